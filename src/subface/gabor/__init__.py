@@ -1,0 +1,1 @@
+"""Gabor jets and graphs of jets: arrays in, arrays out, no OpenCV."""

@@ -1,0 +1,1 @@
+"""The six steps from a photo to a name: acquire, detect, align, extract, match, report."""
