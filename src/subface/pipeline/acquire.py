@@ -5,6 +5,7 @@ import io
 import math
 import os
 import struct
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -89,6 +90,13 @@ def acquire_colour(source: PhotoLike) -> Image.Image:
 def source_path(source: object) -> str | None:
     """The path of a photo that was given as one."""
     return os.fspath(source) if isinstance(source, str | os.PathLike) else None
+
+
+def is_one_photo(source: object) -> bool:
+    """Whether this is one photo or path, as against several; a 4-D array is a stack."""
+    if isinstance(source, np.ndarray):
+        return source.ndim < 4 and source.dtype.kind not in "OU"
+    return isinstance(source, str | bytes | bytearray) or not isinstance(source, Iterable)
 
 
 def is_photo_file(path: Path) -> bool:

@@ -1,0 +1,6 @@
+"""People, their faces, and the SQLite file that holds them."""
+
+from subface.gallery.comparison import compare
+from subface.gallery.gallery import Gallery
+
+__all__ = ["Gallery", "compare"]

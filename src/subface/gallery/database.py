@@ -1,0 +1,198 @@
+"""The gallery's SQLite file: creating it, refusing other files, and transactions."""
+
+import os
+import sqlite3
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from subface.errors import GalleryError
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"SUBF")
+BUSY_SECONDS = 60
+# Up to this size, checking every page on opening costs a few milliseconds.
+_CHECK_BYTES = 16 << 20
+
+# Rows are appended and blanked, never deleted or grown. Either would make SQLite move other rows
+# between pages, and a move can leave a copy behind that `secure_delete` does not reach.
+_FACES = (
+    "CREATE TABLE faces (id INTEGER PRIMARY KEY, person INTEGER, hash BLOB, source_hash BLOB,"
+    " cropped INTEGER, box TEXT, crop BLOB)",
+    "CREATE INDEX faces_by_person ON faces (person) WHERE person IS NOT NULL",
+    "CREATE INDEX faces_by_hash ON faces (substr(hash, 1, 4))",
+)
+# What a new face model rewrites. A read-only gallery gets copies of these tables in memory.
+DERIVED_TABLES = {
+    "model": "method TEXT NOT NULL, fingerprint TEXT NOT NULL",
+    "templates": "face INTEGER PRIMARY KEY, vector BLOB",
+    "people": "revision INTEGER PRIMARY KEY, person INTEGER NOT NULL, name TEXT, faces INTEGER,"
+    " sort_key BLOB, centroid BLOB",
+}
+
+
+def damaged(path: Path, cause: object) -> GalleryError:
+    """The error for a gallery whose content makes no sense."""
+    return GalleryError(f"{path}: the gallery is damaged ({cause}). Restore it from a backup.")
+
+
+def create_file(path: Path, method: str, fingerprint: str) -> bool:
+    """Make an empty gallery appear whole or not at all. False if the path is already taken."""
+    journal = Path(f"{path}-journal")
+    orphaned = journal.exists()
+    if os.path.lexists(path):
+        return False
+    with _explained(path):
+        if orphaned:
+            # SQLite would play a deleted gallery's journal back into the new one.
+            journal.unlink(missing_ok=True)
+        handle, draft = tempfile.mkstemp(dir=path.parent, prefix=".subface-")  # mode 0600
+        os.close(handle)
+        try:
+            _write_schema(draft, method, fingerprint)
+            return _publish(Path(draft), path)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+
+
+def _write_schema(draft: str, method: str, fingerprint: str) -> None:
+    with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+        connection.execute("PRAGMA journal_mode = OFF")
+        connection.execute("BEGIN")
+        connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        for statement in _FACES:
+            connection.execute(statement)
+        for table, columns in DERIVED_TABLES.items():
+            connection.execute(f"CREATE TABLE {table} ({columns})")
+        connection.execute("INSERT INTO model VALUES (?, ?)", (method, fingerprint))
+        connection.execute("COMMIT")
+
+
+def _publish(draft: Path, path: Path) -> bool:
+    try:
+        path.hardlink_to(draft)  # unlike a rename, never replaces a gallery made meanwhile
+    except OSError:
+        if os.path.lexists(path):
+            return False
+        draft.rename(path)  # memory cards and some network shares have no hard links
+    return True
+
+
+class Database:
+    """One connection to a gallery file, which threads take in turn."""
+
+    def __init__(self, path: Path, *, read_only: bool) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        self._closed = False
+        with _explained(path):
+            _check_header(path)
+            folder = path.resolve().parent  # the journal is written there
+            self.read_only = read_only or not all(os.access(p, os.W_OK) for p in (path, folder))
+            self._connection = sqlite3.connect(
+                f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}",
+                uri=True,
+                timeout=BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+            self.execute = self._connection.execute
+            try:
+                self._prepare()
+            except BaseException:
+                self.close()
+                raise
+
+    def _prepare(self) -> None:
+        for setting in (
+            "trusted_schema = OFF",
+            "secure_delete = ON",
+            "temp_store = MEMORY",
+            "synchronous = EXTRA",
+        ):
+            self.execute(f"PRAGMA {setting}")
+        if self.path.stat().st_size <= _CHECK_BYTES:
+            (verdict,) = self.execute("PRAGMA quick_check(1)").fetchone()
+            if verdict != "ok":
+                raise damaged(self.path, verdict.splitlines()[-1])
+
+    @contextmanager
+    def transaction(self, *, write: bool = False) -> Iterator[None]:
+        """See one state of the file; with `write`, change it wholly or not at all."""
+        with self._lock, _explained(self.path):
+            if self._closed:
+                raise GalleryError(f"{self.path}: the gallery is closed. Open it again.")
+            if write:
+                self.check_writable()
+            try:
+                self.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                yield
+                self.execute("COMMIT")
+            finally:
+                self._connection.rollback()
+
+    def check_writable(self) -> None:
+        """Refuse before any work is spent on a change that cannot be stored."""
+        if self.read_only:
+            raise GalleryError(f"{self.path}: {_READ_ONLY}")
+
+    def size(self) -> int:
+        """The file's length in bytes, inside a transaction."""
+        query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        return int(self.execute(query).fetchone()[0])
+
+    def close(self) -> None:
+        """Release the file. Closing twice is harmless."""
+        with self._lock:
+            self._closed = True
+            self._connection.close()
+
+
+def _check_header(path: Path) -> None:
+    """Look without locking, recovering or checkpointing, so that a stranger's file stays as it is.
+
+    SQLite does the reading: closing a file from Python drops the whole process's locks on it.
+    """
+    if not path.exists():
+        raise GalleryError(f"{path}: no such gallery. Check the path, or enroll to create one.")
+    application, version = None, None
+    if path.is_file():
+        uri = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
+        with closing(sqlite3.connect(uri, uri=True)) as probe:
+            # Tolerates the half-written state that the real connection will roll back.
+            probe.execute("PRAGMA writable_schema = ON")
+            (application,) = probe.execute("PRAGMA application_id").fetchone()
+            (version,) = probe.execute("PRAGMA user_version").fetchone()
+    if application != APPLICATION_ID:
+        raise GalleryError(f"{path}: {_FOREIGN}")
+    if version != FORMAT_VERSION:
+        raise GalleryError(
+            f"{path}: the gallery has format {version}, and this subface reads format "
+            f"{FORMAT_VERSION}. Upgrade to a newer subface."
+        )
+
+
+_FOREIGN = "not a subface gallery. Check the path; the gallery is the first argument."
+_READ_ONLY = "the gallery is read-only. Allow writing to it and to its folder, or use a copy."
+_CAUSES = {
+    sqlite3.SQLITE_NOTADB: _FOREIGN,
+    sqlite3.SQLITE_READONLY: _READ_ONLY,
+    sqlite3.SQLITE_BUSY: f"another program has held the gallery for {BUSY_SECONDS} s. Try again.",
+    sqlite3.SQLITE_FULL: "the disk is full. Free some space and run this again; nothing is lost.",
+    sqlite3.SQLITE_IOERR: "the disk failed or is full. Check it, then run this again.",
+    sqlite3.SQLITE_CANTOPEN: "cannot open the gallery. Check its permissions and its folder's.",
+}
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        cause = _CAUSES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        raise (GalleryError(f"{path}: {cause}") if cause else damaged(path, error)) from error
+    except OSError as error:
+        raise GalleryError(f"{path}: {error.strerror}. Check its folder.") from error

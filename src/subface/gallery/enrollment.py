@@ -1,0 +1,196 @@
+"""Enrolling a batch of photos: what is new, whose face is whose, and what looks suspect."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from subface.errors import NotEnoughDataError, PhotoError
+from subface.gallery.records import FaceRecord
+from subface.gallery.roster import Index
+from subface.gallery.store import Store
+from subface.pipeline.acquire import PhotoLike, source_path
+from subface.pipeline.contracts import DEFAULT_FALSE_ALARMS, Templates
+from subface.pipeline.methods import DEFAULT_METHOD
+from subface.pipeline.parallel import Progress, ordered_map
+from subface.pipeline.report import Candidate, Enrollment
+from subface.pipeline.search import FaceSearch, prominent
+
+# Commits wait for the disk, so faces are stored in groups; a kill costs at most this much work.
+_COMMIT_SECONDS = 0.5
+_SEARCH_BLOCK = 256
+
+
+@dataclass
+class _Found:
+    """The faces of the photo at one position of the batch."""
+
+    position: int
+    result: Enrollment
+    records: list[FaceRecord] = field(default_factory=list)
+    dominant: FaceRecord | None = None
+
+
+class Batch:
+    """One call of `enroll`. `searching` opens a read transaction with the fitted method."""
+
+    def __init__(
+        self,
+        store: Store,
+        searching: Callable[[], AbstractContextManager[Index | None]],
+        search: FaceSearch,
+    ) -> None:
+        self._store = store
+        self._searching = searching
+        self._search = search
+        self._results: dict[int, Enrollment] = {}
+        self._queue: list[tuple[_Found, FaceRecord]] = []
+        self._enrolled: dict[int, Templates] = {}
+        self._seen: dict[str, set[bytes]] = {}
+
+    def run(
+        self, photos: Sequence[tuple[str, PhotoLike]], jobs: int | None, progress: Progress | None
+    ) -> list[Enrollment]:
+        """One result for each (name, photo), in order."""
+        self._store.database.check_writable()
+        names = {name for name, _ in photos}
+        with self._store.reading():
+            people = self._store.people
+            # With `face`, the caller may want another face of a photo that is in already.
+            if self._search.face is None:
+                self._seen = {n: self._store.source_hashes(people[n]) for n in names & set(people)}
+        # A face that is stored pulls the fit its way, so one person's photos are judged before.
+        self._judge_before = len(names) == 1
+        groups: list[_Found] = []
+        committed = time.monotonic()
+        for found in ordered_map(
+            self._examine, enumerate(photos), total=len(photos), jobs=jobs, progress=progress
+        ):
+            self._results[found.position] = found.result
+            if len(found.records) == 1:
+                self._queue.append((found, found.records[0]))
+            elif found.records:
+                groups.append(found)
+            if time.monotonic() - committed > _COMMIT_SECONDS:
+                self._commit()
+                committed = time.monotonic()
+        self._commit()
+        self._settle(groups)
+        if not self._judge_before:
+            self._note_look_alikes(self._enrolled)
+        return [self._results[position] for position in range(len(photos))]
+
+    def _examine(self, item: tuple[int, tuple[str, PhotoLike]]) -> _Found:
+        position, (name, source) = item
+        path = source_path(source)
+        try:
+            photo = self._search.read(source)
+        except PhotoError as error:
+            return _Found(position, Enrollment(path, name, "error", message=str(error)))
+        if photo.digest in self._seen.get(name, ()):
+            return _Found(position, Enrollment(path, name, "duplicate"))
+        faces = self._search.find(photo)
+        if not faces:
+            message = self._search.nothing_found()
+            return _Found(position, Enrollment(path, name, "no_face", message=message))
+        template = self._store.method.template
+        records = [FaceRecord.of(name, face, template(face), photo.digest) for face in faces]
+        if len(faces) == 1:
+            return _Found(position, Enrollment(path, name, "enrolled"), records)
+        message = (
+            f"{len(faces)} faces, and none is clearly {name}. "
+            "Choose one with --face largest, --face central or --face N."
+        )
+        main, *rivals = prominent(faces)
+        dominant = next(r for r, face in zip(records, faces, strict=True) if face is main)
+        skipped = Enrollment(path, name, "several_faces", message=message)
+        return _Found(position, skipped, records, None if rivals else dominant)
+
+    def _settle(self, groups: list[_Found]) -> None:
+        """Take from each group photo the face that matches its person, or else the dominant one.
+
+        Rounds go on until none adds a face, so that enrolling the folder again adds none either.
+        """
+        while groups:
+            picks = [self._recognise(found) for found in groups]
+            if not any(picks):
+                picks = [found.dominant for found in groups]
+            if not any(picks):
+                return
+            pairs = list(zip(groups, picks, strict=True))
+            self._queue += [(found, pick) for found, pick in pairs if pick]
+            groups = [found for found, pick in pairs if not pick]
+            self._commit()
+
+    def _recognise(self, found: _Found) -> FaceRecord | None:
+        """The only face of the photo that the gallery takes for its person."""
+        name = found.records[0].name
+        best = self._passing([record.template for record in found.records], top=1)
+        matches = [
+            record
+            for record, passing in zip(found.records, best, strict=True)
+            if passing and passing[0].name == name
+        ]
+        return matches[0] if len(matches) == 1 else None
+
+    def _passing(self, templates: Sequence[Templates], top: int) -> list[list[Candidate]]:
+        """For each template, those of its best candidates who pass the default threshold."""
+        try:
+            with self._searching() as index:
+                if index is not None:
+                    bar = index.threshold(DEFAULT_FALSE_ALARMS).value
+                    found = index.search(np.stack(templates), top)
+                    return [[one for one in best if one.score > bar] for best in found]
+        except NotEnoughDataError:
+            pass  # Enrolment always stores; such a method speaks up when asked to identify.
+        return [[] for _ in templates]
+
+    def _commit(self) -> None:
+        queue, self._queue = self._queue, []
+        if not queue:
+            return
+        if self._judge_before:
+            self._note_look_alikes({found.position: record.template for found, record in queue})
+        with self._store.writing():
+            ids = self._store.add([record for _, record in queue])
+        with self._store.reading():
+            for (found, record), face_id in zip(queue, ids, strict=True):
+                self._results[found.position] = self._outcome(found, record, face_id)
+                if face_id is not None:
+                    self._enrolled[found.position] = record.template
+
+    def _outcome(self, found: _Found, record: FaceRecord, face_id: int | None) -> Enrollment:
+        result = Enrollment(found.result.source, record.name, "duplicate", box=record.box)
+        if face_id is None:
+            return result
+        result = replace(result, status="enrolled", id=face_id)
+        owners = (self._store.by_person[person].name for person in self._store.owners(record.hash))
+        if other := min((name for name in owners if name != record.name), default=None):
+            message = f"the same photo is also enrolled as {other}. Remove the wrong one."
+            return replace(result, also_enrolled_as=other, message=message)
+        return _resembling(result, self._results[found.position].looks_like)
+
+    def _note_look_alikes(self, templates: dict[int, Templates]) -> None:
+        # The other methods would have to be trained anew for every call of `enroll`.
+        if self._store.method.spec != DEFAULT_METHOD:
+            return
+        for positions in _blocks(list(templates)):
+            found = self._passing([templates[position] for position in positions], top=2)
+            for position, passing in zip(positions, found, strict=True):
+                result = self._results[position]
+                others = (one.name for one in passing if one.name != result.name)
+                if result.also_enrolled_as is None:
+                    self._results[position] = _resembling(result, next(others, None))
+
+
+def _resembling(result: Enrollment, other: str | None) -> Enrollment:
+    if other is None:
+        return result
+    message = f"enrolled as {result.name}, but looks like {other}. Check the photo."
+    return replace(result, looks_like=other, message=message)
+
+
+def _blocks(positions: list[int]) -> Iterable[list[int]]:
+    return (positions[i : i + _SEARCH_BLOCK] for i in range(0, len(positions), _SEARCH_BLOCK))

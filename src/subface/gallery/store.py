@@ -1,0 +1,246 @@
+"""People and their faces in the database."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+
+from subface.errors import GalleryError, PhotoError
+from subface.gallery.database import DERIVED_TABLES, Database, damaged
+from subface.gallery.records import FaceRecord, pack_box, seal, stored_face, unseal
+from subface.pipeline.contracts import Method, Templates
+from subface.pipeline.methods import parse_method
+from subface.pipeline.parallel import Progress, ordered_map
+
+_BLANK_FACE = "person = NULL, hash = NULL, source_hash = NULL, cropped = NULL, box = NULL"
+_BLANK_PERSON = "name = NULL, faces = NULL, sort_key = NULL, centroid = NULL"
+
+
+class Entry(NamedTuple):
+    """A person's current row. Entries sort by content, so the order of enrolment leaves no mark."""
+
+    sort_key: bytes
+    name: str
+    person: int
+    revision: int
+    faces: int
+    centroid: bytes
+
+
+class Store:
+    """Reads and changes a gallery. Everything but `reading` and `writing` runs inside those."""
+
+    def __init__(self, database: Database, progress: Progress | None = None) -> None:
+        self.database = database
+        self._execute = database.execute
+        self.changes = 0  # rises whenever `people` does not stay the same
+        self._forget()
+        with database.transaction():
+            spec, fingerprint = self._model()
+        self.method: Method = parse_method(spec)
+        self._fingerprint = self.method.fingerprint
+        self._in_memory = database.read_only and fingerprint != self._fingerprint
+        if self._in_memory:
+            with database.transaction():
+                self._rebuild_in_memory(progress)
+        elif fingerprint != self._fingerprint:
+            with database.transaction(write=True):
+                if self._model()[1] != self._fingerprint:  # another process may have been first
+                    self._rebuild("main", self._fingerprint, progress)
+        with database.transaction():
+            self._catch_up()
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """A transaction in which `people` is as the file has it."""
+        with self.database.transaction():
+            self._catch_up()
+            yield
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """The same for changes, which `people` shows from the next transaction on."""
+        with self.database.transaction(write=True):
+            self._catch_up()
+            yield
+
+    def add(self, records: Sequence[FaceRecord]) -> list[int | None]:
+        """Each face's new id, or None where its person has it already."""
+        query = "SELECT coalesce(max(person), 0) FROM faces WHERE person IS NOT NULL"
+        (last,) = self._execute(query).fetchone()
+        persons: dict[str, int] = {}
+        ids: list[int | None] = []
+        for record in records:
+            known = self.people.get(record.name)
+            person = known.person if known else persons.get(record.name, last + 1 + len(persons))
+            if person in self.owners(record.hash):
+                ids.append(None)
+                continue
+            persons[record.name] = person
+            ids.append(self._insert(person, record))
+        for name, person in persons.items():
+            self._revise(person, name, self.people.get(name))
+        return ids
+
+    def remove(self, entry: Entry, face: int | None = None) -> None:
+        """Erase one face of a person, or all. A person without faces is gone."""
+        chosen = "person = ? AND id = coalesce(?, id)"
+        self._execute(
+            f"UPDATE templates SET vector = NULL WHERE face IN (SELECT id FROM faces WHERE {chosen})",
+            (entry.person, face),
+        )
+        self._execute(
+            f"UPDATE faces SET {_BLANK_FACE}, crop = NULL WHERE {chosen}", (entry.person, face)
+        )
+        self._revise(entry.person, entry.name, entry)
+
+    def rename(self, entry: Entry, name: str) -> None:
+        """Give a person a name that nobody has."""
+        self._revise(entry.person, name, entry)
+
+    def owners(self, face_hash: bytes) -> list[int]:
+        """The persons under whom this very face is stored."""
+        query = "SELECT person FROM faces WHERE substr(hash, 1, 4) = ? AND hash = ?"
+        return [person for (person,) in self._execute(query, (face_hash[:4], face_hash))]
+
+    def source_hashes(self, entry: Entry) -> set[bytes]:
+        """The digests of the photos from which a person's faces came."""
+        query = "SELECT source_hash FROM faces WHERE person = ?"
+        return {digest for (digest,) in self._execute(query, (entry.person,))}
+
+    def faces(self, entry: Entry) -> list[tuple[int, bytes, int, str]]:
+        """The (id, source hash, cropped, box) of a person's faces, oldest first."""
+        query = "SELECT id, source_hash, cropped, box FROM faces WHERE person = ? ORDER BY id"
+        return self._execute(query, (entry.person,)).fetchall()
+
+    def face(self, face_id: int) -> tuple[Entry, bytes]:
+        """A face's person and its crop as PNG."""
+        query = "SELECT person, crop FROM faces WHERE id = ? AND person IS NOT NULL"
+        row = self._execute(query, (face_id,)).fetchone() if 0 < face_id < 2**63 else None
+        if row is None:
+            raise GalleryError(
+                f"{self.database.path} has no face {face_id}. List a person's faces for their ids."
+            )
+        return self.by_person[row[0]], row[1]
+
+    def templates(self, person: int, limit: int = -1) -> tuple[list[bytes], Templates]:
+        """A person's smallest face hashes, in order, and their templates (n, d)."""
+        rows = self._execute(
+            "SELECT hash, vector FROM faces JOIN templates ON face = id WHERE person = ?"
+            " ORDER BY hash LIMIT ?",
+            (person, limit),
+        ).fetchall()
+        return [row[0] for row in rows], self.matrix([self._unseal(row[1]) for row in rows])
+
+    def matrix(self, vectors: list[bytes]) -> Templates:
+        """Stored vectors as rows."""
+        width = len(vectors[0]) // self.method.dtype.itemsize if vectors else 0
+        flat = np.frombuffer(b"".join(vectors), self.method.dtype.newbyteorder("<"))
+        return flat.reshape(len(vectors), width)
+
+    def _insert(self, person: int, record: FaceRecord) -> int | None:
+        face = self._execute(
+            "INSERT INTO faces VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            (
+                person,
+                record.hash,
+                record.source_hash,
+                record.cropped,
+                pack_box(record.box),
+                record.png,
+            ),
+        ).lastrowid
+        vector = seal(record.template, self.method.dtype)
+        self._execute("INSERT INTO templates VALUES (?, ?)", (face, vector))
+        return face
+
+    def _revise(self, person: int, name: str, old: Entry | None) -> None:
+        """Blank the person's row and append one that sums up their faces as they now are."""
+        if old is not None:
+            self._execute(f"UPDATE people SET {_BLANK_PERSON} WHERE revision = ?", (old.revision,))
+        hashes, templates = self.templates(person)
+        if not hashes:
+            self._execute("INSERT INTO people (person) VALUES (?)", (person,))
+            return
+        # The second part orders people who share their first face.
+        sort_key = hashes[0][:16] + hashlib.sha256(b"".join(hashes)).digest()[:8]
+        centroid = seal(self.method.centroid(templates), self.method.dtype, name.encode())
+        self._execute(
+            "INSERT INTO people VALUES (NULL, ?, ?, ?, ?, ?)",
+            (person, name, len(hashes), sort_key, centroid),
+        )
+
+    def _unseal(self, blob: object, label: bytes = b"") -> bytes:
+        data = unseal(blob, label)
+        if data is None:
+            raise damaged(self.database.path, "a checksum is wrong")
+        return data
+
+    def _model(self) -> tuple[str, str]:
+        row = self._execute("SELECT method, fingerprint FROM model").fetchone()
+        if row is None:
+            raise damaged(self.database.path, "it names no method")
+        return str(row[0]), str(row[1])
+
+    def _forget(self) -> None:
+        self.people: dict[str, Entry] = {}
+        self.by_person: dict[int, Entry] = {}
+        self._revision = 0
+        self.changes += 1
+
+    def _catch_up(self) -> None:
+        """Apply the rows that any process has appended to `people` since the last look."""
+        if self._in_memory:
+            self._rebuild_in_memory(None)
+        elif self._model()[1] != self._fingerprint:
+            raise GalleryError(
+                f"{self.database.path}: another version of subface has rebuilt the gallery. "
+                "Open it again."
+            )
+        for revision, person, name, faces, sort_key, centroid in self._execute(
+            "SELECT * FROM people WHERE revision > ? ORDER BY revision", (self._revision,)
+        ):
+            self.changes += 1
+            old = self.by_person.pop(person, None)
+            if old is not None and self.people.get(old.name) is old:
+                del self.people[old.name]
+            if name is not None:
+                vector = self._unseal(centroid, str(name).encode())
+                entry = Entry(sort_key, name, person, revision, faces, vector)
+                self.people[name] = self.by_person[person] = entry
+            self._revision = revision
+
+    def _rebuild_in_memory(self, progress: Progress | None) -> None:
+        """Temporary tables hide the file's own, so every query works unchanged."""
+        for table, columns in DERIVED_TABLES.items():
+            self._execute(f"CREATE TEMP TABLE IF NOT EXISTS {table} ({columns})")
+        state = str(self._execute("PRAGMA data_version").fetchone()[0])
+        if self._execute("SELECT fingerprint FROM temp.model").fetchone() != (state,):
+            self._rebuild("temp", state, progress)
+
+    def _rebuild(self, schema: str, fingerprint: str, progress: Progress | None) -> None:
+        """Make every template and centroid again from the stored crops."""
+        people = self._execute(
+            "SELECT person, name, faces FROM main.people WHERE name IS NOT NULL"
+        ).fetchall()
+        for table in DERIVED_TABLES:
+            self._execute(f"DELETE FROM {schema}.{table}")
+        self._execute("INSERT INTO model VALUES (?, ?)", (self.method.spec, fingerprint))
+
+        def remake(row: tuple[int, str, bytes, int]) -> tuple[int, bytes]:
+            try:
+                return row[0], seal(self.method.template(stored_face(*row[1:])), self.method.dtype)
+            except PhotoError as error:
+                raise damaged(self.database.path, f"face {row[0]} cannot be read") from error
+
+        faces = self._execute(
+            "SELECT id, box, crop, cropped FROM faces NOT INDEXED WHERE person IS NOT NULL"
+        )
+        total = sum(count for _, _, count in people)
+        for row in ordered_map(remake, faces, total=total, progress=progress):
+            self._execute("INSERT INTO templates VALUES (?, ?)", row)
+        for person, name, _ in people:
+            self._revise(person, name, None)
+        self._forget()

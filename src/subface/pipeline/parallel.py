@@ -1,0 +1,90 @@
+"""Work on several photos at once, in order and in bounded memory.
+
+Threads suffice: Pillow, OpenCV and NumPy release the interpreter's lock while they compute.
+"""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from typing import TypeAlias, TypeVar
+
+from subface.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+# Called with the number of items done and the number in all.
+Progress: TypeAlias = Callable[[int, int], None]
+
+MAX_JOBS = 256
+# Each job may hold a decoded photo, and more than this wait on the interpreter's lock.
+_MOST_BY_DEFAULT = 8
+
+
+def ordered_map(
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    *,
+    total: int,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Iterator[Result]:
+    """`map` on `jobs` cores (by default all, up to 8), a few items ahead of the consumer."""
+    if jobs is None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        jobs = min(cores or 1, _MOST_BY_DEFAULT)
+    if not 1 <= jobs <= MAX_JOBS:
+        raise InputError(f"jobs must be from 1 to {MAX_JOBS}, not {jobs}.")
+    results = map(work, items) if total <= 1 else _in_threads(work, items, jobs)
+    for done, result in enumerate(results, 1):
+        if progress is not None:
+            progress(done, total)
+        yield result
+
+
+def _in_threads(
+    work: Callable[[Item], Result], items: Iterable[Item], jobs: int
+) -> Iterator[Result]:
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    pending: deque[Future[Result]] = deque()
+    with _ONE_THREAD_EACH, ThreadPoolExecutor(jobs) as pool:
+        try:
+            for item in items:
+                pending.append(pool.submit(work, item))
+                if len(pending) >= 4 * jobs:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+class _OneThreadEach:
+    """Holds BLAS and OpenCV to one thread for as long as any batch runs: both are process-wide."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._batches = 0
+        self._restore = ExitStack()
+
+    def __enter__(self) -> None:
+        import cv2
+        from threadpoolctl import threadpool_limits
+
+        with self._lock:
+            if self._batches == 0:
+                self._restore.enter_context(threadpool_limits(1, user_api="blas"))
+                self._restore.callback(cv2.setNumThreads, cv2.getNumThreads())
+                cv2.setNumThreads(1)
+            self._batches += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._batches -= 1
+            if self._batches == 0:
+                self._restore.close()
+
+
+_ONE_THREAD_EACH = _OneThreadEach()
