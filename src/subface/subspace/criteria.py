@@ -1,0 +1,109 @@
+"""The two criteria, most variance and Fisher's, each from moments and from a Gram matrix."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from subface.subspace.blocks import Array
+from subface.subspace.eigen import EXACT, require_finite, top_eigenpairs
+from subface.subspace.moments import Moments, between_factor, sum_by_label
+from subface.subspace.problem import Problem
+
+_ROUNDING = 16 * float(np.finfo(np.float64).eps)
+
+
+class Axes(NamedTuple):
+    """Unit-length axes as columns. One that the data does not support is zero, as is its value."""
+
+    values: Array
+    vectors: Array
+    total: float
+
+
+def significant(values: Array, magnitude: float = 0.0) -> Array:
+    """Eigenvalues, with 0 for any that is negative or mere rounding of sums of this `magnitude`."""
+    return np.where(values > _ROUNDING * max(64 * values[0], magnitude, 0), values, 0.0)
+
+
+def inverse_root(squares: Array) -> Array:
+    """1 / sqrt of the positive entries, and 0 for the rest."""
+    return np.asarray(np.where(squares > 0, squares, np.inf) ** -0.5)
+
+
+def axes_from_moments(problem: Problem, moments: Moments, count: int, tol: float = EXACT) -> Axes:
+    """Axes in the coordinates of the features."""
+    total = float(require_finite(np.trace(moments.scatter)))
+    # The features were centred before they were squared, so their rounding counts squared.
+    noise = _ROUNDING * problem.n_rows * float(np.mean(np.sum(moments.means**2, axis=1)))
+    if moments.between is None or total <= _ROUNDING * noise:
+        values, vectors = top_eigenpairs(moments.scatter, count, tol)
+        values = significant(values, noise)
+        return Axes(values, vectors * (values > 0), total)
+    between = moments.between
+    between_scatter = between.T @ between
+    within = moments.scatter - between_scatter
+    within[np.diag_indices_from(within)] += _ridge(problem, total)
+    if len(between) < len(within):
+        solved = np.linalg.solve(within, between.T)
+        reduced = between @ solved
+    else:
+        solved = np.linalg.inv(np.linalg.cholesky(within)).T
+        reduced = solved.T @ between_scatter @ solved
+    values, mix = top_eigenpairs(reduced, count, tol)
+    values, vectors = _fisher_ratios(values), solved @ mix
+    vectors *= inverse_root(np.sum(vectors**2, axis=0) * (values > 0))
+    return Axes(values, vectors, float(np.trace(reduced)))
+
+
+def axes_from_gram(problem: Problem, gram: Array, magnitude: float) -> tuple[Axes, Array]:
+    """Axes as weights on the centred rows (Nhat and Lee, eq. 7), and the training scores.
+
+    `gram` is centred; `magnitude` is the size of the sums that centring it cancelled.
+    """
+    total = float(require_finite(np.trace(gram)))
+    if problem.labels is None or total <= _ROUNDING * magnitude:
+        values, vectors = top_eigenpairs(gram, problem.n_components)  # eq. 9
+        values = significant(values, magnitude)
+        return Axes(values, vectors * inverse_root(values), total), vectors * np.sqrt(values)
+    if problem.kernel.is_indefinite or callable(problem.kernel.kind):
+        return _fisher_on_positive_part(problem, gram, magnitude)
+    labels, ridge = problem.labels, _ridge(problem, total)
+    # With T the total scatter, B'B v = m (T + ridge) v has the same axes as Fisher's problem, and
+    # (T + ridge)^-1 passes through the centred rows to become (gram + ridge)^-1.
+    counts, eye = np.bincount(labels), np.eye(problem.positions)
+    members = (labels[:, None] == np.arange(len(counts))) - counts / len(labels)
+    between = np.kron(members / np.sqrt(counts), eye)
+    gram[np.diag_indices_from(gram)] += ridge
+    solved = np.linalg.solve(gram, between)
+    scores = between - ridge * solved
+    reduced = between_factor(sum_by_label(scores, labels)[1], counts)
+    shares, mix = top_eigenpairs(reduced, len(reduced))
+    ratios = _fisher_ratios(shares / (1 - shares))
+    values, mix = ratios[: problem.n_components], mix[:, : problem.n_components]
+    vectors, scores = solved @ mix, scores @ mix
+    scale = inverse_root(np.sum(vectors * scores, axis=0) * (values > 0))
+    return Axes(values, vectors * scale, float(ratios.sum())), scores * scale
+
+
+def _fisher_on_positive_part(problem: Problem, gram: Array, magnitude: float) -> tuple[Axes, Array]:
+    """Fisher's criterion needs a true inner product, so negative eigenvalues are dropped first."""
+    assert problem.labels is not None
+    values, vectors = top_eigenpairs(gram, len(gram))
+    values = significant(values, magnitude)
+    features = vectors * np.sqrt(values)
+    sums = sum_by_label(features, problem.labels)[1]
+    between = between_factor(sums, np.bincount(problem.labels))
+    moments = Moments(np.zeros((1, 1)), np.diag(values), between)
+    axes = axes_from_moments(problem, moments, problem.n_components)
+    weights = (vectors * inverse_root(values)) @ axes.vectors
+    return axes._replace(vectors=weights), features @ axes.vectors
+
+
+def _ridge(problem: Problem, total: float) -> float:
+    """A share of the mean variance per input direction, so every route and kernel agrees on it."""
+    return problem.regularization * total / min(problem.width, problem.n_rows - problem.positions)
+
+
+def _fisher_ratios(values: Array) -> Array:
+    # Solving with the within-person scatter costs digits, so the bar is above plain rounding.
+    return np.where(values > 1e-9 * max(values[0], 1e-3), values, 0.0)

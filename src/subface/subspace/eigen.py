@@ -1,0 +1,101 @@
+"""The largest eigenpairs of a symmetric matrix, stored or known only by its products."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from subface.errors import InputError
+from subface.subspace.blocks import Array
+
+EXACT = 1e-11
+_EPS = float(np.finfo(np.float64).eps)
+_MAX_RESTARTS = 200
+
+
+def require_finite(values: Array) -> Array:
+    if not np.isfinite(values).all():
+        raise InputError(
+            "The kernel values overflow or are not numbers. Scale the data down, lower gamma or "
+            "degree, or leave gamma unset."
+        )
+    return values
+
+
+def top_eigenpairs(matrix: Array, count: int, tol: float = EXACT) -> tuple[Array, Array]:
+    """Up to `count` eigenvalues, largest first, and their vectors as columns."""
+    size = len(matrix)
+    if size < 160 + 6 * count:
+        return _dense(matrix, count)
+    block = min(max(4, count // 4), 24) if size < 1500 else min(max(8, count // 3), 32)
+    return lanczos(lambda vectors: vectors @ matrix, size, count, block, tol)
+
+
+def lanczos(
+    multiply: Callable[[Array], Array], size: int, count: int, block: int, tol: float = EXACT
+) -> tuple[Array, Array]:
+    """As `top_eigenpairs`, by block Lanczos with thick restarts.
+
+    `multiply` takes `block` vectors as rows, so each pass over the data is a matrix product.
+    """
+    capacity = lanczos_capacity(count, block)
+    if size <= min(capacity, 3 * count + 4 * block):
+        return _dense(multiply(np.eye(size)), count)
+    capacity = min(capacity, size - block)
+    rng = np.random.default_rng(0)
+    basis, reduced = np.empty((capacity, size)), np.zeros((capacity, capacity))
+    noise = rng.random((block, size)) - 0.5
+    residual, used, restarts, next_check = noise, 0, 0, 2 * count
+    while restarts < _MAX_RESTARTS:
+        new = slice(used, used + block)
+        basis[new] = _orthonormal(residual, basis[:used])
+        used += block
+        product = require_finite(multiply(basis[new]))
+        reduced[new, :used] = product @ basis[:used].T
+        residual = product - reduced[new, :used] @ basis[:used]
+        full = used + block > capacity
+        if used >= next_check or full:
+            values, mix = _dense(reduced[:used, :used], used)
+            scale = np.abs(values).max()
+            last = mix[new, :count]
+            squares = np.einsum("ij,ij->j", last, residual @ residual.T @ last)
+            if np.all(squares <= tol**2 * scale * np.maximum(values[:count], 1e-6 * scale)):
+                if block < count and _may_hide_copies(values[:count], block, tol):
+                    return lanczos(multiply, size, count, min(4 * block, count), tol)
+                return values[:count], basis[:used].T @ mix[:, :count]
+            if full:
+                kept = (used + count) // 2
+                basis[:kept] = mix[:, :kept].T @ basis[:used]
+                reduced[:kept, :kept] = np.diag(values[:kept])
+                used, restarts = kept, restarts + 1
+            next_check = used + used // 8
+        # Once the products stop giving new directions, noise at rounding level supplies them.
+        noise = np.roll(noise, 1 + used, axis=1)
+        residual += noise * (_EPS * (np.abs(product).max() or 1.0))
+    raise InputError("The eigenvalues did not converge. Use solver='gram' or fewer components.")
+
+
+def lanczos_capacity(count: int, block: int) -> int:
+    """The most vectors that `lanczos` holds."""
+    return 4 * count + 12 * block + 64
+
+
+def _dense(matrix: Array, count: int) -> tuple[Array, Array]:
+    values, vectors = np.linalg.eigh(require_finite(matrix))
+    return values[::-1][:count], np.ascontiguousarray(vectors[:, ::-1][:, :count])
+
+
+def _orthonormal(vectors: Array, basis: Array) -> Array:
+    """Orthonormal rows that span `vectors`, which are nearly orthogonal to `basis` already."""
+    for _ in range(3):
+        vectors = np.linalg.qr(vectors.T)[0].T
+        overlap = vectors @ basis.T
+        vectors = vectors - overlap @ basis
+        if np.vdot(overlap, overlap) < _EPS:
+            break
+    return vectors
+
+
+def _may_hide_copies(values: Array, block: int, tol: float) -> bool:
+    """A block of b vectors finds only b copies of a repeated eigenvalue."""
+    high, low = values[: -block or None], values[block - 1 : -1]
+    return bool(np.any((high - low <= 100 * tol * high) & (low > 1e-9 * values[0])))

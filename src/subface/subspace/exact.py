@@ -1,0 +1,116 @@
+"""Exact solvers: the covariance of explicit features, and the Gram matrix, stored or in blocks."""
+
+import numpy as np
+
+from subface.subspace.blocks import Array, as_rows, sum_blocks, take_rows
+from subface.subspace.criteria import axes_from_gram, axes_from_moments, inverse_root, significant
+from subface.subspace.eigen import lanczos, lanczos_capacity
+from subface.subspace.kernels import KernelColumns
+from subface.subspace.memory import require_room
+from subface.subspace.moments import moments
+from subface.subspace.problem import Problem, Solution
+from subface.subspace.projection import Projection
+from subface.subspace.quadratic import pair_products, to_forms
+
+_TILE = 384
+_REMEDY = "Use solver='auto' or 'landmarks' with a positive kernel, or fewer images."
+
+
+def feature_count(problem: Problem) -> int:
+    """The dimension of the feature space of a kernel of power 1 or 2."""
+    width = problem.width + (problem.kernel.kind == "poly" and problem.kernel.coef0 != 0)
+    return width if problem.kernel.power == 1 else width * (width + 1) // 2
+
+
+def covariance(problem: Problem) -> Solution:
+    """One pass over the rows, for kernels whose features can be written out."""
+    kernel, linear = problem.kernel, problem.kernel.power == 1
+    features = kernel.lift if linear else lambda rows: pair_products(kernel.lift(rows))
+    summed = moments(problem, features, feature_count(problem))
+    values, vectors, total = axes_from_moments(problem, summed, problem.n_components)
+    weights = vectors if linear else to_forms(vectors)
+    projection = Projection(kernel, None, weights, summed.means @ vectors, values)
+    return Solution(projection, "covariance", total)
+
+
+def gram_numbers(problem: Problem) -> int:
+    """How many float64 numbers `gram` holds at its peak."""
+    size = problem.n_rows
+    copies = 1 if size > 6 * problem.n_components else 5
+    return size * (size * (copies if problem.labels is None else 5) + 2 * problem.width)
+
+
+def gram(problem: Problem) -> Solution:
+    """The textbook route through the whole Gram matrix, for few samples."""
+    kernel, size, positions = problem.kernel, problem.n_rows, problem.positions
+    require_room(gram_numbers(problem), f"The Gram matrix of {size:,} samples", _REMEDY)
+    rows = as_rows(problem.images)
+    if kernel.power == 1:
+        grouped = kernel.lift(rows).reshape(size // positions, positions, -1)
+        means = grouped.mean(axis=0)
+        centred = (grouped - means).reshape(size, -1)
+        noise = 1e-14 * len(grouped) * float(np.vdot(means, means))
+        axes, scores = axes_from_gram(problem, centred @ centred.T, noise)
+        landmarks, weights = None, (axes.vectors.T @ centred).T
+    else:
+        matrix = kernel.gram(rows)
+        magnitude = float(np.abs(matrix.diagonal()).sum())
+        means = _centre(matrix, positions)
+        axes, scores = axes_from_gram(problem, matrix, magnitude)
+        landmarks, weights = rows.copy(), _zero_sum(axes.vectors, positions)
+    projection = Projection(kernel, landmarks, weights, means @ weights, axes.values)
+    return Solution(
+        projection, "gram", axes.total, 0.0, scores.reshape(*problem.images.shape[:2], -1)
+    )
+
+
+def blocked(problem: Problem) -> Solution:
+    """Lanczos on a Gram matrix that is recomputed tile by tile: quadratic time, linear memory."""
+    kernel, size, count = problem.kernel, problem.n_rows, problem.n_components
+    block = min(size, count + max(14, problem.width // 4))
+    numbers = size * (3 * problem.width + lanczos_capacity(count, block) + 8 * block)
+    require_room(numbers, f"An exact fit of {count} components to {size:,} samples", _REMEDY)
+    rows = take_rows(problem.images, np.arange(size))
+    means = np.empty(size)
+
+    def multiply(vectors: Array) -> Array:
+        # A last column of 1 / size brings the Gram matrix's row means along at no cost.
+        right = np.column_stack([_zero_sum(vectors.T, 1), np.full(size, 1 / size)])
+
+        def add(totals: list[Array], strip: Array, first: int) -> None:
+            columns, own = KernelColumns(kernel, strip[:, 0]), slice(first, first + _TILE)
+            for start in range(first, size, _TILE):
+                other = slice(start, start + _TILE)
+                with np.errstate(over="ignore", invalid="ignore"):
+                    tile = columns(rows[other])
+                    totals[0][other] += tile @ right[own]
+                    if start > first:
+                        totals[0][own] += tile.T @ right[other]
+
+        (product,) = sum_blocks(add, [right.shape], rows[:, None], _TILE)
+        means[:] = product[:, -1]
+        return _zero_sum(product[:, :-1], 1).T
+
+    values, vectors = lanczos(multiply, size, count, block)
+    diagonal = kernel.diagonal(rows)
+    values = significant(values, float(np.abs(diagonal).sum()))
+    weights = _zero_sum(vectors * inverse_root(values), 1)
+    scores = (vectors * np.sqrt(values)).reshape(*problem.images.shape[:2], -1)
+    projection = Projection(kernel, rows, weights, means @ weights, values)
+    return Solution(projection, "blocked", float(diagonal.sum() - means.sum()), 0.0, scores)
+
+
+def _centre(matrix: Array, positions: int) -> Array:
+    """Centre a Gram matrix in feature space, in place; return its mean rows (positions, n)."""
+    grouped = matrix.reshape(-1, positions, len(matrix))
+    means: Array = grouped.mean(axis=0)
+    grouped -= means
+    columns = matrix.reshape(len(matrix), -1, positions)
+    columns -= _zero_sum(means.T, positions)[:, None]
+    return means
+
+
+def _zero_sum(columns: Array, positions: int) -> Array:
+    """Columns (n * h, k) less their mean at each row position."""
+    grouped = columns.reshape(-1, positions, columns.shape[1])
+    return np.asarray((grouped - grouped.mean(axis=0)).reshape(columns.shape))

@@ -1,0 +1,53 @@
+"""What a solver is asked, and what it answers."""
+
+from dataclasses import dataclass
+
+from subface.subspace.blocks import Array, Stack
+from subface.subspace.kernels import Kernel
+from subface.subspace.projection import Projection
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Find the best axes for the rows of `images` (n, h, w); whole images come as (n, 1, h * w).
+
+    Without `labels` the best axes have most variance. With `labels` (n,), which number the people
+    from 0, they maximise Fisher's criterion, with means per person and row position.
+    """
+
+    images: Stack
+    kernel: Kernel
+    n_components: int
+    labels: Array | None = None
+    regularization: float = 0.0
+    mean_image: bool = False
+    """Centre each row position on its own mean. Set by `labels`; otherwise for linear kernels."""
+    tol: float = 1e-2
+    n_landmarks: int | None = None
+    """Use this many landmarks, whatever the error."""
+    seed: int = 0
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.images.shape[0] * self.images.shape[1])
+
+    @property
+    def width(self) -> int:
+        return int(self.images.shape[2])
+
+    @property
+    def positions(self) -> int:
+        """How many row positions have a mean of their own."""
+        return int(self.images.shape[1]) if self.mean_image or self.labels is not None else 1
+
+
+@dataclass(frozen=True)
+class Solution:
+    projection: Projection
+    solver: str
+    total: float
+    """The sum of all eigenvalues, kept or not."""
+    error: float = 0.0
+    """The estimated relative error of the training scores."""
+    scores: Array | None = None
+    """The training scores (n, h, k), where they come free."""

@@ -1,0 +1,118 @@
+"""Degree 2 in linear time: an axis is a symmetric matrix V, and a row's score is x'Vx."""
+
+from collections.abc import Callable
+from math import isqrt
+
+import numpy as np
+
+from subface.subspace.blocks import Array, as_rows, block_rows, is_dask, sum_blocks
+from subface.subspace.criteria import significant
+from subface.subspace.eigen import EXACT, lanczos, lanczos_capacity, require_finite
+from subface.subspace.memory import require_room
+from subface.subspace.problem import Problem, Solution
+from subface.subspace.projection import Projection, quadratic_forms
+from subface.subspace.threads import block_threads
+
+SINGLE_PRECISION_ERROR = 1e-6
+_HELD_NUMBERS = 2**26
+
+
+def pair_products(rows: Array) -> Array:
+    """The w (w + 1) / 2 features of each row whose dot products are (x . y) ** 2."""
+    columns = np.ascontiguousarray(rows.T)
+    doubled, width = columns * 2**0.5, len(columns)
+    features = np.empty((width * (width + 1) // 2, len(rows)))
+    np.square(columns, out=features[:width])
+    end = width
+    for index in range(1, width):
+        np.multiply(doubled[:index], columns[index], out=features[end : end + index])
+        end += index
+    return features.T
+
+
+def to_forms(vectors: Array) -> Array:
+    """Axes (w (w + 1) / 2, k) over `pair_products` as symmetric matrices (w, w, k)."""
+    width = isqrt(2 * len(vectors))
+    forms = np.empty((width, width, vectors.shape[1]))
+    low, high = np.tril_indices(width, -1)
+    forms[low, high] = forms[high, low] = vectors[width:] / 2**0.5
+    forms[np.diag_indices(width)] = vectors[:width]
+    return forms
+
+
+def quadratic(problem: Problem) -> Solution:
+    """Lanczos on V -> sum of (x'Vx - mean) xx', with neither Gram matrix nor feature map."""
+    with block_threads():
+        second, fourth = _power_sums(problem)
+        width, size = len(second), problem.n_rows
+        count = min(problem.n_components, width**2)
+        total = fourth - float(np.vdot(second, second)) / size
+        # In the rows' principal axes, large and small features no longer share a number, so float32
+        # keeps about seven digits of each, unless centring cancels most of them.
+        energies, rotation = np.linalg.eigh(second)
+        single = problem.tol >= SINGLE_PRECISION_ERROR and total > fourth / 100
+        unit = float(energies[-1] / size) or 1.0
+        mean = np.diag(energies / (size * unit)).ravel()
+        held = not is_dask(problem.images) and size * width <= _HELD_NUMBERS
+        block = max(2, count // 8) if held else max(2, count // 2)
+        require_room(
+            width**2 * (lanczos_capacity(count, block) + 8 * block),
+            f"The quadratic route on samples of {width:,} numbers",
+            "Use solver='auto'.",
+        )
+        dtype = np.float32 if single else np.float64
+        multiply = _scatter_operator(problem, rotation / unit**0.5, mean, dtype, block, held)
+        tol = SINGLE_PRECISION_ERROR / 20 if single else EXACT
+        values, vectors = lanczos(multiply, width**2, count, block, tol)
+        values = significant(values * unit**2, fourth * (100 if single else 1))
+        vectors = vectors * (values > 0)
+        forms = rotation @ vectors.T.reshape(-1, width, width) @ rotation.T
+    projection = Projection(problem.kernel, None, forms.T, unit * mean @ vectors, values)
+    return Solution(projection, "quadratic", total, tol if single else 0.0)
+
+
+def _power_sums(problem: Problem) -> tuple[Array, float]:
+    """The sums of xx' and of |x|^4 over the lifted rows."""
+    lift = problem.kernel.lift
+    width = lift(np.zeros((1, problem.width))).shape[1]
+
+    def add(totals: list[Array], block: Array, first: int) -> None:
+        rows = lift(as_rows(block))
+        with np.errstate(over="ignore", invalid="ignore"):
+            totals[0] += rows.T @ rows
+            totals[1] += np.sum(np.einsum("ij,ij->i", rows, rows) ** 2)
+
+    second, fourth = sum_blocks(add, [(width, width), (1,)], problem.images, block_rows(width))
+    return second, float(require_finite(fourth)[0])
+
+
+def _scatter_operator(
+    problem: Problem, rotation: Array, mean: Array, dtype: type, block: int, held: bool
+) -> Callable[[Array], Array]:
+    """The scatter of the rotated rows' outer products, acting on flattened matrices (b, w * w)."""
+    width, lift = len(rotation), problem.kernel.lift
+    rows = block_rows(width * block // 2)
+
+    def rotate(images: Array) -> Array:
+        return np.asarray((rotation.T @ lift(as_rows(images)).T).astype(dtype, copy=False))
+
+    rotated: dict[int, Array] = {}
+
+    def multiply(vectors: Array) -> Array:
+        forms = vectors.astype(dtype).reshape(-1, width, width)
+        offsets = (vectors @ mean).astype(dtype)[:, None]
+
+        def add(totals: list[Array], images: Array, first: int) -> None:
+            columns = rotated[first] if first in rotated else rotate(images)
+            if held:
+                rotated[first] = columns
+            scores, spare = quadratic_forms(forms, columns)
+            scores -= offsets
+            np.multiply(columns, scores[:, None], out=spare)
+            totals[0] += spare.reshape(-1, spare.shape[2]) @ columns.T
+
+        (total,) = sum_blocks(add, [(len(forms) * width, width)], problem.images, rows)
+        total = total.reshape(forms.shape)
+        return np.asarray((total + total.transpose(0, 2, 1)).reshape(vectors.shape) / 2)
+
+    return multiply

@@ -1,0 +1,150 @@
+"""The table of solvers, and the choice among them."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from subface.errors import InputError
+from subface.subspace.blocks import is_dask
+from subface.subspace.exact import blocked, covariance, feature_count, gram, gram_numbers
+from subface.subspace.landmarks import MAX_LANDMARKS, landmarks
+from subface.subspace.memory import has_room
+from subface.subspace.problem import Problem, Solution
+from subface.subspace.quadratic import quadratic
+
+_FEW_ROWS = 2600
+# Past these sizes a quadratic (or, for Fisher's criterion, cubic) fit would take many minutes.
+_MOST_EXACT_ROWS = 100_000
+_MOST_EXACT_FISHER_ROWS = 10_000
+
+
+class Solver(NamedTuple):
+    run: Callable[[Problem], Solution | None]
+    suits: Callable[[Problem], bool]
+    needs: str
+
+
+SOLVERS = {
+    "covariance": Solver(
+        covariance,
+        lambda p: p.kernel.power in (1, 2),
+        "a linear or cosine kernel, or a polynomial of degree 1 or 2 with coef0 >= 0",
+    ),
+    "gram": Solver(gram, lambda p: True, ""),
+    "quadratic": Solver(
+        quadratic,
+        lambda p: p.kernel.power == 2 and p.labels is None and p.positions == 1,
+        "kernel PCA or kernel 2DPCA with a polynomial of degree 2 and coef0 >= 0",
+    ),
+    "landmarks": Solver(
+        landmarks,
+        lambda p: not p.kernel.is_indefinite and (p.labels is not None or p.positions == 1),
+        "a kernel method and a positive kernel: no sigmoid, fractional degree or negative coef0",
+    ),
+    "blocked": Solver(
+        blocked, lambda p: p.labels is None and p.positions == 1, "kernel PCA or kernel 2DPCA"
+    ),
+}
+
+
+def solve(problem: Problem, solver: str = "auto") -> Solution:
+    """Fit by "auto", "exact" or a name in `SOLVERS`.
+
+    There are always `n_components` axes, best first; those beyond the data's rank are zero.
+    """
+    if solver not in ("auto", "exact", *SOLVERS):
+        raise InputError(f"solver={solver!r} is not one of auto, exact, {', '.join(SOLVERS)}.")
+    if solver in SOLVERS and not SOLVERS[solver].suits(problem):
+        raise InputError(f"solver={solver!r} needs {SOLVERS[solver].needs}. Use solver='auto'.")
+    if solver == "exact":
+        problem = replace(problem, tol=0.0)
+    with np.errstate(over="ignore", invalid="ignore"):
+        solution = SOLVERS[solver].run(problem) if solver in SOLVERS else _choose(problem)
+    if solution is None or not solution.projection.eigenvalues.any():
+        raise InputError(
+            "The images do not differ"
+            + ("" if problem.labels is None else " between people")
+            + " as this method and kernel see them, so there is no axis to find. "
+            "Check that the data is not constant, and leave gamma unset."
+        )
+    if solution.error > problem.tol and problem.n_landmarks is None:
+        warnings.warn(
+            f"The scores' relative error is about {solution.error:.2g}, above tol={problem.tol:g}, "
+            "with the most landmarks allowed. Ask for fewer components, raise tol or n_landmarks, "
+            "or use solver='exact'.",
+            stacklevel=3,
+        )
+    return _tidy(problem, solution)
+
+
+def _choose(problem: Problem) -> Solution | None:
+    """An exact route if one is cheap or `tol` is 0; else landmarks, and exact if they fail."""
+    exact, size = _cheapest_exact(problem), problem.n_rows
+    if problem.tol and SOLVERS["landmarks"].suits(problem):
+        most = _MOST_EXACT_ROWS if problem.labels is None else _MOST_EXACT_FISHER_ROWS
+        affordable = size <= most and (problem.labels is None or has_room(gram_numbers(problem)))
+        if problem.n_landmarks is not None:
+            return landmarks(problem)
+        if not _is_cheap(problem, exact):
+            limit = min(size // 4, MAX_LANDMARKS) if affordable else None
+            if solution := landmarks(problem, limit):
+                return solution
+    return SOLVERS[exact].run(problem)
+
+
+def _is_cheap(problem: Problem, exact: str) -> bool:
+    if problem.kernel.power == 1 or problem.n_rows <= max(_FEW_ROWS, 24 * problem.n_components):
+        return problem.kernel.power == 1 or problem.n_rows < 8 * _FEW_ROWS or exact != "blocked"
+    if exact == "covariance":
+        return feature_count(problem) <= _FEW_ROWS
+    return exact == "quadratic" and problem.width <= 256
+
+
+def _cheapest_exact(problem: Problem) -> str:
+    """The exact solver with the fewest multiplications, by rough counts."""
+    size, width, count = problem.n_rows, problem.width, problem.n_components
+    fisher = problem.labels is not None
+    if problem.kernel.power == 1:
+        return "gram" if size < width else "covariance"
+    products = 3 * count + 40
+    per_entry = size if fisher else 4 * products
+    costs = {}
+    # The Gram matrix is stored only if it is small, or not much larger than the data.
+    small = size <= max(4096, min(12 * width, 12_000), width, 6 * count)
+    if fisher or (small and has_room(gram_numbers(problem))):
+        costs["gram"] = size**2 * (width + 100 + per_entry)
+    else:
+        costs["blocked"] = size**2 * 6 * (width + 100 + products)
+    if problem.kernel.power == 2:
+        features = feature_count(problem)
+        if has_room(6 * features**2):
+            per_entry = 2 * features if fisher else 4 * products
+            costs["covariance"] = features**2 * (size + per_entry)
+        if not fisher and has_room(width**2 * 8 * products) and size > _FEW_ROWS // 2:
+            passes = 3 if is_dask(problem.images) else 1
+            costs["quadratic"] = passes * size * width * (width + 32) * (4 * count + 40)
+    return min(costs, key=costs.__getitem__)
+
+
+def _tidy(problem: Problem, solution: Solution) -> Solution:
+    """Exactly `n_components` axes, with signs that do not depend on the route."""
+    fitted, scores, count = solution.projection, solution.scores, problem.n_components
+    # The largest score among the first few rows is positive.
+    first = -(-16 // problem.images.shape[1])
+    seen = fitted.apply(np.asarray(problem.images[:first])) if scores is None else scores[:first]
+    seen = seen.reshape(-1, seen.shape[2])
+    signs = np.where(seen.max(axis=0) < -seen.min(axis=0) * (1 + 1e-6), -1.0, 1.0)[:count]
+
+    def cut(array: np.ndarray, factor: np.ndarray | float = signs) -> np.ndarray:
+        result = np.zeros((*array.shape[:-1], count))
+        np.multiply(array[..., :count], factor, out=result[..., : len(signs)])
+        return result
+
+    offset = cut(fitted.offset.reshape(-1) if problem.positions == 1 else fitted.offset)
+    fitted = replace(
+        fitted, weights=cut(fitted.weights), offset=offset, eigenvalues=cut(fitted.eigenvalues, 1.0)
+    )
+    return replace(solution, projection=fitted, scores=None if scores is None else cut(scores))
