@@ -54,7 +54,7 @@ class Gallery:
         exist_ok: bool = False,
         progress: Progress | None = None,
     ) -> Self:
-        """Make an empty gallery that only its owner can read; with `exist_ok`, open one that is there."""
+        """Make an empty gallery, readable by its owner only. `exist_ok` opens an existing one."""
         chosen = parse_method(method or DEFAULT_METHOD)
         if not create_file(Path(path), chosen.spec, chosen.fingerprint) and not exist_ok:
             raise GalleryError(f"{path} already exists. Use Gallery.open, or choose another path.")
@@ -70,7 +70,7 @@ class Gallery:
         read_only: bool = False,
         progress: Progress | None = None,
     ) -> Self:
-        """Open a gallery; never creates a file. `progress` follows a rebuild for a new face model."""
+        """Open a gallery, never creating one. `progress` follows a rebuild of its templates."""
         database = Database(Path(path), read_only=read_only)
         try:
             return cls(Store(database, progress))
@@ -160,7 +160,7 @@ class Gallery:
         copy_to: Folder | None = None,
         jobs: int | None = None,
     ) -> list[Identification]:
-        """Name the faces of a photo, left to right: `[]` if it has none, `PhotoError` if unreadable.
+        """Name a photo's faces, left to right: `[]` if it has none, `PhotoError` if unreadable.
 
         For a folder or several photos, the list of what `identify_each` yields.
         """
@@ -199,7 +199,7 @@ class Gallery:
         jobs: int | None = None,
         progress: Progress | None = None,
     ) -> Iterator[Identification]:
-        """Yield each face as it is ready, and a "no_face" or "error" for a photo that gives none."""
+        """Yield each face when ready, and a "no_face" or an "error" for a photo with none."""
         check_count("top", top)
         check_false_alarms(false_alarms)
         search = FaceSearch(cropped, min_face, face)
@@ -232,7 +232,7 @@ class Gallery:
         false_alarms: float = DEFAULT_FALSE_ALARMS,
         source: str | None = None,
     ) -> list[Identification]:
-        """Name faces that are already detected, from their templates (n, d) if those are at hand."""
+        """Name faces that are already detected, from their templates (n, d) if at hand."""
         vectors = self._templates(faces) if templates is None else templates
         results = self.identify_templates(vectors, top=top, false_alarms=false_alarms)
         return [

@@ -88,7 +88,8 @@ class Store:
         """Erase one face of a person, or all. A person without faces is gone."""
         chosen = "person = ? AND id = coalesce(?, id)"
         self._execute(
-            f"UPDATE templates SET vector = NULL WHERE face IN (SELECT id FROM faces WHERE {chosen})",
+            "UPDATE templates SET vector = NULL"
+            f" WHERE face IN (SELECT id FROM faces WHERE {chosen})",
             (entry.person, face),
         )
         self._execute(

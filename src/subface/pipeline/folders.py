@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +17,8 @@ PHOTO_SUFFIXES = frozenset(
 )
 # Camera raw files start as TIFF does, but Pillow would read only their thumbnail.
 _RAW_SUFFIXES = frozenset({".cr2", ".nef", ".nrw", ".arw", ".dng", ".pef", ".srw", ".thm"})
+# Opening and closing a gallery that lies among the photos would drop this process's locks on it.
+_DATABASE_SUFFIXES = frozenset({".db", ".sqlite", ".sqlite3"})
 _LITTER = frozenset(
     {
         "__macosx",
@@ -29,12 +30,19 @@ _LITTER = frozenset(
         "$recycle.bin",
         "system volume information",
         "lost+found",
+        "folder.jpg",
     }
 )
-_COUNTER = re.compile(r"([ _-]+\d+|\s*\(\d+\)|[ _-]+copy)+$", re.IGNORECASE)
+# `Ada_2`, `Ada (2)`, `Ada copy` and `ada2`; but in `ada2_1` the first number is part of the name.
+_COUNTER = re.compile(r"([ ._-]+\d+|\s*\(\d+\)|[ _-]+copy)+$|(?<=\D)\d+$", re.IGNORECASE)
+# After a word for anybody, the number is what tells people apart.
+_CODE = re.compile(
+    r"([a-z]|id|subject|person|user|student|employee|emp|member|staff|guest|man|woman)[ ._-]?\d+(?![a-z\d])",
+    re.IGNORECASE | re.ASCII,
+)
 _CAMERA_NAME = re.compile(
-    r"(img|_?dsc[fn]?|_mg|pxl|p|dji|gopr|mvimg|image|photo|screenshot|whatsapp image)"
-    r"[ _-]*e?\d.*",
+    r"(img(_e)?|_?dsc[fn]?|_mg|pxl|dji|gopr|mvimg|image|photo|pic|picture|scan|screenshot|"
+    r"whatsapp image)([ _-]*(wa)?\d.*)?|p\d{7}",
     re.IGNORECASE,
 )
 
@@ -78,21 +86,19 @@ def labelled_photos(
         found = [LabelledPhoto(name, path) for name, path in read_photo_list(root)]
         return sorted(set(found), key=lambda photo: (photo.name, photo.path))
     found = []
-    seen = {_identity(root)}
+    siblings = {_identity(root)}
     entries = _entries(root)
     for entry in entries:
         # A link to a sibling must not take over that person's photos.
         if entry.is_dir() and not entry.is_symlink():
-            seen.add(_identity(entry))
-    loose: list[Path] = []
+            siblings.add(_identity(entry))
     for entry in entries:
         if not entry.is_dir():
-            loose += [entry] if _is_photo(entry) else []
-        elif not entry.is_symlink() or _is_new(entry, seen):
-            for path in _walk(entry, set(seen), frozenset()):
+            if _is_photo(entry):
+                found += _label(_name_from_file(entry), entry, unlabelled)
+        elif not entry.is_symlink() or _is_new(entry, siblings):
+            for path in _walk(entry, siblings, frozenset()):
                 found += _label(entry.name, path, unlabelled)
-    for path, name in zip(loose, _names_from_files(loose), strict=True):
-        found += _label(name, path, unlabelled)
     return sorted(found, key=lambda photo: (photo.name, photo.path))
 
 
@@ -111,36 +117,21 @@ def _label(
     return []
 
 
-def _names_from_files(paths: list[Path]) -> list[str | None]:
-    """Names without counters. `ada1` is Ada only beside a plain `ada` or another `ada2`."""
-    stems = [_stem(path) for path in paths]
-    names = [_COUNTER.sub("", stem) for stem in stems]
-    labels: list[str | None] = []
-    for path, stem, name in zip(paths, stems, names, strict=True):
-        # In `s1_02.pgm` and `subject01.happy` the first number is part of the name.
-        if name == stem and path.suffix.lower() in PHOTO_SUFFIXES and stem == _nfc(path.stem):
-            name = re.sub(r"(?<=[^\W\d])\d+$", "", name) if not _is_code(name) else name
-        has_letter = any(character.isalpha() for character in name)
-        labels.append(name if has_letter and not _CAMERA_NAME.fullmatch(stem) else None)
-    return labels
-
-
-def _is_code(name: str) -> bool:
-    """Whether the name is a word for anybody followed by a number, as in `subject7`."""
-    words = "s|id|subject|person|user|student|employee|emp|member|face|guest|staff"
-    return re.fullmatch(rf"({words})\d+", name, re.IGNORECASE) is not None
-
-
-def _stem(path: Path) -> str:
-    stem = _nfc(path.stem if path.suffix.lower() in PHOTO_SUFFIXES else path.name)
-    # Yale's `subject01.happy` ends at the dot, but `J. Smith` and `ada.lovelace.jpg` do not.
-    if path.suffix.lower() not in PHOTO_SUFFIXES:
-        return re.split(r"\.(?! )", stem)[0]
-    return re.split(r"(?<=\d)\.|\.(?=\d+$)", stem)[0]
-
-
-def _nfc(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+def _name_from_file(path: Path) -> str | None:
+    """The file's name without its extension and counters; None for a camera's or a bare number."""
+    if path.suffix.lower() in PHOTO_SUFFIXES:
+        stem = path.stem
+    else:
+        # Yale's `subject01.happy` ends at the dot, but `J. Smith` does not.
+        stem = re.split(r"\.(?! )", path.name)[0]
+        if stem != path.name:
+            return stem
+    if _CAMERA_NAME.fullmatch(stem):
+        return None
+    if code := _CODE.match(stem):
+        return code.group()
+    name = _COUNTER.sub("", re.split(r"(?<=\d)\.(?=\D)", stem)[0])
+    return name if any(character.isalpha() for character in name) else None
 
 
 def _walk(folder: Path, seen: set[tuple[int, int]], also: frozenset[str]) -> Iterator[Path]:
@@ -188,7 +179,7 @@ def _is_photo(path: Path) -> bool:
     if not path.is_file():
         # A broken link to a photo is worth a report; reading a pipe would hang.
         return suffix in PHOTO_SUFFIXES and not path.exists()
-    if suffix in PHOTO_SUFFIXES or suffix in _RAW_SUFFIXES:
+    if suffix in PHOTO_SUFFIXES or suffix in _RAW_SUFFIXES | _DATABASE_SUFFIXES:
         return suffix in PHOTO_SUFFIXES
     try:
         return is_photo_file(path)

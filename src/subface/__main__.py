@@ -1,0 +1,5 @@
+"""`python -m subface`."""
+
+from subface.cli import main
+
+main()

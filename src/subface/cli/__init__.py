@@ -1,0 +1,14 @@
+"""The `subface` command. Each command parses, calls the library and prints.
+
+The library is imported inside the commands, so that `--help` need not wait for NumPy.
+"""
+
+
+def main() -> None:
+    """Run the command line of this process."""
+    try:
+        from subface.cli.app import run
+
+        run()
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None

@@ -1,0 +1,106 @@
+"""`subface enroll`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from subface.cli.options import Cropped, GalleryPath, Jobs, Json, MinFace, WhichFace
+from subface.cli.output import count, print_json, print_line, print_table, progress, remark
+from subface.errors import InputError
+
+if TYPE_CHECKING:
+    from subface.pipeline.report import Enrollment
+
+commands = typer.Typer()
+
+
+@commands.command()
+def enroll(
+    gallery: GalleryPath,
+    sources: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="FOLDER|CSV|PHOTO...",
+            help="A folder with a sub-folder for each person or with photos named after the "
+            "person; a CSV list of paths and names; or, with --name, one person's photos.",
+        ),
+    ],
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="The person in all the photos.")
+    ] = None,
+    face: WhichFace = None,
+    method: Annotated[
+        str | None,
+        typer.Option(
+            metavar="M",
+            help="A new gallery's method, as in k2dpca:degree=3. Default: gabor-k2dpca.",
+        ),
+    ] = None,
+    cropped: Cropped = False,
+    min_face: MinFace = None,
+    jobs: Jobs = None,
+    json: Json = False,
+) -> None:
+    """Add people's photos to a gallery, creating it if need be."""
+    from subface.gallery import Gallery
+    from subface.pipeline.names import clean_name
+    from subface.pipeline.search import FaceSearch
+
+    # A mistake in the command should not leave an empty gallery behind.
+    FaceSearch(cropped, min_face, face)
+    if not any(source.exists() for source in sources):
+        raise InputError(f"{sources[0]}: no such file or folder. Check the path.")
+    if name is not None:
+        clean_name(name)
+    elif len(sources) > 1 or not (sources[0].is_dir() or sources[0].suffix.lower() in _LISTS):
+        raise InputError(
+            "Give one folder or one CSV list, or say whose photos these are with --name."
+        )
+
+    with progress("Rebuilding templates") as advance:
+        opened = Gallery.create(gallery, method, exist_ok=True, progress=advance)
+    with opened, progress("Enrolling") as advance:
+        results = opened.enroll(
+            sources[0] if name is None else name,
+            None if name is None else sources,
+            face=face,
+            cropped=cropped,
+            min_face=min_face,
+            jobs=jobs,
+            progress=advance,
+        )
+    _report(results, json)
+    statuses = {result.status for result in results}
+    if not statuses & {"enrolled", "duplicate"}:
+        found = "none of the photos could be used" if results else "no photos found there"
+        raise InputError(f"{sources[0]}: {found}; nothing was enrolled.")
+    if "error" in statuses:
+        raise typer.Exit(2)
+
+
+_LISTS = (".csv", ".tsv", ".txt")
+
+
+def _report(results: list["Enrollment"], json: bool) -> None:
+    tallies: dict[str, Counter[str]] = {}
+    for result in results:
+        if result.status == "error":
+            remark(f"Error: {result.message}")
+        elif result.message:
+            verdict = "Check" if result.status == "enrolled" else "Skipped"
+            remark(f"{verdict} {result.source}: {result.message}")
+        if json:
+            print_json(result)
+        elif result.name:
+            tallies.setdefault(result.name, Counter())[result.status] += 1
+    rows = [
+        (name, n["enrolled"], n["duplicate"], n.total() - n["enrolled"] - n["duplicate"])
+        for name, n in tallies.items()
+    ]
+    if rows:
+        print_table(("Name", "Added", "Already in", "Skipped"), rows)
+        added = [row[1] for row in rows if row[1]]
+        people = f" of {count(len(added), 'person', 'people')}" if added else ""
+        print_line(f"Added {count(sum(added), 'face')}{people}.")

@@ -1,0 +1,203 @@
+"""`subface identify`, `verify` and `compare`."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from subface.cli.options import (
+    FALSE_ALARMS,
+    Cropped,
+    Csv,
+    FalseAlarms,
+    GalleryPath,
+    Jobs,
+    Json,
+    MinFace,
+    Top,
+    WhichFace,
+)
+from subface.cli.output import (
+    count,
+    open_gallery,
+    print_csv,
+    print_json,
+    print_line,
+    print_table,
+    progress,
+    remark,
+)
+from subface.errors import InputError
+
+if TYPE_CHECKING:
+    from subface.pipeline.report import Comparison, Identification, Verification
+
+commands = typer.Typer()
+
+
+@commands.command()
+def identify(
+    gallery: GalleryPath,
+    sources: Annotated[
+        list[str], typer.Argument(metavar="PHOTO|FOLDER...", help="Photos, or folders of them.")
+    ],
+    top: Top = 1,
+    false_alarms: FalseAlarms = FALSE_ALARMS,
+    min_face: MinFace = None,
+    cropped: Cropped = False,
+    face: WhichFace = None,
+    annotate: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write pictures with boxes and names here.")
+    ] = None,
+    only: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Report only this person's faces.")
+    ] = None,
+    copy_to: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="Copy the photos of --only's person here; without it, into a folder per person.",
+        ),
+    ] = None,
+    jobs: Jobs = None,
+    json: Json = False,
+    csv: Csv = False,
+) -> None:
+    """Name the faces in photos."""
+    if json and csv:
+        raise InputError("Choose one of --json and --csv.")
+    tally: Counter[str] = Counter()
+    # Rows that stream onto the terminal show the progress themselves.
+    bar = progress("Identifying", show=not ((json or csv) and sys.stdout.isatty()))
+    with open_gallery(gallery) as opened, bar as advance:
+        faces = opened.identify_each(
+            sources,
+            top=top,
+            false_alarms=false_alarms,
+            min_face=min_face,
+            cropped=cropped,
+            face=face,
+            annotate=annotate,
+            only=only,
+            copy_to=copy_to,
+            jobs=jobs,
+            progress=advance,
+        )
+        faces = _tallied(faces, tally)
+        results = [] if json or csv else list(faces)
+        if json:
+            for result in faces:
+                print_json(result)
+        elif csv:
+            _print_csv(faces, min(top, len(opened.people())))
+    if results:
+        _print_table(results, top)
+    if not tally:
+        remark("No photos found." if only is None else f"No photo shows {only}.")
+    elif tally.total() > 1:
+        remark(
+            f"{count(tally['known'], 'face')} named, {tally['unknown']:,} unknown; "
+            f"{count(tally['no_face'], 'photo')} without a face, {tally['error']:,} unreadable."
+        )
+    if tally["error"]:
+        raise typer.Exit(2)
+
+
+def _tallied(
+    results: Iterable["Identification"], tally: Counter[str]
+) -> Iterator["Identification"]:
+    for result in results:
+        tally[result.status] += 1
+        if result.error:
+            remark(f"Error: {result.error}")
+        yield result
+
+
+def _print_table(results: list["Identification"], top: int) -> None:
+    headers = ("Photo", "Status", "Name", "Score", "Threshold", "Box (x, y, w, h)", "Candidates")
+    rows = [
+        (
+            *(face.source, face.status, face.name, face.score, face.threshold),
+            ", ".join(map(str, face.box or ())),
+            ", ".join(f"{one.name} {one.score:.3f}" for one in face.candidates),
+        )
+        for face in results
+    ]
+    # Unless asked for, a stranger's nearest person would read as an answer.
+    shown = None if top > 1 else -1
+    print_table(headers[:shown], [row[:shown] for row in rows])
+
+
+def _print_csv(results: Iterable["Identification"], top: int) -> None:
+    headers = [
+        "source",
+        "status",
+        "name",
+        "score",
+        "threshold",
+        "x",
+        "y",
+        "width",
+        "height",
+        "error",
+    ]
+    for rank in range(1, top + 1):
+        headers += [f"candidate_{rank}", f"score_{rank}"]
+
+    def row(face: "Identification") -> list[object]:
+        cells: list[object] = [face.source, face.status, face.name, face.score, face.threshold]
+        cells += [*(face.box or [None] * 4), face.error]
+        cells += [cell for one in face.candidates for cell in (one.name, one.score)]
+        return (cells + [None] * len(headers))[: len(headers)]
+
+    print_csv(headers, map(row, results))
+
+
+@commands.command()
+def verify(
+    gallery: GalleryPath,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="An enrolled person.")],
+    photo: Annotated[str, typer.Argument(metavar="PHOTO", help="The photo to check.")],
+    false_alarms: FalseAlarms = FALSE_ALARMS,
+    min_face: MinFace = None,
+    cropped: Cropped = False,
+    face: WhichFace = None,
+    json: Json = False,
+) -> None:
+    """Say whether a photo shows one enrolled person. Exits 1 for no."""
+    with open_gallery(gallery) as opened:
+        result = opened.verify(
+            name, photo, false_alarms=false_alarms, min_face=min_face, cropped=cropped, face=face
+        )
+    _answer(result, f"{'Match' if result else 'No match'} with {result.name}", json)
+
+
+@commands.command()
+def compare(
+    first: Annotated[str, typer.Argument(metavar="PHOTO", help="One photo.")],
+    second: Annotated[str, typer.Argument(metavar="PHOTO", help="Another.")],
+    false_alarms: FalseAlarms = FALSE_ALARMS,
+    min_face: MinFace = None,
+    cropped: Cropped = False,
+    face: WhichFace = None,
+    json: Json = False,
+) -> None:
+    """Say whether two photos show the same person. Exits 1 for no."""
+    from subface.gallery import compare
+
+    result = compare(
+        first, second, false_alarms=false_alarms, min_face=min_face, cropped=cropped, face=face
+    )
+    _answer(result, "Match" if result else "No match", json)
+
+
+def _answer(result: "Verification | Comparison", verdict: str, json: bool) -> None:
+    if json:
+        print_json(result)
+    else:
+        print_line(f"{verdict}: score {result.score:.3f}, threshold {result.threshold:.3f}")
+    if not result:
+        raise typer.Exit(1)

@@ -1,0 +1,109 @@
+"""`subface list`, `info`, `rename` and `remove`."""
+
+from typing import Annotated
+
+import typer
+
+from subface.cli.options import FALSE_ALARMS, FalseAlarms, GalleryPath, Json
+from subface.cli.output import count, open_gallery, print_json, print_line, print_table, remark
+from subface.errors import InputError
+
+commands = typer.Typer()
+
+
+@commands.command("list")
+def list_people(
+    gallery: GalleryPath,
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="List this person's faces instead.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """List the people in a gallery, or one person's faces."""
+    with open_gallery(gallery) as opened:
+        people = opened.people() if name is None else []
+        faces = [] if name is None else opened.faces(name)
+    if json:
+        for result in (*people, *faces):
+            print_json(result)
+    elif faces:
+        print_table(
+            ("Id", "Cropped", "Box (x, y, w, h)", "Photo's SHA-256"),
+            [
+                (f.id, "yes" if f.cropped else "no", ", ".join(map(str, f.box)), f.source_hash[:16])
+                for f in faces
+            ],
+        )
+    elif people:
+        print_table(("Name", "Faces"), [(person.name, person.faces) for person in people])
+    else:
+        remark("Nobody is enrolled.")
+
+
+@commands.command()
+def info(
+    gallery: GalleryPath, false_alarms: FalseAlarms = FALSE_ALARMS, json: Json = False
+) -> None:
+    """Show a gallery's size, method and threshold."""
+    with open_gallery(gallery) as opened:
+        result = opened.info(false_alarms=false_alarms)
+    if json:
+        print_json(result)
+        return
+    access = ", read-only" if result.read_only else ""
+    threshold = "none yet" if result.threshold is None else f"{result.threshold:.3f}"
+    for label, value in {
+        "Gallery": f"{result.path} (format {result.format}, {result.bytes / 1e6:.1f} MB{access})",
+        "Method": result.method,
+        "People": f"{result.people:,}",
+        "Faces": f"{result.faces:,}",
+        "Threshold": f"{threshold}, for {100 * result.false_alarms:g}% false alarms",
+        "Basis": result.threshold_basis,
+    }.items():
+        print_line(f"{label:<11}{value}")
+
+
+@commands.command()
+def rename(
+    gallery: GalleryPath,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The person's present name.")],
+    new_name: Annotated[str, typer.Argument(metavar="NEW_NAME", help="A name that nobody has.")],
+    json: Json = False,
+) -> None:
+    """Change a person's name."""
+    with open_gallery(gallery) as opened:
+        opened.rename(name, new_name)
+    if json:
+        print_json({"name": name, "new_name": new_name})
+    else:
+        print_line(f"Renamed {name} to {new_name}.")
+
+
+@commands.command()
+def remove(
+    gallery: GalleryPath,
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="The person to erase.")
+    ] = None,
+    id: Annotated[
+        int | None,
+        typer.Option(
+            "--id", metavar="ID", help="Erase one face instead; 'list' with a name shows ids."
+        ),
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Erase a person, or one face, from a gallery for good."""
+    with open_gallery(gallery) as opened:
+        if name is not None and id is None:
+            faces = opened.remove(name)
+            done = f"Removed {name} and {count(faces, 'face')}."
+        elif id is not None and name is None:
+            opened.remove_face(id)
+            faces, done = 1, f"Removed face {id}."
+        else:
+            raise InputError("Give either a person's name or one face's --id.")
+    if json:
+        print_json({"name": name, "id": id, "faces": faces})
+    else:
+        print_line(done)

@@ -1,0 +1,42 @@
+"""Arguments and options that several commands share. The library checks their values."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+# `contracts.DEFAULT_FALSE_ALARMS`, which cannot be imported without NumPy.
+FALSE_ALARMS = 0.01
+
+GalleryPath = Annotated[Path, Argument(metavar="GALLERY", help="The gallery file.")]
+Json = Annotated[bool, Option("--json", help="Print JSON, one object a line.")]
+Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
+Cropped = Annotated[bool, Option("--cropped", help="Each image is one face already.")]
+Top = Annotated[int, Option("--top", metavar="K", help="Show the best K people for each face.")]
+FalseAlarms = Annotated[
+    float,
+    Option(
+        "--false-alarms",
+        metavar="SHARE",
+        help="The share of strangers' photos that may get a name.",
+    ),
+]
+MinFace = Annotated[
+    int | None,
+    Option(
+        "--min-face",
+        metavar="PIXELS",
+        help="The narrowest face to look for. Default: 40, or a fiftieth of the long side if more.",
+    ),
+]
+WhichFace = Annotated[
+    str | None,
+    Option(
+        "--face",
+        metavar="largest|central|N",
+        help="Which face of each photo to use. N counts from 1, left to right.",
+    ),
+]
+Jobs = Annotated[
+    int | None, Option("--jobs", metavar="N", help="Cores to use. Default: all, up to 8.")
+]

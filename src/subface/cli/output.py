@@ -1,0 +1,114 @@
+"""Results go to standard output; remarks and progress go to standard error."""
+
+import csv
+import dataclasses
+import io
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from subface.pipeline.names import printable, spreadsheet_text
+
+if TYPE_CHECKING:
+    from subface.gallery import Gallery
+
+
+def remark(text: str) -> None:
+    """One line for the person watching."""
+    print(printable(text), file=sys.stderr)
+
+
+def print_line(text: str) -> None:
+    """One line of result."""
+    print(printable(text))
+
+
+def print_json(result: Any) -> None:
+    """A result dataclass or a dict, on one line."""
+    fields = result if isinstance(result, dict) else dataclasses.asdict(result)
+    print(json.dumps(fields), flush=True)
+
+
+def print_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """UTF-8 rows as they come, with no cell that a spreadsheet would run."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(headers)
+    for row in rows:
+        writer.writerow([spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row])
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns, with numbers to the right. Nothing is cut short or read as markup."""
+    body = list(rows)
+    numeric = [any(isinstance(row[i], int | float) for row in body) for i in range(len(headers))]
+    lines = [[_cell(value) for value in row] for row in (headers, *body)]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        gaps = (" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True))
+        text = "  ".join(
+            gap + cell if right else cell + gap
+            for cell, gap, right in zip(line, gaps, numeric, strict=True)
+        ).rstrip()
+        if number == 0:
+            typer.secho(text, bold=True)
+        else:
+            print(text)
+
+
+def count(number: int, one: str, several: str | None = None) -> str:
+    """The number with its noun in the singular or the plural."""
+    return f"{number:,} {one if number == 1 else several or one + 's'}"
+
+
+@contextmanager
+def progress(label: str, *, show: bool = True) -> Iterator[Callable[[int, int], None]]:
+    """A function of (done, total) that draws a bar on a terminal, and elsewhere does nothing."""
+    with ExitStack() as stack:
+        bar: Any = None
+
+        def advance(done: int, total: int) -> None:
+            nonlocal bar
+            if bar is None and show and done < total and sys.stderr.isatty():
+                bar = stack.enter_context(_bar())
+                bar.add_task(label)
+            if bar is not None:
+                bar.update(bar.task_ids[0], completed=done, total=total)
+
+        yield advance
+
+
+def open_gallery(path: Path) -> "Gallery":
+    """Open a gallery, with a bar if a new face model makes it rebuild its templates."""
+    from subface.gallery import Gallery
+
+    with progress("Rebuilding templates") as advance:
+        return Gallery.open(path, progress=advance)
+
+
+def _bar() -> Any:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    return Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return ""
+    return f"{value:.3f}" if isinstance(value, float) else printable(str(value))
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
