@@ -30,7 +30,7 @@ def covariance(problem: Problem) -> Solution:
     values, vectors, total = axes_from_moments(problem, summed, problem.n_components)
     weights = vectors if linear else to_forms(vectors)
     projection = Projection(kernel, None, weights, summed.means @ vectors, values)
-    return Solution(projection, "covariance", total)
+    return Solution(projection, "covariance", total, means=summed.means)
 
 
 def gram_numbers(problem: Problem) -> int:
@@ -59,9 +59,9 @@ def gram(problem: Problem) -> Solution:
         axes, scores = axes_from_gram(problem, matrix, magnitude)
         landmarks, weights = rows.copy(), _zero_sum(axes.vectors, positions)
     projection = Projection(kernel, landmarks, weights, means @ weights, axes.values)
-    return Solution(
-        projection, "gram", axes.total, 0.0, scores.reshape(*problem.images.shape[:2], -1)
-    )
+    scores = scores.reshape(*problem.images.shape[:2], -1)
+    explicit = means if landmarks is None else None
+    return Solution(projection, "gram", axes.total, scores=scores, means=explicit)
 
 
 def blocked(problem: Problem) -> Solution:

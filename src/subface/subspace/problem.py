@@ -1,6 +1,8 @@
 """What a solver is asked, and what it answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from subface.subspace.blocks import Array, Stack
 from subface.subspace.kernels import Kernel
@@ -51,3 +53,22 @@ class Solution:
     """The estimated relative error of the training scores."""
     scores: Array | None = None
     """The training scores (n, h, k), where they come free."""
+    means: Array | None = None
+    """The mean features (positions, d), where they were written out."""
+
+    def leading(self, count: int, signs: Array | float = 1.0) -> "Solution":
+        """The first `count` axes, times `signs`, with zero axes added if there are too few."""
+        fitted = self.projection
+        kept = min(count, len(fitted.eigenvalues))
+
+        def cut(array: Array, factor: Array | float = signs) -> Array:
+            result = np.zeros((*array.shape[:-1], count))
+            np.multiply(array[..., :kept], factor, out=result[..., :kept])
+            return result
+
+        values = cut(fitted.eigenvalues, 1.0)
+        fitted = Projection(
+            fitted.kernel, fitted.landmarks, cut(fitted.weights), cut(fitted.offset), values
+        )
+        scores = None if self.scores is None else cut(self.scores)
+        return replace(self, projection=fitted, scores=scores)

@@ -137,14 +137,6 @@ def _tidy(problem: Problem, solution: Solution) -> Solution:
     seen = fitted.apply(np.asarray(problem.images[:first])) if scores is None else scores[:first]
     seen = seen.reshape(-1, seen.shape[2])
     signs = np.where(seen.max(axis=0) < -seen.min(axis=0) * (1 + 1e-6), -1.0, 1.0)[:count]
-
-    def cut(array: np.ndarray, factor: np.ndarray | float = signs) -> np.ndarray:
-        result = np.zeros((*array.shape[:-1], count))
-        np.multiply(array[..., :count], factor, out=result[..., : len(signs)])
-        return result
-
-    offset = cut(fitted.offset.reshape(-1) if problem.positions == 1 else fitted.offset)
-    fitted = replace(
-        fitted, weights=cut(fitted.weights), offset=offset, eigenvalues=cut(fitted.eigenvalues, 1.0)
-    )
-    return replace(solution, projection=fitted, scores=None if scores is None else cut(scores))
+    if problem.positions == 1:
+        solution = replace(solution, projection=replace(fitted, offset=fitted.offset.ravel()))
+    return solution.leading(count, signs)

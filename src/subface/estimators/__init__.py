@@ -1,0 +1,22 @@
+"""scikit-learn estimators over the subspace engine."""
+
+from subface.estimators.eigenfaces import Eigenfaces
+from subface.estimators.ica import ICA
+from subface.estimators.lda import LDA, KernelLDA, KernelTwoDLDA, TwoDLDA
+from subface.estimators.pca import PCA, KernelPCA, KernelTwoDPCA, TwoDPCA
+from subface.estimators.persistence import load, save
+
+__all__ = [
+    "ICA",
+    "LDA",
+    "PCA",
+    "Eigenfaces",
+    "KernelLDA",
+    "KernelPCA",
+    "KernelTwoDLDA",
+    "KernelTwoDPCA",
+    "TwoDLDA",
+    "TwoDPCA",
+    "load",
+    "save",
+]

@@ -1,0 +1,150 @@
+"""The eigenface procedure in full, after Turk and Pentland and the survey of Dhokai and others."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import pairwise_distances_argmin_min, pairwise_distances_chunked
+
+from subface.errors import InputError
+from subface.estimators import inputs
+from subface.estimators.pca import PCA
+from subface.subspace.blocks import Array, Stack, as_rows
+
+FACE_RULES = ("face_space", "mean_distance")
+_STRANGERS_NAMED = 0.01
+_HEADROOM = 1.1
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What `Eigenfaces.decide` made of one image. Distances are in pixel units."""
+
+    status: Literal["known", "unknown", "no_face"]
+    label: Any
+    """The person if `status` is "known", else None."""
+    distance: float
+    """From the nearest training image, in face space."""
+    face_space_distance: float
+    """From the image's own reconstruction."""
+    mean_distance: float
+    """From all training images on average, in face space: the survey's D."""
+
+
+class Eigenfaces(ClassifierMixin, PCA):  # type: ignore[misc]
+    """`PCA` with a nearest-neighbour match and the choice between known, unknown and not a face.
+
+    An image is not a face if its distance under `face_rule` exceeds `face_threshold`:
+    "face_space" is the distance from its reconstruction, and "mean_distance", the survey's rule,
+    is the mean distance from the training weights. A face is known if its nearest training image
+    is within `known_threshold`. Unset thresholds are estimated from the training images and kept
+    in `face_threshold_` and `known_threshold_`.
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        face_rule: str = "face_space",
+        face_threshold: float | None = None,
+        known_threshold: float | None = None,
+    ) -> None:
+        self.n_components, self.face_rule = n_components, face_rule
+        self.face_threshold, self.known_threshold = face_threshold, known_threshold
+
+    @property
+    def mean_face_(self) -> Array:
+        """Shape (h, w)."""
+        return self.mean_.reshape(self.image_shape_)
+
+    @property
+    def eigenfaces_(self) -> Array:
+        """Shape (k, h, w)."""
+        return self.components_.reshape(-1, *self.image_shape_)
+
+    def reconstruct(self, X: Any) -> Array:
+        """Each image's nearest point in face space."""
+        return self.inverse_transform(self.transform(X))
+
+    def predict(self, X: Any) -> Array:
+        """The person in the nearest training image, however far; `decide` can also refuse."""
+        nearest, _ = pairwise_distances_argmin_min(np.asarray(self.transform(X)), self.weights_)
+        return np.asarray(self.classes_[self.people_[nearest]])
+
+    def decide(self, X: Any) -> list[Decision]:
+        """Known, unknown or not a face, for each image."""
+        self._require_fitted()
+        samples = self._samples(inputs.checked_images(self, X, fitting=False))
+        weights = as_rows(self.projection_.apply(samples))
+        nearest, distances = pairwise_distances_argmin_min(weights, self.weights_)
+        from_space, means = self._from_face_space(samples, weights), self._mean_distances(weights)
+        is_face = (from_space if self.face_rule == "face_space" else means) <= self.face_threshold_
+        known = is_face & (distances <= self.known_threshold_)
+        labels = np.where(
+            known, self.classes_[self.people_[nearest]].astype(object), np.array(None)
+        )
+        statuses = np.select([known, is_face], ["known", "unknown"], "no_face")
+        columns = (statuses, labels, distances, from_space, means)
+        return [Decision(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]
+
+    def _fit(self, X: Any, y: Any) -> tuple[Stack, Array | None]:
+        if self.face_rule not in FACE_RULES:
+            raise InputError(f"face_rule must be one of {FACE_RULES}, not {self.face_rule!r}.")
+        samples, scores = super()._fit(X, y)
+        self.weights_ = as_rows(self.projection_.apply(samples) if scores is None else scores)
+        self.face_threshold_ = (
+            self._estimate_face_threshold(samples)
+            if self.face_threshold is None
+            else inputs.checked_number("face_threshold", self.face_threshold, above=0)
+        )
+        self.known_threshold_ = (
+            self._estimate_known_threshold()
+            if self.known_threshold is None
+            else inputs.checked_number("known_threshold", self.known_threshold, above=0)
+        )
+        return samples, self.weights_[:, None]
+
+    def _problem(self, samples: Stack, y: Any) -> Any:
+        self.classes_, self.people_ = inputs.checked_labels(self, y, samples.shape[0])
+        return super()._problem(samples, y)
+
+    def _from_face_space(self, samples: Stack, weights: Array) -> Array:
+        residuals = as_rows(samples) - self.mean_ - weights @ self.components_
+        return np.asarray(np.linalg.norm(residuals, axis=1))
+
+    def _mean_distances(self, weights: Array) -> Array:
+        chunks = pairwise_distances_chunked(weights, self.weights_, working_memory=64)
+        return np.concatenate([chunk.mean(axis=1) for chunk in chunks])
+
+    def _estimate_face_threshold(self, samples: Stack) -> float:
+        if self.face_rule == "mean_distance":
+            count = len(self.weights_)
+            return float(self._mean_distances(self.weights_).max() * count / (count - 1))
+        # Training images lie far closer to their own face space than new faces do, and in it when
+        # every component is kept. So each fifth of them is measured against the others' space.
+        rows, distances = as_rows(samples), []
+        folds = np.argsort(np.argsort(self.people_, kind="stable")) * 5 // len(rows)
+        for fold in np.unique(folds):
+            rest, held = rows[folds != fold], rows[folds == fold]
+            rebuilt = rest[0]
+            if np.ptp(rest, axis=0).any():
+                space = PCA(min(self.n_components_, len(rest))).fit(rest)
+                rebuilt = space.inverse_transform(space.transform(held))
+            distances.extend(np.linalg.norm(held - rebuilt, axis=1))
+        # The floor is rounding error, for data that lies exactly in its face space.
+        return float(max(_HEADROOM * max(distances), 1e-6 * self.explained_variance_[0] ** 0.5))
+
+    def _estimate_known_threshold(self) -> float:
+        """How near a stranger rarely comes, taking each person as a stranger to the others."""
+        if len(self.classes_) == 1:
+            return float(np.median(self._mean_distances(self.weights_)))
+
+        def nearest_other(chunk: Array, start: int) -> Array:
+            chunk[self.people_[start : start + len(chunk), None] == self.people_] = np.inf
+            return np.asarray(chunk.min(axis=1))
+
+        chunks = pairwise_distances_chunked(
+            self.weights_, reduce_func=nearest_other, working_memory=64
+        )
+        return float(np.quantile(np.concatenate(list(chunks)), _STRANGERS_NAMED))

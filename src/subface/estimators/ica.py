@@ -1,0 +1,96 @@
+"""Independent components of faces, in both architectures of Bartlett, Movellan and Sejnowski."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import fastica
+
+from subface.errors import InputError
+from subface.estimators import inputs
+from subface.estimators.base import LinearSubspace
+from subface.subspace.blocks import Array, Stack, as_rows
+from subface.subspace.threads import block_threads
+
+
+class ICA(LinearSubspace):
+    """PCA, then scikit-learn's FastICA: (n, h, w) -> (n, k). Compare features by their cosine.
+
+    Architecture 1 finds basis images that are independent across pixels, and so local.
+    Architecture 2 finds features that are independent across images, with unit variance.
+    `n_components` defaults to at most 50. Components have no order, so a fit with fewer is not a
+    prefix of a fit with more. `components_` (k, h * w) holds the filters, `basis_` (k, h * w) the
+    basis images, and `eigenvalues_` those of the PCA step.
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        architecture: int = 2,
+        max_iter: int = 500,
+        tol: float = 1e-3,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_components, self.architecture = n_components, architecture
+        self.max_iter, self.tol, self.random_state = max_iter, tol, random_state
+
+    def inverse_transform(self, X: Any) -> Array:
+        """Features -> images, as for `PCA`."""
+        self._require_fitted()
+        return self._reconstruct(X, self.basis_)
+
+    def _fit(self, X: Any, y: Any) -> tuple[Stack, Array | None]:
+        if self.architecture not in (1, 2):
+            raise InputError(f"architecture must be 1 or 2, not {self.architecture!r}.")
+        samples, scores = super()._fit(X, y)
+        pca = self.projection_
+        scores = as_rows(pca.apply(samples) if scores is None else scores)
+        live = np.flatnonzero(pca.eigenvalues)
+        if self.architecture == 1:
+            signals, whitener = pca.weights[:, live], _whitener(pca.weights[:, live])
+        else:
+            signals = scores[:, live]
+            whitener = np.diag((len(scores) / pca.eigenvalues[live]) ** 0.5)
+        unmixing = whitener @ self._rotation((signals - signals.mean(axis=0)) @ whitener)
+        # Architecture 1 unmixes the basis images, so the features change by the inverse.
+        forward = np.linalg.inv(unmixing).T if self.architecture == 1 else unmixing
+        change = np.eye(self.n_components_)
+        change[np.ix_(live, live)] = forward
+        self.basis_ = np.linalg.inv(change) @ pca.weights.T
+        self.projection_ = replace(pca, weights=pca.weights @ change, offset=pca.offset @ change)
+        return samples, (scores @ change)[:, None]
+
+    def _rotation(self, white: Array) -> Array:
+        """The orthogonal matrix that makes the columns of `white @ rotation` most independent."""
+        if white.shape[1] == 1:
+            self.n_iter_ = 1
+            return np.eye(1)
+        # SciPy's and NumPy's BLAS threads would fight over the cores as the calls alternate.
+        with block_threads():
+            _, rotation, _, self.n_iter_ = fastica(
+                white.astype(np.float32 if self.tol >= 1e-5 else np.float64),
+                whiten=False,
+                fun=_log_cosh,
+                max_iter=self.max_iter,
+                tol=self.tol,
+                random_state=inputs.checked_seed(self.random_state),
+                compute_sources=False,
+                return_n_iter=True,
+            )
+        left, _, right = np.linalg.svd(rotation.T.astype(np.float64))
+        return np.asarray(left @ right)
+
+
+def _whitener(images: Array) -> Array:
+    """Whitens orthonormal basis images (pixels, k) across pixels."""
+    centred = images - images.mean(axis=0)
+    values, vectors = np.linalg.eigh(centred.T @ centred)
+    # A flat image in the span has no variance to whiten; it is left at its size.
+    return np.asarray(vectors * (len(images) / np.where(values > 1e-9, values, 1)) ** 0.5)
+
+
+def _log_cosh(signals: Array) -> tuple[Array, Array]:
+    """FastICA's default contrast, without its Python loop over the components."""
+    slopes = np.tanh(signals, out=signals)
+    return slopes, 1 - np.einsum("ij,ij->i", slopes, slopes) / slopes.shape[1]

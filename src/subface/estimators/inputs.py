@@ -1,0 +1,148 @@
+"""Checks on the images, labels and settings that an estimator is given."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.utils import check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from subface.errors import InputError, NotEnoughDataError
+from subface.subspace import Kernel, scaled_gamma
+from subface.subspace.blocks import Array, Stack, is_dask
+from subface.subspace.kernels import KERNELS
+
+
+def checked_images(estimator: Any, images: Any, *, fitting: bool) -> Stack:
+    """`images` as a finite stack (n, h, w) of the size seen in `fit`, not copied if an array.
+
+    A 2-D array is n images of one row. Fitting records `image_shape_` and `n_features_in_`.
+    """
+    if issparse(images):
+        raise InputError("Sparse input is not supported: images are dense. Pass X.toarray().")
+    if isinstance(images, list | tuple) and len(sizes := {np.shape(i) for i in images}) > 1:
+        shown = " and ".join(map(str, sorted(sizes)[:2]))
+        raise InputError(f"The images differ in size, such as {shown}. Resize them to one size.")
+    if not fitting and hasattr(images, "shape") and len(images.shape) == 3:
+        _require_fitted_size(estimator, images.shape[1:])
+    if is_dask(images):
+        images = _checked_lazily(images)
+        validate_data(estimator, images, reset=fitting, skip_check_array=True)
+    else:
+        images = _checked_now(estimator, images, fitting)
+    if images.ndim not in (2, 3) or 0 in images.shape:
+        raise InputError(
+            f"Expected grey images of shape (n, height, width) or (n, width), not {images.shape}. "
+            "Convert colour images to grey first."
+        )
+    stack = images if images.ndim == 3 else images[:, None]
+    if fitting:
+        estimator.image_shape_ = tuple(map(int, stack.shape[1:]))
+    _require_fitted_size(estimator, stack.shape[1:])
+    return stack
+
+
+def _checked_now(estimator: Any, images: Any, fitting: bool) -> Array:
+    plain = type(images) is np.ndarray and images.ndim in (2, 3) and images.dtype.kind in "fiu"
+    # scikit-learn's checks cost more than a small fit, so a clean array skips them.
+    with np.errstate(over="ignore", invalid="ignore"):
+        clean = plain and images.size and (images.dtype.kind != "f" or np.isfinite(images.sum()))
+    if clean and not hasattr(estimator, "feature_names_in_"):
+        if fitting:
+            estimator.n_features_in_ = images.shape[1]
+        if estimator.n_features_in_ == images.shape[1]:
+            return np.asarray(images)
+    images = validate_data(estimator, images, reset=fitting, allow_nd=True)
+    if images.dtype == object:
+        images = validate_data(estimator, images, reset=False, allow_nd=True)
+    return np.asarray(images)
+
+
+def _checked_lazily(images: Stack) -> Stack:
+    """Whole images in each chunk, and a check that runs when the chunk is read."""
+    if any(math.isnan(length) for length in images.shape):
+        raise InputError("The Dask array's size is unknown. Call compute_chunk_sizes() first.")
+    if images.npartitions > images.numblocks[0]:
+        images = images.rechunk({0: "auto"} | dict.fromkeys(range(1, images.ndim), -1))
+    return images.map_blocks(_finite, meta=np.empty((0,) * images.ndim, images.dtype))
+
+
+def _finite(chunk: Array) -> Array:
+    if np.iscomplexobj(chunk) or not np.isfinite(chunk).all():
+        raise InputError(
+            "The images contain NaN, infinity or complex numbers. Remove those images."
+        )
+    return chunk
+
+
+def _require_fitted_size(estimator: Any, shape: tuple[int, ...]) -> None:
+    if tuple(shape) != estimator.image_shape_:
+        raise InputError(
+            f"The images have (height, width) {tuple(shape)}, but {type(estimator).__name__} was "
+            f"fitted on {estimator.image_shape_}. Resize them to match."
+        )
+
+
+def checked_labels(estimator: Any, labels: Any, count: int) -> tuple[Array, Array]:
+    """The sorted distinct labels, and each image's index among them."""
+    if labels is None:
+        raise InputError(
+            f"{type(estimator).__name__} requires y to be passed, but the target y is None. "
+            "Give each image's person."
+        )
+    if not (type(labels) is np.ndarray and labels.ndim == 1 and labels.dtype.kind in "iuU"):
+        labels = column_or_1d(labels, warn=True)
+        check_classification_targets(labels)
+    if len(labels) != count:
+        raise InputError(f"There are {count} images and {len(labels)} labels. Give one each.")
+    return np.unique(labels, return_inverse=True)
+
+
+def require_repeated_people(name: str, people: int, images: int) -> None:
+    if people < 2:
+        raise NotEnoughDataError(
+            f"{name} tells people apart, so it needs at least two, but got one class. "
+            "Add another person, or use a PCA method."
+        )
+    if people == images:
+        raise NotEnoughDataError(
+            f"{name} learns how photos of one person vary, but everyone has just one. "
+            "Add a second photo of someone, or use a PCA method."
+        )
+
+
+def checked_count(name: str, value: Any) -> int | None:
+    """A whole number from 1 up, or None."""
+    if value is not None and (not isinstance(value, Integral) or int(value) < 1):
+        raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}.")
+    return None if value is None else int(value)
+
+
+def checked_number(name: str, value: Any, *, above: float = -math.inf) -> float:
+    if not isinstance(value, Real) or not above < float(value) < math.inf:
+        bound = f" above {above:g}" if math.isfinite(above) else ""
+        raise InputError(f"{name} must be a finite number{bound}, not {value!r}.")
+    return float(value)
+
+
+def checked_seed(random_state: Any) -> int:
+    """None is seed 0, so that the same input always gives the same fit."""
+    if random_state is None or isinstance(random_state, Integral):
+        return abs(int(random_state or 0))
+    return int(check_random_state(random_state).randint(2**31))
+
+
+def checked_kernel(estimator: Any, images: Stack) -> Kernel:
+    kind, gamma = estimator.kernel, estimator.gamma
+    if not callable(kind) and not (isinstance(kind, str) and kind in KERNELS):
+        raise InputError(
+            f"kernel={kind!r} is not supported. Pass the images themselves, never a precomputed "
+            f"matrix, with one of {', '.join(KERNELS)} or a function of two blocks of rows."
+        )
+    degree = checked_number("degree", estimator.degree, above=0)
+    coef0 = checked_number("coef0", estimator.coef0)
+    gamma = scaled_gamma(kind, images) if gamma is None else checked_number("gamma", gamma, above=0)
+    return Kernel(kind, gamma, degree, coef0)
