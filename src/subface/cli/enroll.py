@@ -22,7 +22,7 @@ def enroll(
     sources: Annotated[
         list[Path],
         typer.Argument(
-            metavar="FOLDER|CSV|PHOTO...",
+            metavar="FOLDER|CSV|PHOTO",
             help="A folder with a sub-folder for each person or with photos named after the "
             "person; a CSV list of paths and names; or, with --name, one person's photos.",
         ),

@@ -42,7 +42,7 @@ commands = typer.Typer()
 def identify(
     gallery: GalleryPath,
     sources: Annotated[
-        list[str], typer.Argument(metavar="PHOTO|FOLDER...", help="Photos, or folders of them.")
+        list[str], typer.Argument(metavar="PHOTO|FOLDER", help="Photos, or folders of them.")
     ],
     top: Top = 1,
     false_alarms: FalseAlarms = FALSE_ALARMS,

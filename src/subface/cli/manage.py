@@ -15,7 +15,7 @@ commands = typer.Typer()
 def list_people(
     gallery: GalleryPath,
     name: Annotated[
-        str | None, typer.Argument(metavar="[NAME]", help="List this person's faces instead.")
+        str | None, typer.Argument(metavar="NAME", help="List this person's faces instead.")
     ] = None,
     json: Json = False,
 ) -> None:
@@ -82,9 +82,7 @@ def rename(
 @commands.command()
 def remove(
     gallery: GalleryPath,
-    name: Annotated[
-        str | None, typer.Argument(metavar="[NAME]", help="The person to erase.")
-    ] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="The person to erase.")] = None,
     id: Annotated[
         int | None,
         typer.Option(

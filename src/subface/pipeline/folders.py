@@ -37,7 +37,8 @@ _LITTER = frozenset(
 _COUNTER = re.compile(r"([ ._-]+\d+|\s*\(\d+\)|[ _-]+copy)+$|(?<=\D)\d+$", re.IGNORECASE)
 # After a word for anybody, the number is what tells people apart.
 _CODE = re.compile(
-    r"([a-z]|id|subject|person|user|student|employee|emp|member|staff|guest|man|woman)[ ._-]?\d+(?![a-z\d])",
+    r"([a-z]|id|subject|person|user|student|employee|emp|member|staff|guest|man|woman)"
+    r"[ ._-]?\d+(?![a-z\d])",
     re.IGNORECASE | re.ASCII,
 )
 _CAMERA_NAME = re.compile(

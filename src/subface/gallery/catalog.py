@@ -1,0 +1,186 @@
+"""The half of `Gallery` that reads no photo: opening, listing, renaming and removing."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from subface.errors import GalleryError, InputError, NotEnoughDataError
+from subface.gallery.database import FORMAT_VERSION, Database, create_file
+from subface.gallery.records import unpack_box
+from subface.gallery.roster import Index
+from subface.gallery.store import Entry, Store
+from subface.pipeline.contracts import DEFAULT_FALSE_ALARMS, Method
+from subface.pipeline.methods import DEFAULT_METHOD, parse_method
+from subface.pipeline.names import clean_name
+from subface.pipeline.parallel import Progress
+from subface.pipeline.report import (
+    GalleryInfo,
+    Person,
+    StoredFace,
+)
+from subface.pipeline.search import check_false_alarms
+
+
+class Catalog:
+    """See `Gallery`."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._index: Index | None = None
+
+    @classmethod
+    def create(
+        cls,
+        path: str | os.PathLike[str],
+        method: str | None = None,
+        *,
+        exist_ok: bool = False,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Make an empty gallery, readable by its owner only. `exist_ok` opens an existing one."""
+        chosen = parse_method(method or DEFAULT_METHOD)
+        if not create_file(Path(path), chosen.spec, chosen.fingerprint) and not exist_ok:
+            raise GalleryError(f"{path} already exists. Use Gallery.open, or choose another path.")
+        gallery = cls.open(path, progress=progress)
+        gallery._check_method(method)
+        return gallery
+
+    @classmethod
+    def open(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        read_only: bool = False,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Open a gallery, never creating one. `progress` follows a rebuild of its templates."""
+        database = Database(Path(path), read_only=read_only)
+        try:
+            return cls(Store(database, progress))
+        except BaseException:
+            database.close()
+            raise
+
+    def close(self) -> None:
+        """Release the file. Every change is on disk already."""
+        self._store.database.close()
+        self._index = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def path(self) -> Path:
+        """The gallery's file."""
+        return self._store.database.path
+
+    @property
+    def method(self) -> Method:
+        """The recognition method; `method.template(face)` gives what the gallery compares."""
+        return self._store.method
+
+    def people(self) -> list[Person]:
+        """Everyone enrolled, by name."""
+        with self._store.reading():
+            return [Person(name, entry.faces) for name, entry in sorted(self._store.people.items())]
+
+    def faces(self, name: str) -> list[StoredFace]:
+        """One person's faces, oldest first."""
+        with self._store.reading():
+            entry = self._person(name)
+            return [
+                StoredFace(face_id, entry.name, source.hex(), bool(cropped), unpack_box(box))
+                for face_id, source, cropped, box in self._store.faces(entry)
+            ]
+
+    def crop(self, id: int) -> bytes:
+        """The stored picture of a face, as a grey PNG."""
+        with self._store.reading():
+            return self._store.face(id)[1]
+
+    def info(self, *, false_alarms: float = DEFAULT_FALSE_ALARMS) -> GalleryInfo:
+        """What the gallery holds, and the threshold that `identify` would use."""
+        check_false_alarms(false_alarms)
+        threshold, basis = None, "Nobody is enrolled."
+        with self._store.reading():
+            counts = [entry.faces for entry in self._store.people.values()]
+            try:
+                if index := self._fitted():
+                    found = index.threshold(false_alarms)
+                    threshold, basis = float(found.value), found.basis
+            except NotEnoughDataError as error:
+                basis = str(error)
+            return GalleryInfo(
+                path=str(self.path),
+                format=FORMAT_VERSION,
+                method=self.method.spec,
+                fingerprint=self.method.fingerprint,
+                people=len(counts),
+                faces=sum(counts),
+                bytes=self._store.database.size(),
+                read_only=self._store.database.read_only,
+                false_alarms=false_alarms,
+                threshold=threshold,
+                threshold_basis=basis,
+            )
+
+    def rename(self, name: str, new_name: str) -> None:
+        """Change a person's name to one that nobody else has."""
+        new_name = clean_name(new_name)
+        with self._store.writing():
+            entry = self._person(name)
+            if self._store.people.get(new_name, entry) is not entry:
+                raise GalleryError(
+                    f"{self.path} already has someone called {new_name!r}. Choose another name, "
+                    "or enroll the photos under that one."
+                )
+            self._store.rename(entry, new_name)
+
+    def remove(self, name: str) -> int:
+        """Erase a person from the file and from every statistic. Returns the number of faces."""
+        with self._store.writing():
+            entry = self._person(name)
+            self._store.remove(entry)
+            self._index = None
+        return entry.faces
+
+    def remove_face(self, id: int) -> None:
+        """Erase one face. A person goes with their last face."""
+        with self._store.writing():
+            self._store.remove(self._store.face(id)[0], int(id))
+            self._index = None
+
+    @contextmanager
+    def _searching(self) -> Iterator[Index | None]:
+        with self._store.reading():
+            yield self._fitted()
+
+    def _fitted(self) -> Index | None:
+        """The method fitted to the people as they are now; None if there are none."""
+        if self._index is None or self._index.changes != self._store.changes:
+            self._index = None  # frees the old fit before the new one needs the memory
+            if self._store.people:
+                self._index = Index(self._store)
+        return self._index
+
+    def _person(self, name: str) -> Entry:
+        name = clean_name(name)
+        if name not in self._store.people:
+            from difflib import get_close_matches
+
+            close = get_close_matches(name, self._store.people, n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else "List the gallery to see its names."
+            raise GalleryError(f"{self.path} has nobody called {name!r}. {hint}")
+        return self._store.people[name]
+
+    def _check_method(self, method: str | None) -> None:
+        if method is not None and parse_method(method).spec != self.method.spec:
+            raise InputError(
+                f"{self.path} uses the method {self.method.spec}. Leave the method out, "
+                f"or create another gallery for {method}."
+            )
