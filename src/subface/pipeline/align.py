@@ -1,0 +1,80 @@
+"""Step 3, align: move landmarks onto a face by a cascade of ridge regressions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from subface.pipeline.pooling import pool
+from subface.pipeline.shape import Pixels, Shape, Window, pose
+
+WINDOW = Window(44, 48, pixels_per_box=44, centre_y=0.1, flexibility=1.0)
+CELLS = (12, 11)
+_ANGLES = np.arange(8) * np.pi / 4
+_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1).astype(np.float32)
+
+
+def edge_features(patches: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Edge strength by direction and cell, for any contrast: (n, h, w) -> (n, 8 * cells)."""
+    count, *size = patches.shape
+    levels = np.sqrt(patches + 1)
+    slopes = np.zeros((count, 2, *size), np.float32)
+    slopes[:, 0, :, 1:-1] = levels[:, :, 2:] - levels[:, :, :-2]
+    slopes[:, 1, 1:-1] = levels[:, 2:] - levels[:, :-2]
+    strength = np.sqrt(np.square(slopes).sum(axis=1))
+    edges = (_DIRECTIONS @ slopes.reshape(count, 2, -1)).reshape(count, -1, *size)
+    edges -= np.float32(0.7) * strength[:, None]
+    cells = pool(np.maximum(edges, 0, out=edges), CELLS, 0.45)
+    around = pool(cells.sum(axis=1, keepdims=True), CELLS, 1.0)
+    features: NDArray[np.float32] = np.sqrt(cells / (around + np.float32(0.02)))
+    return features.reshape(count, -1)
+
+
+def features_at(smoothed: list[NDArray[np.float32]], shapes: Shape) -> NDArray[np.float32]:
+    """The edge features of each picture, seen through its landmarks."""
+    pairs = zip(smoothed, shapes, strict=True)
+    return edge_features(np.stack([WINDOW.cut(picture, shape) for picture, shape in pairs]))
+
+
+def advance(shapes: Shape, features: NDArray[np.float32], stage: NDArray[np.float32]) -> Shape:
+    """Apply one regression, (features + 1, 2 L), whose steps are in each face's own frame."""
+    steps = (features @ stage[:-1] + stage[-1]).view(np.complex64)
+    return shapes + pose(shapes)[0] * steps
+
+
+@dataclass(frozen=True)
+class Aligner:
+    """The regressions, shape (stages, features + 1, 2 L)."""
+
+    stages: NDArray[np.float32]
+
+    def landmarks(self, picture: Pixels, starts: Shape) -> tuple[Shape, NDArray[np.float32]]:
+        """Where each of the starting shapes (n, L) ends, and the edge features there."""
+        smoothed = [WINDOW.smooth(picture, start) for start in starts]
+        shapes = starts
+        for stage in self.stages:
+            shapes = advance(shapes, features_at(smoothed, shapes), stage)
+        return shapes, features_at(smoothed, shapes)
+
+
+@dataclass(frozen=True)
+class FaceSpace:
+    """Turk and Pentland's test of whether an aligned patch is a face, on its edge features.
+
+    A flat or noisy patch lies close to any subspace through the mean, so the distance from face
+    space is weighed together with the features themselves.
+    """
+
+    mean: NDArray[np.float32]
+    axes: NDArray[np.float32]
+    weights: NDArray[np.float32]
+
+    def evidence(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Centred features, the squared distance from face space, and a one: (n, features + 2)."""
+        centred = features - self.mean
+        distance = np.square(centred).sum(axis=1) - np.square(centred @ self.axes).sum(axis=1)
+        return np.column_stack([centred, distance, np.ones_like(distance)])
+
+    def likeness(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The log odds that each patch is a face and not clutter, shape (n,)."""
+        return self.evidence(features) @ self.weights

@@ -1,0 +1,75 @@
+"""Step 2, detect: the cascade proposes, and the aligner and face space confirm."""
+
+import cv2
+import numpy as np
+
+from subface.errors import InputError
+from subface.pipeline.acquire import Photo
+from subface.pipeline.cascade import Candidate, candidates
+from subface.pipeline.face import CROP_SIDE, CROP_START, Box, Face, align, cut_crop
+from subface.pipeline.model import shipped_model
+from subface.pipeline.shape import Pixels, Shape, pose
+
+SMALLEST_FACE = 20
+_LEAST_EVIDENCE = 2.0
+
+
+def default_min_face(size: tuple[int, int]) -> float:
+    """The narrowest face looked for in a photo of this (width, height)."""
+    return max(40, max(size) / 50)
+
+
+def detect(photo: Photo, *, cropped: bool = False, min_face: float | None = None) -> list[Face]:
+    """The photo's faces from left to right. With `cropped` the photo is one face, or none."""
+    if cropped:
+        face = Face((0, 0, *photo.size), _shrunk(photo.grey), cropped=True)
+        return [face] if face.is_face else []
+    if min_face is None:
+        min_face = default_min_face(photo.size)
+    elif not min_face >= SMALLEST_FACE:
+        raise InputError(f"The smallest face must be at least {SMALLEST_FACE} pixels wide.")
+    zoom = photo.size[0] / photo.grey.shape[1]
+    found = confirm(photo.grey, candidates(photo.grey, min_face / zoom))
+    faces = [
+        Face(_box(scale, shift, zoom, photo.size), cut_crop(photo.grey, scale, shift), False)
+        for scale, shift in found
+    ]
+    return sorted(faces, key=lambda face: face.box)
+
+
+def confirm(grey: Pixels, proposed: list[Candidate]) -> list[tuple[complex, complex]]:
+    """The refined scale and shift of each candidate that is a face, one per face."""
+    judged = []
+    for candidate in proposed:
+        shape, likeness = refine(grey, candidate.scale, candidate.shift)
+        evidence = likeness + 2 * np.log(candidate.votes)
+        if evidence > _LEAST_EVIDENCE:
+            scale, shift = pose(shape)
+            judged.append((evidence, complex(scale[0]), complex(shift[0])))
+    kept: list[tuple[complex, complex]] = []
+    for _, scale, shift in sorted(judged, key=lambda entry: -entry[0]):
+        if all(abs(shift - at) > 0.5 * max(abs(scale), abs(size)) for size, at in kept):
+            kept.append((scale, shift))
+    return kept
+
+
+def refine(grey: Pixels, scale: complex, shift: complex) -> tuple[Shape, float]:
+    """The landmarks in the photo that a rough pose leads to, and their likeness to a face."""
+    shape, likeness = align(cut_crop(grey, scale, shift), CROP_START[None], shipped_model())
+    crop_scale, crop_shift = pose(CROP_START)
+    return (shape - crop_shift) / crop_scale * scale + shift, likeness
+
+
+def _shrunk(grey: Pixels) -> Pixels:
+    factor = CROP_SIDE / max(grey.shape)
+    if factor >= 1:
+        return grey
+    size = [max(1, round(side * factor)) for side in grey.shape[::-1]]
+    return np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def _box(scale: complex, shift: complex, zoom: float, size: tuple[int, int]) -> Box:
+    centre, half = np.array([shift.real, shift.imag]) + 0.5, abs(scale) / 2
+    corners = np.clip(np.rint([(centre - half) * zoom, (centre + half) * zoom]), 0, size)
+    (x, y), (width, height) = corners[0], corners[1] - corners[0]
+    return int(x), int(y), int(width), int(height)

@@ -1,0 +1,81 @@
+"""One face: the crop that a gallery stores, and all that follows from the crop alone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from subface.pipeline.model import FaceModel, shipped_model
+from subface.pipeline.shape import MEAN_SHAPE, Pixels, Shape, Window, resample
+
+Box = tuple[int, int, int, int]
+
+CROP_SIDE = 160
+# A detected face's crop holds its box and half as much again.
+CROP_START: Shape = MEAN_SHAPE * CROP_SIDE / 1.5 + (CROP_SIDE - 1) / 2 * (1 + 1j)
+# People crop faces from head and shoulders down to brows and lips. For each framing: the box's
+# width against the picture's mean side, and how far down the picture its centre lies.
+_FRAMINGS = np.array([(0.91, 0.54), (1.2, 0.45), (1.55, 0.37), (0.66, 0.5), (0.48, 0.5)])
+_PORTRAIT = Window(64, 80, pixels_per_box=64, centre_y=0.03)
+_LEAST_LIKENESS = -6.0
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """`box` is (x, y, width, height) in the upright photo; `cropped` says it is the whole photo."""
+
+    box: Box
+    crop: Pixels
+    cropped: bool
+
+    @cached_property
+    def _alignment(self) -> tuple[Shape, float]:
+        starts = framings(self.crop) if self.cropped else CROP_START[None]
+        return align(self.crop, starts, shipped_model())
+
+    @property
+    def landmarks(self) -> Shape:
+        """The points of `shape.MEAN_SHAPE` in the crop, as x + iy."""
+        return self._alignment[0]
+
+    @property
+    def likeness(self) -> float:
+        """The log odds that this is a face seen from the front."""
+        return self._alignment[1]
+
+    @property
+    def is_face(self) -> bool:
+        """False for a blank picture, noise or scenery."""
+        return self.likeness > _LEAST_LIKENESS
+
+    @cached_property
+    def aligned(self) -> Pixels:
+        """The face upright and at a standard size, shape (80, 64)."""
+        patch = _PORTRAIT.cut(_PORTRAIT.smooth(self.crop, self.landmarks), self.landmarks)
+        return np.rint(patch).astype(np.uint8)
+
+    def pixels(self, size: tuple[int, int]) -> Pixels:
+        """The face at (width, height): aligned if it was detected, only resized if cropped."""
+        picture = self.crop if self.cropped else self.aligned
+        return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def cut_crop(grey: Pixels, scale: complex, shift: complex) -> Pixels:
+    """The upright crop about a pose."""
+    return resample(grey, 1.5 * scale / CROP_SIDE, shift, (CROP_SIDE, CROP_SIDE))
+
+
+def framings(crop: Pixels) -> Shape:
+    """Where the landmarks of a picture that is one face may lie, the likeliest first: (n, L)."""
+    height, width = crop.shape
+    sizes, levels = _FRAMINGS.T[..., None]
+    return MEAN_SHAPE * sizes * np.sqrt(height * width) + (width - 1) / 2 + 1j * levels * height
+
+
+def align(crop: Pixels, starts: Shape, model: FaceModel) -> tuple[Shape, float]:
+    """The most face-like landmarks that any of the starts leads to, and their likeness."""
+    shapes, features = model.aligner.landmarks(crop, starts)
+    likeness = model.face_space.likeness(features)
+    best = likeness.argmax()
+    return shapes[best], float(likeness[best])

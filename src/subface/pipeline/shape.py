@@ -1,0 +1,122 @@
+"""Landmarks, and pictures of a face resampled through them.
+
+A point is the complex number x + iy, with y downwards and pixel centres at whole numbers, so a
+similarity transform is `scale * point + shift`. In the *face frame* the detector's box is the unit
+square about the origin.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Shape = NDArray[np.complex128]
+Pixels = NDArray[np.uint8]
+
+# Model-labelled once, on the mean of the detector's boxes. Training carries them to each face.
+_PAIRED = np.array(
+    [
+        0.180 - 0.092j,  # eye
+        0.200 - 0.200j,  # brow
+        0.140 + 0.275j,  # corner of the mouth
+        0.370 + 0.020j,  # cheek's outline
+        0.290 + 0.350j,  # jaw
+    ]
+)
+_MIDDLE = np.array([-0.09j, 0.125j, 0.52j])  # bridge of the nose, its tip, chin
+MEAN_SHAPE: Shape = np.concatenate([-_PAIRED.conj(), _PAIRED, _MIDDLE])
+MIRRORED_ORDER = np.abs(MEAN_SHAPE[:, None] + MEAN_SHAPE.conj()).argmin(axis=1)
+EYES = [0, len(_PAIRED)]
+
+# Eyes, nose and mouth are found more surely than the outline, so they decide the pose.
+_WEIGHTS = np.array([2, 1, 1, 0.2, 0.2] * 2 + [1, 1, 0.2])
+_WEIGHTS /= _WEIGHTS.sum()
+_CENTRE = _WEIGHTS @ MEAN_SHAPE
+_TO_SCALE = _WEIGHTS * (MEAN_SHAPE - _CENTRE).conj() / (_WEIGHTS @ abs(MEAN_SHAPE - _CENTRE) ** 2)
+_TO_SHIFT = _WEIGHTS - _TO_SCALE * _CENTRE
+
+
+def pose(shapes: Shape) -> tuple[Shape, Shape]:
+    """The scale and shift, each (..., 1), that best carry the mean shape to shapes (..., L)."""
+    return shapes @ _TO_SCALE[:, None], shapes @ _TO_SHIFT[:, None]
+
+
+def mirrored(shapes: Shape, width: int) -> Shape:
+    """The landmarks of the same faces in pictures flipped left to right."""
+    return (width - 1 - shapes.conj())[..., MIRRORED_ORDER]
+
+
+@dataclass(frozen=True)
+class Window:
+    """A grid of pixels in the face frame, symmetric about the nose."""
+
+    width: int
+    height: int
+    pixels_per_box: float
+    centre_y: float = 0.0
+    # 0 follows the pose alone; 1 bends the grid until every landmark is at its mean place.
+    flexibility: float = 0.0
+
+    @cached_property
+    def points(self) -> Shape:
+        """Each pixel's place in the face frame, shape (height, width)."""
+        y, x = np.indices((self.height, self.width))
+        centred = x - (self.width - 1) / 2 + 1j * (y - (self.height - 1) / 2)
+        points: Shape = centred / self.pixels_per_box + 1j * self.centre_y
+        return points
+
+    @cached_property
+    def _from_landmarks(self) -> NDArray[np.complex64]:
+        """The pose plus a smooth spread of what it leaves over, which is linear in the shape."""
+        points = self.points.reshape(-1, 1)
+        rigid = points * _TO_SCALE + _TO_SHIFT
+        left_over = np.eye(len(MEAN_SHAPE)) - (MEAN_SHAPE[:, None] * _TO_SCALE + _TO_SHIFT)
+        among = _influence(MEAN_SHAPE[:, None]) + 0.02 * np.eye(len(MEAN_SHAPE))
+        spread = np.linalg.solve(among, _influence(points).T).T
+        return (rigid + self.flexibility * spread @ left_over).astype(np.complex64)
+
+    def places(self, shape: Shape) -> NDArray[np.float32]:
+        """Where each pixel lies in a picture with these landmarks: (height, width, 2) of x, y."""
+        places = self._from_landmarks @ shape.astype(np.complex64)
+        return places.view(np.float32).reshape(self.height, self.width, 2)
+
+    def smooth(self, picture: Pixels, shape: Shape) -> NDArray[np.float32]:
+        """Blur a picture just enough that `cut` does not alias."""
+        shrink = float(abs(pose(shape)[0][0])) / self.pixels_per_box
+        sigma = 0.45 * np.sqrt(max(shrink**2 - 1, 0.01))
+        return np.asarray(cv2.GaussianBlur(picture.astype(np.float32), (0, 0), sigma), np.float32)
+
+    def cut(self, smoothed: NDArray[np.float32], shape: Shape) -> NDArray[np.float32]:
+        """The window's pixels, shape (height, width)."""
+        x, y = self.places(shape).transpose(2, 0, 1).copy()
+        patch = cv2.remap(smoothed, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return np.asarray(patch, np.float32)
+
+
+def _influence(points: Shape) -> NDArray[np.float64]:
+    """How far each landmark pulls points (n, 1) along: (n, L)."""
+    pull: NDArray[np.float64] = np.exp(-abs(points - MEAN_SHAPE) ** 2 / (2 * 0.22**2))
+    return pull
+
+
+def resample(picture: Pixels, step: complex, centre: complex, size: tuple[int, int]) -> Pixels:
+    """A (width, height) picture about `centre`, one `step` a pixel; edges repeat outwards."""
+    corner = centre - step * complex(size[0] - 1, size[1] - 1) / 2
+    # Interpolation alone aliases when it skips pixels, and whole factors are quick to average.
+    if (factor := min(int(abs(step) + 0.25), *picture.shape)) > 1:
+        reach = abs(step) * (np.hypot(*size) / 2 + 2)
+        limits = np.array(picture.shape[::-1]) // factor
+        middle = np.array([centre.real, centre.imag])
+        first = np.clip((middle - reach) // factor, 0, limits - 1).astype(int)
+        last = np.clip((middle + reach) // factor + 1, first + 1, limits).astype(int)
+        (left, top), (right, bottom) = first * factor, last * factor
+        part, shrunk = picture[top:bottom, left:right], tuple(last - first)
+        picture = np.asarray(cv2.resize(part, shrunk, interpolation=cv2.INTER_AREA), np.uint8)
+        corner = (corner - complex(left, top) + 0.5 + 0.5j) / factor - 0.5 - 0.5j
+        step /= factor
+    matrix = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    warped = cv2.warpAffine(picture, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(warped, np.uint8)

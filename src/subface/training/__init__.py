@@ -1,0 +1,1 @@
+"""Builds the face model from a labelled folder."""

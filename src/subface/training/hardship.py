@@ -1,0 +1,65 @@
+"""Harsh light and tight crops, which news photos lack, simulated on a rough model of a head."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from subface.pipeline.shape import Pixels, Shape, Window, pose
+
+_HEAD = Window(96, 96, pixels_per_box=60)
+_LIGHTS = 300
+
+
+def _depth() -> NDArray[np.float64]:
+    """Height towards the camera in box widths: an ellipsoid with a nose, brows, eyes and lips."""
+    x, y = abs(_HEAD.points.real), _HEAD.points.imag
+
+    def bump(at_x: float, at_y: float, wide: float, tall: float) -> NDArray[np.float64]:
+        return np.asarray(np.exp(-0.5 * (((x - at_x) / wide) ** 2 + ((y - at_y) / tall) ** 2)))
+
+    depth = 0.36 * np.sqrt(np.maximum(1 - (x / 0.43) ** 2.3 - (abs(y + 0.04) / 0.66) ** 3, 0))
+    depth += 0.09 * bump(0, 0.10, 0.05, 0.045) + 0.06 * bump(0, 0.0, 0.035, 0.08)
+    depth += 0.015 * bump(0.18, -0.2, 0.12, 0.035) - 0.045 * bump(0.16, -0.1, 0.08, 0.05)
+    depth += 0.03 * bump(0, 0.27, 0.1, 0.05) + 0.02 * bump(0.22, 0.06, 0.08, 0.07)
+    return np.asarray(depth + 0.03 * bump(0, 0.45, 0.1, 0.05))
+
+
+@cache
+def _shading(light: int) -> NDArray[np.float32]:
+    """Lambert's law with cast shadows, under one of a fixed set of lamps."""
+    rng = np.random.default_rng(light)
+    azimuth, elevation = np.radians(rng.uniform((-110, -40), (110, 70)))
+    x, y = np.sin(azimuth) * np.cos(elevation), -np.sin(elevation)
+    z = np.cos(azimuth) * np.cos(elevation)
+    depth = _depth() * _HEAD.pixels_per_box * rng.uniform(0.8, 1.2)
+    down, across = np.gradient(depth)
+    lit = np.maximum(z - x * across - y * down, 0) / np.sqrt(1 + across**2 + down**2)
+    for distance in range(2, 40):
+        shift = np.array([[1, 0, -x * distance], [0, 1, -y * distance]])
+        lit[cv2.warpAffine(depth, shift, depth.shape) > depth + z * distance + 0.3] = 0
+    lit = cv2.GaussianBlur(lit, (0, 0), rng.uniform(0.5, 1.5))
+    return np.asarray(lit, np.float32)
+
+
+def relight(crop: Pixels, shape: Shape, rng: np.random.Generator) -> Pixels:
+    """The face under one lamp, with a little stray light and sensor noise."""
+    scale, shift = (complex(part[0]) for part in pose(shape))
+    step = scale / _HEAD.pixels_per_box
+    corner = scale * _HEAD.points[0, 0] + shift
+    to_crop = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
+    shading = _shading(int(rng.integers(_LIGHTS)))
+    lamp = cv2.warpAffine(shading, to_crop, crop.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    stray = np.float32(np.exp(rng.uniform(np.log(0.02), np.log(0.4))))
+    noise = np.float32(rng.uniform(0, 4)) * (rng.random(crop.shape, np.float32) - 0.5)
+    return np.asarray(np.clip(crop * (lamp + stray) + noise + 0.5, 0, 255), np.uint8)
+
+
+def trim(crop: Pixels, shape: Shape, rng: np.random.Generator) -> tuple[Pixels, Shape]:
+    """The face cut close, with its landmarks in the smaller picture."""
+    scale, shift = pose(shape)
+    reach = rng.uniform((-0.5, -0.55, 0.29, 0.42), (-0.29, -0.22, 0.5, 0.65)) * abs(scale)
+    edges = np.maximum(reach + np.tile([shift[0].real, shift[0].imag], 2), 0).astype(int)
+    left, top, right, bottom = edges
+    return crop[top:bottom, left:right], shape - complex(left, top)
