@@ -85,7 +85,7 @@ class Subspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
     def _fit(self, X: Any, y: Any) -> tuple[Stack, Array | None]:
         """The samples, and their scores if the solver had them to hand."""
         # A failed fit must not leave old axes beside a new image size.
-        vars(self).pop("projection_", None)
+        self.__dict__.pop("projection_", None)
         samples = self._samples(inputs.checked_images(self, X, fitting=True))
         problem = self._problem(samples, y)
         name = type(self).__name__

@@ -26,8 +26,9 @@ def checked_images(estimator: Any, images: Any, *, fitting: bool) -> Stack:
     if isinstance(images, list | tuple) and len(sizes := {np.shape(i) for i in images}) > 1:
         shown = " and ".join(map(str, sorted(sizes)[:2]))
         raise InputError(f"The images differ in size, such as {shown}. Resize them to one size.")
-    if not fitting and hasattr(images, "shape") and len(images.shape) == 3:
-        _require_fitted_size(estimator, images.shape[1:])
+    shape = getattr(images, "shape", ())
+    if not fitting and shape and (len(shape) == 3 or estimator.image_shape_[0] > 1):
+        _require_fitted_size(estimator, shape)
     if is_dask(images):
         images = _checked_lazily(images)
         validate_data(estimator, images, reset=fitting, skip_check_array=True)
@@ -41,7 +42,7 @@ def checked_images(estimator: Any, images: Any, *, fitting: bool) -> Stack:
     stack = images if images.ndim == 3 else images[:, None]
     if fitting:
         estimator.image_shape_ = tuple(map(int, stack.shape[1:]))
-    _require_fitted_size(estimator, stack.shape[1:])
+    _require_fitted_size(estimator, stack.shape)
     return stack
 
 
@@ -79,10 +80,10 @@ def _finite(chunk: Array) -> Array:
 
 
 def _require_fitted_size(estimator: Any, shape: tuple[int, ...]) -> None:
-    if tuple(shape) != estimator.image_shape_:
+    if tuple(shape[1:]) != estimator.image_shape_:
         raise InputError(
-            f"The images have (height, width) {tuple(shape)}, but {type(estimator).__name__} was "
-            f"fitted on {estimator.image_shape_}. Resize them to match."
+            f"X has shape {tuple(shape)}, but {type(estimator).__name__} was fitted on "
+            f"{estimator.image_shape_} images. Pass a stack (n, height, width) of that size."
         )
 
 

@@ -54,7 +54,7 @@ def gram(problem: Problem) -> Solution:
         landmarks, weights = None, (axes.vectors.T @ centred).T
     else:
         matrix = kernel.gram(rows)
-        magnitude = float(np.abs(matrix.diagonal()).sum())
+        magnitude = float(np.abs(matrix.diagonal()).sum()) * (1 + size / 32)
         means = _centre(matrix, positions)
         axes, scores = axes_from_gram(problem, matrix, magnitude)
         landmarks, weights = rows.copy(), _zero_sum(axes.vectors, positions)

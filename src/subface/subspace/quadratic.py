@@ -1,6 +1,7 @@
 """Degree 2 in linear time: an axis is a symmetric matrix V, and a row's score is x'Vx."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from math import isqrt
 
 import numpy as np
@@ -64,7 +65,9 @@ def quadratic(problem: Problem) -> Solution:
         multiply = _scatter_operator(problem, rotation / unit**0.5, mean, dtype, block, held)
         tol = SINGLE_PRECISION_ERROR / 20 if single else EXACT
         values, vectors = lanczos(multiply, width**2, count, block, tol)
-        values = significant(values * unit**2, fourth * (100 if single else 1))
+        if single and values[-1] < SINGLE_PRECISION_ERROR * values[0]:
+            return quadratic(replace(problem, tol=0.0))
+        values = significant(values * unit**2, fourth)
         vectors = vectors * (values > 0)
         forms = rotation @ vectors.T.reshape(-1, width, width) @ rotation.T
     projection = Projection(problem.kernel, None, forms.T, unit * mean @ vectors, values)
@@ -99,8 +102,8 @@ def _scatter_operator(
     rotated: dict[int, Array] = {}
 
     def multiply(vectors: Array) -> Array:
-        forms = vectors.astype(dtype).reshape(-1, width, width)
-        offsets = (vectors @ mean).astype(dtype)[:, None]
+        forms: Array = vectors.astype(dtype).reshape(-1, width, width)
+        offsets: Array = (vectors @ mean).astype(dtype)[:, None]
 
         def add(totals: list[Array], images: Array, first: int) -> None:
             columns = rotated[first] if first in rotated else rotate(images)

@@ -77,7 +77,18 @@ def solve(problem: Problem, solver: str = "auto") -> Solution:
             "or use solver='exact'.",
             stacklevel=3,
         )
+    if problem.kernel.kind == "rbf" and problem.n_rows > 2 and _sees_no_likeness(solution):
+        warnings.warn(
+            f"gamma={problem.kernel.gamma:g} is so large for this data that no two samples look "
+            "alike, and every new image will get the same scores. Leave gamma unset.",
+            stacklevel=3,
+        )
     return _tidy(problem, solution)
+
+
+def _sees_no_likeness(solution: Solution) -> bool:
+    """Whether the Gram matrix is the identity, all of whose eigenvalues are 1."""
+    return bool(abs(solution.projection.eigenvalues[0] - 1) < 1e-6)
 
 
 def _choose(problem: Problem) -> Solution | None:

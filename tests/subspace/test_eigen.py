@@ -1,0 +1,42 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from subspace.textbook import faces
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from subface.subspace import Kernel, Problem, solve
+from subface.subspace.eigen import lanczos
+
+SIZE = 300
+SPECTRA = {
+    "decaying": 0.8 ** np.arange(SIZE),
+    "flat": np.linspace(1, 0.9, SIZE),
+    "repeated": np.r_[[5.0] * 7, [2.0] * 9, np.linspace(1, 0, SIZE - 16)],
+    "identity": np.ones(SIZE),
+    "low rank": np.r_[3.0, 2.0, np.zeros(SIZE - 2)],
+    "indefinite": np.r_[np.linspace(1, -1, SIZE - 1), -100],
+    "zero": np.zeros(SIZE),
+}
+
+
+@pytest.mark.parametrize("block", [2, 5, 16])
+@pytest.mark.parametrize("name", SPECTRA)
+def test_lanczos_finds_the_largest_pairs(name, block):
+    basis = np.linalg.qr(np.random.default_rng(0).normal(size=(SIZE, SIZE)))[0]
+    matrix = (basis * SPECTRA[name]) @ basis.T
+    values, vectors = lanczos(lambda rows: rows @ matrix, SIZE, 10, block)
+    np.testing.assert_allclose(values, SPECTRA[name][:10], atol=1e-10)
+    np.testing.assert_allclose(vectors.T @ vectors, np.eye(10), atol=1e-10)
+    np.testing.assert_allclose(matrix @ vectors, vectors * values, atol=1e-8)
+
+
+def test_threads_change_neither_the_result_nor_the_blas_setting():
+    problem = Problem(faces(40, 5, 30, 12)[0], Kernel("poly", 1e-5), 3, tol=0)
+    with threadpool_limits(1):
+        expected = solve(problem, "quadratic").projection.weights
+    with threadpool_limits(3), ThreadPoolExecutor(4) as pool:
+        before = threadpool_info()
+        for solution in pool.map(solve, [problem] * 8, ["quadratic"] * 8):
+            np.testing.assert_allclose(solution.projection.weights, expected, atol=1e-9)
+        assert threadpool_info() == before

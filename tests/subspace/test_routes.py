@@ -1,0 +1,216 @@
+import subprocess
+import sys
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+from subspace import textbook
+from subspace.textbook import error, faces
+
+from subface.errors import InputError
+from subface.subspace import SOLVERS, Kernel, KernelColumns, Problem, scaled_gamma, solve
+from subface.subspace import memory as memory_module
+
+
+def laplacian(a, b):
+    return np.exp(-cdist(a, b, "cityblock") / 300)
+
+
+KERNELS = {
+    "linear": Kernel("linear"),
+    "cosine": Kernel("cosine"),
+    "degree 1": Kernel("poly", 1e-5, 1, 2.0),
+    "degree 2": Kernel("poly", 1e-5, 2),
+    "degree 2 + 1": Kernel("poly", 1e-5, 2, 1.0),
+    "degree 2 - 1": Kernel("poly", 1e-5, 2, -1.0),
+    "degree 2.5": Kernel("poly", 1e-5, 2.5),
+    "degree 5": Kernel("poly", 1e-5, 5, 0.5),
+    "rbf": Kernel("rbf", 1e-4),
+    "sigmoid": Kernel("sigmoid", 3e-6, coef0=-0.5),
+    "callable": Kernel(laplacian),
+}
+TRAIN, LABELS = faces()
+TEST = faces(seed=1)[0]
+
+
+def suited(**fields):
+    return [
+        pytest.param(solver, problem, id=f"{solver}-{name}")
+        for name, kernel in KERNELS.items()
+        for problem in [Problem(TRAIN, kernel, 4, tol=1e-9, **fields)]
+        for solver in ("auto", "exact", *SOLVERS)
+        if solver not in SOLVERS or SOLVERS[solver].suits(problem)
+    ]
+
+
+@pytest.mark.parametrize(("solver", "problem"), suited(n_landmarks=180))
+def test_every_route_agrees_with_the_paper(solver, problem):
+    values, scores = textbook.kernel_two_d_pca(problem.kernel, TRAIN, TEST, 4)
+    solution = solve(problem, solver)
+    np.testing.assert_allclose(solution.projection.eigenvalues, values, rtol=1e-6)
+    assert error(solution.projection.apply(TEST), scores) < 1e-6
+    gram = textbook.kernel_values(problem.kernel, TRAIN, TRAIN)
+    assert solution.total == pytest.approx(np.trace(gram) - gram.mean(axis=0).sum())
+    # Signs too are the same on every route.
+    expected = solve(problem, "gram").scores
+    np.testing.assert_allclose(solution.projection.apply(TRAIN), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("solver", "problem"), suited(labels=LABELS, regularization=0.05, n_landmarks=180)
+)
+def test_every_route_agrees_with_fishers_criterion(solver, problem):
+    solution = solve(problem, solver)
+    if solution.scores is not None:
+        assert error(solution.projection.apply(TRAIN), solution.scores) < 1e-6
+    if problem.kernel.is_indefinite:
+        assert np.all(solution.projection.eigenvalues > 0)
+        return
+    values, scores = textbook.kernel_two_d_lda(problem.kernel, TRAIN, LABELS, TEST, 4, 0.05)
+    np.testing.assert_allclose(solution.projection.eigenvalues, values, rtol=1e-5)
+    assert error(solution.projection.apply(TEST), scores) < 1e-5
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(
+    shape=st.tuples(st.integers(5, 40), st.integers(1, 9), st.integers(3, 14)),
+    name=st.sampled_from(["linear", "cosine", "degree 2", "degree 2 + 1", "rbf"]),
+    solver=st.sampled_from(["covariance", "gram", "quadratic", "blocked"]),
+)
+def test_exact_routes_on_any_shape(shape, name, solver):
+    images = faces(shape[0], 1, *shape[1:])[0]
+    problem = Problem(images, KERNELS[name], 2, tol=0)
+    solution = solve(problem, solver if SOLVERS[solver].suits(problem) else "exact")
+    expected = textbook.kernel_two_d_pca(problem.kernel, images, images, 2)[1]
+    assert error(solution.projection.apply(images), expected) < 1e-8
+
+
+@pytest.fixture(scope="module")
+def many():
+    return faces(30, 6, 16, 24)[0]
+
+
+@pytest.mark.parametrize("tol", [3e-2, 1e-2, 2e-3])
+@pytest.mark.parametrize(("kind", "degree"), [("rbf", 2), ("poly", 4)])
+def test_landmarks_meet_tol_and_know_their_error(many, kind, degree, tol):
+    problem = Problem(many, Kernel(kind, scaled_gamma(kind, many), degree), 6, tol=tol)
+    solution = solve(problem, "landmarks")
+    actual = error(solution.projection.apply(many), solve(problem, "gram").scores)
+    assert actual <= tol
+    assert actual / 2 < solution.error < 4 * actual
+
+
+def test_fisher_landmarks_meet_tol():
+    images, labels = faces(30, 6, 16, 6)
+    kernel = Kernel("rbf", scaled_gamma("rbf", images))
+    problem = Problem(images, kernel, 3, labels, regularization=0.1)
+    solution = solve(problem)
+    assert solution.solver == "landmarks"
+    assert error(solution.projection.apply(images), solve(problem, "gram").scores) < problem.tol
+
+
+def test_one_huge_row_is_not_missed(many):
+    images = many.copy()
+    images[77, 3] = 900 * (np.arange(24) % 2)
+    problem = Problem(images, Kernel("poly", scaled_gamma("poly", many), 3), 3)
+    assert error(solve(problem).projection.apply(images), solve(problem, "gram").scores) < 1e-2
+
+
+def test_degree_two_keeps_six_digits_in_float32(many):
+    problem = Problem(many, KERNELS["degree 2"], 10)
+    expected = solve(problem, "covariance").projection.apply(many)
+    assert error(solve(problem, "quadratic").projection.apply(many), expected) < 1e-6
+
+
+def test_noise_leaves_landmarks_for_an_exact_route():
+    noise = np.random.default_rng(0).random((90, 30, 30))
+    solution = solve(Problem(noise, Kernel("rbf", 2.0), 3))
+    assert (solution.solver, solution.error) == ("gram", 0)
+
+
+def test_an_indefinite_callable_leaves_landmarks(many):
+    sigmoid = Kernel("sigmoid", 3e-6, coef0=-1.0)
+    kernel = Kernel(lambda a, b: textbook.kernel_values(sigmoid, a, b))
+    expected = solve(Problem(many, sigmoid, 3)).scores
+    assert error(solve(Problem(many, kernel, 3)).projection.apply(many), expected) < 1e-2
+
+
+def test_a_missed_tol_is_reported(monkeypatch):
+    monkeypatch.setattr("subface.subspace.landmarks.MAX_LANDMARKS", 64)
+    noise = np.random.default_rng(0).random((30, 30, 30))
+    with pytest.warns(UserWarning, match="above tol"):
+        solve(Problem(noise, Kernel("rbf", 2.0), 3), "landmarks")
+
+
+def test_fixed_landmarks_are_seeded_rows_of_the_data(many):
+    problem = Problem(many.astype(np.float32), KERNELS["rbf"], 32, n_landmarks=32)
+    first, again, other = (solve(replace(problem, seed=seed)).projection for seed in (1, 1, 2))
+    np.testing.assert_array_equal(first.weights, again.weights)
+    assert not np.array_equal(first.landmarks, other.landmarks)
+    rows = problem.images.reshape(-1, 24)
+    assert cdist(first.landmarks, rows).min(axis=1).tolist() == [0] * 32
+    values = KernelColumns(first.kernel, first.landmarks, np.float32)(rows)
+    assert values.dtype == np.float32
+    assert error(values @ first.weights - first.offset, first.apply(problem.images)) < 1e-4
+
+
+@pytest.mark.parametrize("name", ["degree 2", "degree 5", "rbf", "sigmoid"])
+def test_auto_never_holds_the_gram_matrix_of_many_rows(name):
+    images = faces(60, 6, 16, 8)[0]
+    tracemalloc.start()
+    solve(Problem(images, KERNELS[name], 3))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < (360 * 16) ** 2 * 8 / 5
+
+
+@pytest.mark.parametrize("solver", ["covariance", "gram", "quadratic", "landmarks", "blocked"])
+def test_axes_beyond_the_rank_are_zero(solver):
+    images = np.tile(faces(4, 1, 1, 8)[0], (70, 1, 1))
+    fitted = solve(Problem(images, KERNELS["degree 2"], 6), solver).projection
+    assert np.count_nonzero(fitted.eigenvalues) == 3
+    assert not fitted.apply(TEST)[..., 3:].any()
+
+
+@pytest.mark.parametrize("value", [0.0, 0.1, 200.0])
+@pytest.mark.parametrize(("solver", "problem"), suited())
+def test_constant_data_is_refused(solver, problem, value):
+    with pytest.raises(InputError, match="constant"):
+        solve(replace(problem, images=np.full((30, 7, 8), value)), solver)
+
+
+@pytest.mark.parametrize("solver", ["covariance", "gram", "quadratic", "landmarks", "blocked"])
+def test_overflow_is_refused(solver):
+    with pytest.raises(InputError, match="overflow"):
+        solve(Problem(TRAIN * 1e160, Kernel("poly"), 2), solver)
+
+
+def test_an_unsuited_solver_names_what_it_needs():
+    with pytest.raises(InputError, match="positive kernel"):
+        solve(Problem(TRAIN, KERNELS["sigmoid"], 2), "landmarks")
+
+
+@pytest.mark.parametrize("solver", ["gram", "exact"])
+def test_a_fit_too_large_for_memory_is_refused_before_it_starts(solver, monkeypatch):
+    monkeypatch.setattr(memory_module, "usable_bytes", lambda: 2e9)
+    images = np.broadcast_to(TRAIN[0], (100_000, 6, 8))
+    labels = np.arange(len(images)) % 5
+    with pytest.raises(InputError, match=r"needs about .* GB of memory.*landmarks"):
+        solve(Problem(images, KERNELS["rbf"], 2, labels, 0.1), solver)
+
+
+def test_the_engine_needs_neither_scipy_nor_opencv():
+    code = """
+import sys, numpy as np
+from subface.subspace import Kernel, Problem, solve
+images = np.random.default_rng(0).random((40, 10, 4))
+solve(Problem(images, Kernel("rbf"), 2), "landmarks").projection.apply(images)
+assert not {"scipy", "sklearn", "cv2"} & set(sys.modules)
+import subface.estimators
+assert "cv2" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,0 +1,71 @@
+"""Naive transcriptions of the published equations, as oracles, and small data to run them on."""
+
+import numpy as np
+import scipy.linalg
+from sklearn.metrics.pairwise import pairwise_kernels
+
+
+def faces(people=6, photos=5, height=6, width=8, seed=0):
+    """Smooth images of about 0..255 that vary less within a person, and their people."""
+    rng = np.random.default_rng(seed)
+    labels = np.repeat(np.arange(people), photos)
+    looks = rng.normal(size=(people, height, width))[labels]
+    steps = looks + 0.5 * rng.normal(size=looks.shape)
+    return 128 + 12 * steps.cumsum(axis=2) + 20 * rng.normal(size=(height, 1)), labels
+
+
+def error(scores, expected):
+    """The relative Frobenius distance, up to each component's sign."""
+    expected = expected.reshape(-1, expected.shape[-1])
+    scores = np.asarray(scores).reshape(expected.shape)
+    signs = np.where((scores * expected).sum(axis=0) < 0, -1, 1)
+    return np.linalg.norm(scores * signs - expected) / np.linalg.norm(expected)
+
+
+def kernel_values(kernel, a, b):
+    a, b = a.reshape(-1, a.shape[-1]), b.reshape(-1, b.shape[-1])
+    if callable(kernel.kind):
+        return kernel.kind(a, b)
+    settings = {"gamma": kernel.gamma, "coef0": kernel.coef0, "degree": kernel.degree}
+    return pairwise_kernels(a, b, kernel.kind, filter_params=True, **settings)
+
+
+def two_d_pca(train, test, count):
+    """Nhat and Lee, eq. 11 and 12."""
+    mean = train.mean(axis=0)
+    values, vectors = np.linalg.eigh(sum((x - mean).T @ (x - mean) for x in train))
+    return values[::-1][:count], (test - mean) @ vectors[:, ::-1][:, :count]
+
+
+def kernel_two_d_pca(kernel, train, test, count):
+    """Nhat and Lee, eq. 16 and 17, with the centring of Schoelkopf, Smola and Mueller."""
+    gram, cross = kernel_values(kernel, train, train), kernel_values(kernel, test, train)
+    centred = gram - gram.mean(axis=0) - gram.mean(axis=1)[:, None] + gram.mean()
+    cross = cross - gram.mean(axis=0) - cross.mean(axis=1)[:, None] + gram.mean()
+    values, vectors = np.linalg.eigh(centred)
+    values, vectors = values[::-1][:count], vectors[:, ::-1][:, :count]
+    return values, cross @ vectors / np.sqrt(values)
+
+
+def two_d_lda(train, labels, test, count, regularization, width=None):
+    """The generalised eigenproblem on scatter summed image by image."""
+    mean = train.mean(axis=0)
+    own = [train[labels == label].mean(axis=0) for label in labels]
+    within = sum((x - m).T @ (x - m) for x, m in zip(train, own, strict=True))
+    between = sum((m - mean).T @ (m - mean) for m in own)
+    directions = min(width or train.shape[2], (len(train) - 1) * train.shape[1])
+    ridge = regularization * np.trace(within + between) / directions
+    values, vectors = scipy.linalg.eigh(between, within + ridge * np.eye(len(within)))
+    vectors = vectors[:, ::-1][:, :count]
+    return values[::-1][:count], (test - mean) @ (vectors / np.linalg.norm(vectors, axis=0))
+
+
+def kernel_two_d_lda(kernel, train, labels, test, count, regularization):
+    """`two_d_lda` on the coordinates of every row in the span of the training rows."""
+    values, vectors = np.linalg.eigh(kernel_values(kernel, train, train))
+    keep = values > 1e-13 * values[-1]
+    basis = vectors[:, keep] / np.sqrt(values[keep])
+    mapped = [
+        (kernel_values(kernel, x, train) @ basis).reshape(*x.shape[:2], -1) for x in (train, test)
+    ]
+    return two_d_lda(mapped[0], labels, mapped[1], count, regularization, train.shape[2])
