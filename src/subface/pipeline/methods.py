@@ -16,9 +16,8 @@ Setting = int | float | str
 
 @dataclass(frozen=True)
 class Recipe:
-    """A classical method: an estimator of `subface`, then the nearest neighbour."""
+    """A classical method: a class under `subface.estimators`, then the nearest neighbour."""
 
-    title: str
     estimator: str
     distance: Distance = "euclidean"
     # Whether the first d components are the best d, so that one fit serves every dimension.
@@ -26,16 +25,16 @@ class Recipe:
 
 
 BASELINES = {
-    "pca": Recipe("Eigenfaces", "PCA"),
-    "kpca": Recipe("Kernel PCA", "KernelPCA"),
-    "2dpca": Recipe("2DPCA", "TwoDPCA"),
-    "k2dpca": Recipe("Kernel 2DPCA", "KernelTwoDPCA"),
-    "lda": Recipe("Fisherfaces", "LDA"),
-    "klda": Recipe("Kernel LDA", "KernelLDA"),
-    "2dlda": Recipe("2DLDA", "TwoDLDA"),
-    "k2dlda": Recipe("Kernel 2DLDA", "KernelTwoDLDA"),
-    "ica": Recipe("ICA", "ICA", "cosine", ordered=False),
-    "ebgm": Recipe("Elastic bunch graph matching", "ElasticGraph", "cosine", ordered=False),
+    "pca": Recipe("PCA"),
+    "kpca": Recipe("KernelPCA"),
+    "2dpca": Recipe("TwoDPCA"),
+    "k2dpca": Recipe("KernelTwoDPCA"),
+    "lda": Recipe("LDA"),
+    "klda": Recipe("KernelLDA"),
+    "2dlda": Recipe("TwoDLDA"),
+    "k2dlda": Recipe("KernelTwoDLDA"),
+    "ica": Recipe("ICA", "cosine", ordered=False),
+    "ebgm": Recipe("elastic_graph.ElasticGraph", "cosine", ordered=False),
 }
 METHODS = (DEFAULT_METHOD, *BASELINES)
 

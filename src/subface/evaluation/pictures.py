@@ -1,0 +1,87 @@
+"""What a fitted method has learned, as pictures: basis images, reconstructions and graphs."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from subface.estimators.elastic_graph import ElasticGraph
+from subface.evaluation.arrays import Array
+from subface.evaluation.protocol import TrainingSet, Trial, split
+from subface.pipeline.baselines import NearestNeighbour
+
+SHOWN = 7
+
+
+@dataclass(frozen=True)
+class Strip:
+    """A titled row of (caption, image)."""
+
+    title: str
+    images: list[tuple[str, Array]]
+
+
+def learned(trial: Trial) -> list[Strip]:
+    """Pictures of the fit to split 0; none for a method that has no estimator."""
+    training, test = split(trial.people, trial.train, 0)
+    enrolled = TrainingSet(trial, training)
+    matcher = trial.method.fit(enrolled)
+    if not isinstance(matcher, NearestNeighbour):
+        return []
+    probes = trial.extracted.templates[test[trial.extracted.found[test]]]
+    if isinstance(matcher.estimator, ElasticGraph):
+        faces = matcher.method.images(probes[:: -(-len(probes) // (SHOWN + 1))])
+        return [Strip("Graphs matched to test images", _graphs(matcher.estimator, faces))]
+    return _subspace(matcher, enrolled.sample(None)[0], probes[:1])
+
+
+def _subspace(matcher: NearestNeighbour, templates: Array, probe: Array) -> list[Strip]:
+    """Regress pixels on components: exact for PCA and 2DPCA, a linear pre-image for the rest."""
+    images = matcher.method.images(templates)
+    mean = images.mean(axis=0)
+    known, wanted = matcher.components(templates), matcher.components(probe)[0]
+    if known.shape[1] not in (1, len(mean)):
+        return []
+    wanted = wanted - known.mean(axis=0)
+    scores = (known - known.mean(axis=0)).reshape(-1, known.shape[2])
+    pixels = (images - mean).reshape(len(scores), -1)
+
+    def patterns(count: int) -> Array:
+        return np.asarray(np.linalg.lstsq(scores[:, :count], pixels, rcond=1e-6)[0])
+
+    total = scores.shape[1]
+    axes = np.asarray(getattr(matcher.estimator, "components_", ()))
+    if axes.shape != (total, mean.size):
+        axes = patterns(total)
+    # An axis of a row method is one row long; it is shown through its share of the test image.
+    weights = wanted if len(wanted) > 1 else np.ones_like(wanted)
+    basis = [np.outer(weights[:, j], axes[j]).reshape(mean.shape) for j in range(total)[:SHOWN]]
+    counts = np.unique(np.geomspace(1, total, SHOWN).round().astype(int))
+    rebuilt = [mean + (wanted[:, :c] @ patterns(c)).reshape(mean.shape) for c in counts]
+    return [
+        Strip(
+            "Mean face and basis images",
+            [("mean", mean), *((str(j), image) for j, image in enumerate(basis, 1))],
+        ),
+        Strip(
+            "A test image rebuilt from its first components",
+            [
+                ("original", matcher.method.images(probe)[0]),
+                *((str(count), image) for count, image in zip(counts, rebuilt, strict=True)),
+            ],
+        ),
+    ]
+
+
+def _graphs(model: ElasticGraph, faces: Array) -> list[tuple[str, Array]]:
+    zoom = 4
+    pictures = []
+    for face, nodes in zip(faces, model.match(faces), strict=True):
+        grey = cv2.resize(face.astype(np.uint8), None, fx=zoom, fy=zoom)
+        picture = np.dstack([grey] * 3)
+        points = np.rint((nodes + 0.5) * zoom).astype(np.int32)
+        cv2.polylines(picture, list(points[model.edges_]), False, (90, 220, 255), 1, cv2.LINE_AA)
+        for point in points.tolist():
+            cv2.circle(picture, point, 4, (255, 170, 40), cv2.FILLED, cv2.LINE_AA)
+        pictures.append(("", picture))
+    return pictures
