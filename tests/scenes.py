@@ -7,13 +7,15 @@ from PIL import Image
 
 from subface.gallery.demonstration import demo_photos
 
-NAMES = ("Ada", "Bob", "Cy", "Dee", "Eve", "Fay")
+# People who keep facing the camera, so that tests of plumbing do not hang on accuracy.
+_ORL = {"Ada": 11, "Bob": 22, "Cy": 27, "Dee": 12, "Eve": 18, "Fay": 6}
+NAMES = tuple(_ORL)
 
 
 @cache
 def portraits(name):
     """The paths of ten cropped photos of one of `NAMES`."""
-    return list(demo_photos().values())[NAMES.index(name)]
+    return demo_photos()[f"Person {_ORL[name]}"]
 
 
 def scene(*faces, zoom=1.5):

@@ -1,5 +1,7 @@
 """The commands gathered into one program, and how that program ends."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -15,6 +17,7 @@ from subface.cli.output import remark
 from subface.errors import SubfaceError
 
 _MODULES = ("demo", "enroll", "identify", "manage", "media", "serve", "research", "train")
+_PHOTO_COMMANDS = {"demo", "enroll", "identify", "verify", "compare"}
 _CLOSED_PIPE = 141  # what a shell reports for any program whose reader has gone
 
 
@@ -87,4 +90,12 @@ def run() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A terminal that cannot show a name should still show the rest.
         sys.stdout.reconfigure(errors="backslashreplace")
+    if _PHOTO_COMMANDS.intersection(sys.argv[1:2]):
+        # These work a photo to a core, where BLAS's own threads would only spin.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        # Typer parses with Pydantic, which would search every installed package for plug-ins.
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    # Imports make many objects and no garbage, and leaving needs no collection.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     app(prog_name="subface")

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from subface.pipeline.report import Enrollment
 
 commands = typer.Typer()
+_LISTS = (".csv", ".tsv", ".txt")
 
 
 @commands.command()
@@ -46,10 +47,12 @@ def enroll(
     """Add people's photos to a gallery, creating it if need be."""
     from subface.gallery import Gallery
     from subface.pipeline.names import clean_name
+    from subface.pipeline.parallel import job_count
     from subface.pipeline.search import FaceSearch
 
     # A mistake in the command should not leave an empty gallery behind.
     FaceSearch(cropped, min_face, face)
+    job_count(jobs)
     if not any(source.exists() for source in sources):
         raise InputError(f"{sources[0]}: no such file or folder. Check the path.")
     if name is not None:
@@ -78,9 +81,6 @@ def enroll(
         raise InputError(f"{sources[0]}: {found}; nothing was enrolled.")
     if "error" in statuses:
         raise typer.Exit(2)
-
-
-_LISTS = (".csv", ".tsv", ".txt")
 
 
 def _report(results: list["Enrollment"], json: bool) -> None:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -49,6 +49,7 @@ class Batch:
         self._queue: list[tuple[_Found, FaceRecord]] = []
         self._enrolled: dict[int, Templates] = {}
         self._seen: dict[str, set[bytes]] = {}
+        self._judge_before = False
 
     def run(
         self, photos: Sequence[tuple[str, PhotoLike]], jobs: int | None, progress: Progress | None
@@ -126,26 +127,24 @@ class Batch:
 
     def _recognise(self, found: _Found) -> FaceRecord | None:
         """The only face of the photo that the gallery takes for its person."""
-        name = found.records[0].name
-        best = self._passing([record.template for record in found.records], top=1)
+        ranked, threshold = self._rank([record.template for record in found.records], top=1)
         matches = [
             record
-            for record, passing in zip(found.records, best, strict=True)
-            if passing and passing[0].name == name
+            for record, best in zip(found.records, ranked, strict=True)
+            if best and best[0].name == record.name and best[0].score > threshold
         ]
         return matches[0] if len(matches) == 1 else None
 
-    def _passing(self, templates: Sequence[Templates], top: int) -> list[list[Candidate]]:
-        """For each template, those of its best candidates who pass the default threshold."""
-        try:
-            with self._searching() as index:
-                if index is not None:
-                    bar = index.threshold(DEFAULT_FALSE_ALARMS).value
-                    found = index.search(np.stack(templates), top)
-                    return [[one for one in best if one.score > bar] for best in found]
-        except NotEnoughDataError:
-            pass  # Enrolment always stores; such a method speaks up when asked to identify.
-        return [[] for _ in templates]
+    def _rank(
+        self, templates: Sequence[Templates], top: int
+    ) -> tuple[list[tuple[Candidate, ...]], float]:
+        """Each template's best candidates, if the gallery can tell yet, and the threshold."""
+        # Enrolment always stores; a method that lacks data says so when asked to identify.
+        with suppress(NotEnoughDataError), self._searching() as index:
+            if index is not None:
+                threshold = index.threshold(DEFAULT_FALSE_ALARMS).value
+                return index.search(np.stack(templates), top), threshold
+        return [()] * len(templates), 0.0
 
     def _commit(self) -> None:
         queue, self._queue = self._queue, []
@@ -177,10 +176,13 @@ class Batch:
         if self._store.method.spec != DEFAULT_METHOD:
             return
         for positions in _blocks(list(templates)):
-            found = self._passing([templates[position] for position in positions], top=2)
-            for position, passing in zip(positions, found, strict=True):
+            ranked, threshold = self._rank([templates[position] for position in positions], top=2)
+            for position, best in zip(positions, ranked, strict=True):
                 result = self._results[position]
-                others = (one.name for one in passing if one.name != result.name)
+                own = max([threshold, *(one.score for one in best if one.name == result.name)])
+                # One misfiled photo of Bob makes all his others resemble its new owner a little.
+                bar = threshold + (own - threshold) / 3
+                others = (one.name for one in best if one.name != result.name and one.score > bar)
                 if result.also_enrolled_as is None:
                     self._results[position] = _resembling(result, next(others, None))
 

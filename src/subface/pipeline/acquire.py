@@ -102,7 +102,13 @@ def is_one_photo(source: object) -> bool:
 def is_photo_file(path: Path) -> bool:
     """Whether a file starts as a photo does, whatever its extension."""
     with path.open("rb") as file:
-        return _format(file.read(16)) is not None
+        name = _format(file.read(16))
+        if name in ("BMP", "PPM"):  # two letters, with which a text may start as well
+            try:
+                _open_image(file, str(path))
+            except (PhotoError, *_DAMAGE):
+                return False
+        return name is not None
 
 
 def _read(

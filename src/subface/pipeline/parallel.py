@@ -8,7 +8,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from typing import TypeAlias, TypeVar
+from functools import cache
+from typing import Any, TypeAlias, TypeVar
 
 from subface.errors import InputError
 
@@ -22,6 +23,16 @@ MAX_JOBS = 256
 _MOST_BY_DEFAULT = 8
 
 
+def job_count(jobs: int | None) -> int:
+    """The number of threads to use: by default one for each core, up to 8."""
+    if jobs is None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        jobs = min(cores or 1, _MOST_BY_DEFAULT)
+    if not 1 <= jobs <= MAX_JOBS:
+        raise InputError(f"jobs must be from 1 to {MAX_JOBS}, not {jobs}.")
+    return jobs
+
+
 def ordered_map(
     work: Callable[[Item], Result],
     items: Iterable[Item],
@@ -30,12 +41,8 @@ def ordered_map(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Iterator[Result]:
-    """`map` on `jobs` cores (by default all, up to 8), a few items ahead of the consumer."""
-    if jobs is None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        jobs = min(cores or 1, _MOST_BY_DEFAULT)
-    if not 1 <= jobs <= MAX_JOBS:
-        raise InputError(f"jobs must be from 1 to {MAX_JOBS}, not {jobs}.")
+    """`map` on `jobs` cores, a few items ahead of the consumer."""
+    jobs = job_count(jobs)
     results = map(work, items) if total <= 1 else _in_threads(work, items, jobs)
     for done, result in enumerate(results, 1):
         if progress is not None:
@@ -61,6 +68,13 @@ def _in_threads(
             pool.shutdown(cancel_futures=True)
 
 
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()  # searches the loaded libraries, which takes milliseconds
+
+
 class _OneThreadEach:
     """Holds BLAS and OpenCV to one thread for as long as any batch runs: both are process-wide."""
 
@@ -71,11 +85,10 @@ class _OneThreadEach:
 
     def __enter__(self) -> None:
         import cv2
-        from threadpoolctl import threadpool_limits
 
         with self._lock:
             if self._batches == 0:
-                self._restore.enter_context(threadpool_limits(1, user_api="blas"))
+                self._restore.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
                 self._restore.callback(cv2.setNumThreads, cv2.getNumThreads())
                 cv2.setNumThreads(1)
             self._batches += 1

@@ -5,6 +5,7 @@ import io
 import os
 import re
 from pathlib import Path
+from unicodedata import normalize
 
 from subface.errors import InputError
 from subface.pipeline.acquire import is_photo_file
@@ -32,7 +33,7 @@ def read_photo_list(path: Path) -> list[tuple[str, Path]]:
                 f"{path}, line {line}: {photo or name!r} has no {'name' if photo else 'path'} "
                 "beside it. Complete the row or delete it."
             )
-        if any(cells[len(header) if header else 2 :]):
+        if any(cells[max(len(header or ()), photo_column + 1, name_column + 1) :]):
             raise InputError(
                 f"{path}, line {line}: more cells than columns. Quote cells that hold a separator."
             )
@@ -80,9 +81,7 @@ def _layout(rows: list[_Row], path: Path) -> tuple[int, int, int]:
         if len(others) == 1:
             # Rows above that look like data name missing photos, which must be reported.
             start = index
-            while start and re.search(
-                r"[/\\]|\.\w{3,4}$", "".join(rows[start - 1][1][files[0] :][:1])
-            ):
+            while start and _looks_like_path(rows[start - 1][1], files[0]):
                 start -= 1
             return start, files[0], others[0]
         break
@@ -90,6 +89,10 @@ def _layout(rows: list[_Row], path: Path) -> tuple[int, int, int]:
         f"{path}: cannot tell the photos from the names. Head two columns 'path' and 'name', "
         "with paths that start from the list's folder."
     )
+
+
+def _looks_like_path(cells: list[str], column: int) -> bool:
+    return len(cells) > max(column, 1) and bool(re.search(r"[/\\]|\.\w{3,4}$", cells[column]))
 
 
 def _header_columns(cells: list[str], path: Path) -> tuple[int, int] | None:
@@ -111,9 +114,11 @@ def _header_columns(cells: list[str], path: Path) -> tuple[int, int] | None:
 
 
 def _locate(cell: str, listing: Path) -> Path:
-    as_typed = listing.parent / cell
-    # A list made on Windows separates folders with backslashes.
-    return as_typed if os.path.lexists(as_typed) else listing.parent / cell.replace("\\", "/")
+    """The path as typed, or as Windows separates it, or as macOS spells its accents."""
+    slashed = cell.replace("\\", "/")
+    spellings = (cell, slashed, normalize("NFC", slashed), normalize("NFD", slashed))
+    paths = (listing.parent / spelling for spelling in spellings)
+    return next(filter(os.path.lexists, paths), listing.parent / cell)
 
 
 def _is_file(cell: str, listing: Path) -> bool:

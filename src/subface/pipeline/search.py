@@ -5,7 +5,7 @@ from numbers import Integral, Real
 
 from subface.errors import InputError, NoFaceError
 from subface.pipeline.acquire import Photo, PhotoLike, acquire
-from subface.pipeline.detect import detect
+from subface.pipeline.detect import SMALLEST_FACE, detect
 from subface.pipeline.face import Face
 
 # A face dominates another that it exceeds in width by this factor, and so over twice in area.
@@ -26,8 +26,10 @@ class FaceSearch:
     face: str | int | None = None
 
     def __post_init__(self) -> None:
-        if self.min_face is not None:
-            check_count("min_face", self.min_face)
+        if self.min_face is not None and not self.min_face >= SMALLEST_FACE:
+            raise InputError(
+                f"min_face must be {SMALLEST_FACE} pixels or more, not {self.min_face}."
+            )
         number = str(self.face)
         counted = number.isdecimal() and len(number) < 10 and int(number) > 0
         if not counted and self.face not in (None, "largest", "central"):

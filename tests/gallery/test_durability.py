@@ -1,0 +1,141 @@
+"""Kills, full disks, and many users at once. Children are forked, which spares their start-up."""
+
+import multiprocessing
+import os
+import random
+import resource
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from scenes import NAMES, portraits, scene
+
+from subface.errors import GalleryError
+from subface.gallery import Gallery, enrollment
+from subface.pipeline import search
+from subface.pipeline.acquire import acquire
+from subface.pipeline.default import GaborK2DPCA
+
+FORK = multiprocessing.get_context("fork")
+PEOPLE = {name: portraits(name)[:3] for name in NAMES[:4]}
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+
+
+@pytest.fixture
+def quick(monkeypatch):
+    """Faces and templates are worked out beforehand, so that the time goes into storing them."""
+    photos = [acquire(path) for paths in PEOPLE.values() for path in paths]
+    faces = {photo.digest: search.detect(photo, cropped=True) for photo in photos}
+    templates = {face: GaborK2DPCA().template(face) for (face,) in faces.values()}
+    monkeypatch.setattr(search, "detect", lambda photo, **_: faces[photo.digest])
+    monkeypatch.setattr(GaborK2DPCA, "template", lambda _, face: templates[face])
+    monkeypatch.setattr(enrollment, "_COMMIT_SECONDS", 0)
+
+
+def enroll_everyone(path, report=lambda name: None):
+    with Gallery.create(path, exist_ok=True) as gallery:
+        for name, photos in PEOPLE.items():
+            gallery.enroll(name, photos, cropped=True)
+            report(name)
+
+
+def state(path):
+    with Gallery.open(path) as gallery:
+        return gallery.people(), gallery.identify(PEOPLE["Ada"][0], cropped=True, top=4)
+
+
+def start(target, *arguments):
+    child = FORK.Process(target=target, args=arguments)
+    child.start()
+    return child
+
+
+def test_a_hundred_kills_lose_nothing_that_was_reported(quick, tmp_path):
+    enroll_everyone(tmp_path / "whole.db")
+    expected = state(tmp_path / "whole.db")
+    began = time.monotonic()
+    start(enroll_everyone, tmp_path / "timed.db").join()
+    duration = time.monotonic() - began
+    rng, kills, mid_write = random.Random(0), 0, 0
+    while kills < 100:
+        path = tmp_path / f"{rng.random()}.db"
+        reader, writer = os.pipe()
+        child = start(
+            enroll_everyone, path, lambda name, to=writer: os.write(to, f"{name} ".encode())
+        )
+        os.close(writer)
+        time.sleep(rng.uniform(0, duration))
+        child.kill()
+        child.join()
+        kills += child.exitcode != 0
+        mid_write += os.path.exists(f"{path}-journal")  # noqa: PTH110
+        with os.fdopen(reader) as pipe:
+            reported = pipe.read().split()
+        if reported or path.exists():
+            with Gallery.open(path) as gallery:
+                assert all(len(gallery.faces(name)) == 3 for name in reported)
+        enroll_everyone(path)
+        assert state(path) == expected
+        path.unlink()
+    assert mid_write > 0
+
+
+def test_a_full_disk_loses_nothing(quick, tmp_path):
+    path = tmp_path / "g.db"
+
+    def fill():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (90_000, 90_000))
+        with pytest.raises(GalleryError, match="full"):
+            enroll_everyone(path)
+
+    child = start(fill)
+    child.join()
+    assert child.exitcode == 0
+    assert 3 <= sum(person.faces for person in state(path)[0]) < 12
+    enroll_everyone(path)
+    enroll_everyone(tmp_path / "whole.db")
+    assert state(path) == state(tmp_path / "whole.db")
+
+
+def test_an_interrupt_in_mid_write_changes_nothing(gallery, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    before = gallery.faces("Ada")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(GaborK2DPCA, "centroid", interrupt)
+        gallery.remove_face(before[0].id)
+    assert gallery.faces("Ada") == before
+
+
+def test_processes_create_enrol_and_identify_at_once(quick, tmp_path):
+    path = tmp_path / "g.db"
+    children = [start(enroll_everyone, path, lambda _: state(path)) for _ in range(4)]
+    for child in children:
+        child.join()
+    assert [child.exitcode for child in children] == [0] * 4
+    assert [person.faces for person in state(path)[0]] == [3] * 4
+
+
+def test_an_open_reader_sees_changes(gallery):
+    probe = scene(portraits("Ada")[4], portraits("Dee")[1])
+    assert [face.name for face in gallery.identify(probe)] == ["Ada", None]
+    with Gallery.open(gallery.path) as writer:
+        writer.remove("Cy")
+        writer.enroll("Dee", [scene(photo) for photo in portraits("Dee")[:3]])
+        writer.rename("Ada", "spare")
+        writer.rename("Dee", "Ada")
+        writer.rename("spare", "Dee")
+    assert [face.name for face in gallery.identify(probe)] == ["Dee", "Ada"]
+    assert [person.name for person in gallery.people()] == ["Ada", "Bob", "Dee"]
+
+
+def test_threads_share_one_gallery(quick, tmp_path):
+    def work(name):
+        for photo in PEOPLE[name]:
+            gallery.enroll(name, photo, cropped=True)
+            assert gallery.identify(photo, cropped=True)[0].candidates[0].name == name
+
+    with Gallery.create(tmp_path / "g.db") as gallery, ThreadPoolExecutor(8) as pool:
+        list(pool.map(work, list(PEOPLE) * 4))
+        assert [person.faces for person in gallery.people()] == [3] * 4
