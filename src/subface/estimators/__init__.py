@@ -1,6 +1,7 @@
 """scikit-learn estimators over the subspace engine."""
 
 from subface.estimators.eigenfaces import Eigenfaces
+from subface.estimators.elastic_graph import ElasticGraph
 from subface.estimators.ica import ICA
 from subface.estimators.lda import LDA, KernelLDA, KernelTwoDLDA, TwoDLDA
 from subface.estimators.pca import PCA, KernelPCA, KernelTwoDPCA, TwoDPCA
@@ -11,6 +12,7 @@ __all__ = [
     "LDA",
     "PCA",
     "Eigenfaces",
+    "ElasticGraph",
     "KernelLDA",
     "KernelPCA",
     "KernelTwoDLDA",

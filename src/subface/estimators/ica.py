@@ -1,6 +1,9 @@
 """Independent components of faces, in both architectures of Bartlett, Movellan and Sejnowski."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +14,8 @@ from subface.estimators import inputs
 from subface.estimators.base import LinearSubspace
 from subface.subspace.blocks import Array, Stack, as_rows
 from subface.subspace.threads import block_threads
+
+_STEADY_ITERATIONS = 50
 
 
 class ICA(LinearSubspace):
@@ -71,7 +76,7 @@ class ICA(LinearSubspace):
             _, rotation, _, self.n_iter_ = fastica(
                 white.astype(np.float32 if self.tol >= 1e-5 else np.float64),
                 whiten=False,
-                fun=_log_cosh,
+                fun=partial(_log_cosh, iterations=itertools.count()),
                 max_iter=self.max_iter,
                 tol=self.tol,
                 random_state=inputs.checked_seed(self.random_state),
@@ -90,7 +95,15 @@ def _whitener(images: Array) -> Array:
     return np.asarray(vectors * (len(images) / np.where(values > 1e-9, values, 1)) ** 0.5)
 
 
-def _log_cosh(signals: Array) -> tuple[Array, Array]:
-    """FastICA's default contrast, without its Python loop over the components."""
-    slopes = np.tanh(signals, out=signals)
-    return slopes, 1 - np.einsum("ij,ij->i", slopes, slopes) / slopes.shape[1]
+def _log_cosh(signals: Array, iterations: Iterator[int]) -> tuple[Array, Array]:
+    """FastICA's default contrast: g of the signals (k, n), and the mean of its derivative.
+
+    On few images the full step circles for ever. Moving the derivative away from mean(y g(y))
+    shortens the step and keeps the fixed points, so the step is halved now and then.
+    """
+    slopes, count = np.tanh(signals), signals.shape[1]
+    derivative = 1 - np.einsum("ij,ij->i", slopes, slopes) / count
+    if halvings := min(next(iterations) // _STEADY_ITERATIONS, 4):
+        fixed = np.einsum("ij,ij->i", slopes, signals) / count
+        derivative = fixed + (derivative - fixed) * 2**halvings
+    return slopes, derivative

@@ -1,5 +1,6 @@
 """Passes over a stack of images `(n, h, w)` in blocks: an array, a memory map or a Dask array."""
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -24,7 +25,7 @@ def is_dask(images: Stack) -> bool:
 
 def block_rows(width: int, at_least: int = 128) -> int:
     """How many rows of this width fit in a core's cache; products need `at_least` to run well."""
-    return max(at_least, _CACHED_NUMBERS // width)
+    return max(at_least, _CACHED_NUMBERS // max(width, 1))
 
 
 def as_rows(images: Array) -> Array:
@@ -94,7 +95,10 @@ def map_blocks(
 
 
 def _starts(images: Array, rows: int) -> range:
-    return range(0, len(images), max(1, rows // images.shape[1]))
+    count = math.ceil(len(images) / max(1, rows // images.shape[1]))
+    # An even number of equal blocks keeps two threads equally busy.
+    count += count % 2 if count > 1 else 0
+    return range(0, len(images), math.ceil(len(images) / count) if count else 1)
 
 
 def _sum_chunk(step: Step, shapes: Shapes, images: Array, rows: int, first: int) -> list[Array]:

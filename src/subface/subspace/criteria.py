@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from subface.subspace.blocks import Array
-from subface.subspace.eigen import EXACT, require_finite, top_eigenpairs
+from subface.subspace.eigen import EXACT, require_finite, top_eigenpairs, triangular_inverse
 from subface.subspace.moments import Moments, between_factor, sum_by_label
 from subface.subspace.problem import Problem
 
@@ -47,7 +47,7 @@ def axes_from_moments(problem: Problem, moments: Moments, count: int, tol: float
         solved = np.linalg.solve(within, between.T)
         reduced = between @ solved
     else:
-        solved = np.linalg.inv(np.linalg.cholesky(within)).T
+        solved = triangular_inverse(np.linalg.cholesky(within)).T
         reduced = solved.T @ between_scatter @ solved
     values, mix = top_eigenpairs(reduced, count, tol)
     values, vectors = _fisher_ratios(values), solved @ mix
@@ -62,7 +62,7 @@ def axes_from_gram(problem: Problem, gram: Array, magnitude: float) -> tuple[Axe
     """
     total = float(require_finite(np.trace(gram)))
     if problem.labels is None or total <= _ROUNDING * magnitude:
-        values, vectors = top_eigenpairs(gram, problem.n_components)  # eq. 9
+        values, vectors = top_eigenpairs(gram, problem.n_components, problem.residual_tol)  # eq. 9
         values = significant(values, magnitude)
         return Axes(values, vectors * inverse_root(values), total), vectors * np.sqrt(values)
     if problem.kernel.is_indefinite or callable(problem.kernel.kind):

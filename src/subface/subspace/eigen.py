@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from subface.errors import InputError
-from subface.subspace.blocks import Array
+from subface.subspace.blocks import Array, map_blocks
+from subface.subspace.threads import block_threads
 
 EXACT = 1e-11
 _EPS = float(np.finfo(np.float64).eps)
@@ -26,8 +27,21 @@ def top_eigenpairs(matrix: Array, count: int, tol: float = EXACT) -> tuple[Array
     size = len(matrix)
     if size < 160 + 6 * count:
         return _dense(matrix, count)
-    block = min(max(4, count // 4), 24) if size < 1500 else min(max(8, count // 3), 32)
-    return lanczos(lambda vectors: vectors @ matrix, size, count, block, tol)
+    block = min(max(4 if size < 1500 else 8, count // 4), 24)
+    if size < 1000:
+        return lanczos(lambda vectors: vectors @ matrix, size, count, block, tol)
+    with block_threads():
+        return lanczos(lambda vectors: _in_strips(matrix, vectors), size, count, block, tol)
+
+
+def _in_strips(matrix: Array, vectors: Array) -> Array:
+    """`vectors @ matrix` for a few vectors. BLAS would copy a large matrix, but not a thin strip."""
+    columns = np.ascontiguousarray(vectors.T)
+    height = min(max(8, 10**6 // columns.size // 8 * 8), 64)
+    whole = len(matrix) // height * height
+    strips = matrix[:whole].reshape(-1, height, len(matrix))
+    product = map_blocks(lambda some: some @ columns, strips, len(vectors), whole // 8, np.float64)
+    return np.vstack([product.reshape(whole, -1), matrix[whole:] @ columns]).T
 
 
 def lanczos(
@@ -77,6 +91,18 @@ def lanczos(
 def lanczos_capacity(count: int, block: int) -> int:
     """The most vectors that `lanczos` holds."""
     return 4 * count + 12 * block + 64
+
+
+def triangular_inverse(lower: Array) -> Array:
+    """The inverse of a lower triangular matrix, by halves: NumPy's `inv` would not use the zeros."""
+    half = len(lower) // 2
+    if half < 24:
+        return np.tril(np.linalg.inv(lower))
+    inverse = np.zeros_like(lower)
+    inverse[:half, :half] = top = triangular_inverse(lower[:half, :half])
+    inverse[half:, half:] = bottom = triangular_inverse(lower[half:, half:])
+    inverse[half:, :half] = -bottom @ (lower[half:, :half] @ top)
+    return inverse
 
 
 def _dense(matrix: Array, count: int) -> tuple[Array, Array]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from subface.subspace.blocks import Array, as_rows, sum_blocks, take_rows
+from subface.subspace.blocks import Array, as_rows, block_rows, sum_blocks, take_rows
 from subface.subspace.criteria import axes_from_gram, axes_from_moments, inverse_root, significant
 from subface.subspace.eigen import lanczos, lanczos_capacity
 from subface.subspace.kernels import KernelColumns
@@ -78,9 +78,9 @@ def blocked(problem: Problem) -> Solution:
         right = np.column_stack([_zero_sum(vectors.T, 1), np.full(size, 1 / size)])
 
         def add(totals: list[Array], strip: Array, first: int) -> None:
-            columns, own = KernelColumns(kernel, strip[:, 0]), slice(first, first + _TILE)
-            for start in range(first, size, _TILE):
-                other = slice(start, start + _TILE)
+            columns, own = KernelColumns(kernel, strip[:, 0]), slice(first, first + len(strip))
+            for start in range(first, size, len(strip)):
+                other = slice(start, start + len(strip))
                 with np.errstate(over="ignore", invalid="ignore"):
                     tile = columns(rows[other])
                     totals[0][other] += tile @ right[own]
@@ -91,7 +91,7 @@ def blocked(problem: Problem) -> Solution:
         means[:] = product[:, -1]
         return _zero_sum(product[:, :-1], 1).T
 
-    values, vectors = lanczos(multiply, size, count, block)
+    values, vectors = lanczos(multiply, size, count, block, problem.residual_tol)
     diagonal = kernel.diagonal(rows)
     values = significant(values, float(np.abs(diagonal).sum()))
     weights = _zero_sum(vectors * inverse_root(values), 1)
@@ -104,9 +104,12 @@ def _centre(matrix: Array, positions: int) -> Array:
     """Centre a Gram matrix in feature space, in place; return its mean rows (positions, n)."""
     grouped = matrix.reshape(-1, positions, len(matrix))
     means: Array = grouped.mean(axis=0)
-    grouped -= means
-    columns = matrix.reshape(len(matrix), -1, positions)
-    columns -= _zero_sum(means.T, positions)[:, None]
+    across, step = _zero_sum(means.T, positions), block_rows(grouped[0].size, at_least=1)
+    for start in range(0, len(grouped), step):
+        block = grouped[start : start + step]
+        block -= means
+        rows = block.reshape(-1, len(grouped), positions)
+        rows -= across[start * positions : (start + step) * positions, None]
     return means
 
 

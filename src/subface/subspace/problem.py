@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from subface.subspace.blocks import Array, Stack
+from subface.subspace.eigen import EXACT
 from subface.subspace.kernels import Kernel
 from subface.subspace.projection import Projection
 
@@ -36,6 +37,16 @@ class Problem:
     @property
     def width(self) -> int:
         return int(self.images.shape[2])
+
+    @property
+    def six_digits_do(self) -> bool:
+        """Whether `tol` allows an exact route to stop at six digits, and that saves real time."""
+        return self.tol >= 1e-4 and self.n_rows > 1000
+
+    @property
+    def residual_tol(self) -> float:
+        """Where Lanczos stops on an exact route."""
+        return 1e-7 if self.six_digits_do else EXACT
 
     @property
     def positions(self) -> int:

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from subface.subspace.blocks import Array, Stack, as_rows, block_rows, map_blocks
 from subface.subspace.eigen import require_finite
+from subface.subspace.forms import QuadraticForms
 from subface.subspace.kernels import Kernel, KernelColumns
 
 
@@ -49,13 +50,5 @@ class Projection:
             return lambda rows: columns(rows) @ weights, block_rows(len(weights), at_least)
         if weights.ndim == 2:
             return lambda rows: lift(rows) @ weights, block_rows(len(weights))
-        forms = np.ascontiguousarray(weights.T)
-        rows = block_rows(len(weights) * len(forms))
-        return lambda rows: quadratic_forms(forms, lift(rows).T.copy())[0].T, rows
-
-
-def quadratic_forms(forms: Array, columns: Array) -> tuple[Array, Array]:
-    """x'Vx as (k, n) for `forms` (k, w, w) and `columns` (w, n), and the products Vx (k, w, n)."""
-    count, width, _ = forms.shape
-    products = (forms.reshape(-1, width) @ columns).reshape(count, width, -1)
-    return np.einsum("kwn,wn->kn", products, columns), products
+        forms = QuadraticForms(weights.T)
+        return lambda rows: forms(lift(rows).T.copy()).T, forms.best_rows

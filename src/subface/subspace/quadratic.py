@@ -9,12 +9,13 @@ import numpy as np
 from subface.subspace.blocks import Array, as_rows, block_rows, is_dask, sum_blocks
 from subface.subspace.criteria import significant
 from subface.subspace.eigen import EXACT, lanczos, lanczos_capacity, require_finite
+from subface.subspace.forms import QuadraticForms
 from subface.subspace.memory import require_room
 from subface.subspace.problem import Problem, Solution
-from subface.subspace.projection import Projection, quadratic_forms
+from subface.subspace.projection import Projection
 from subface.subspace.threads import block_threads
 
-SINGLE_PRECISION_ERROR = 1e-6
+_FLOAT32_ERROR = 2.5e-7
 _HELD_NUMBERS = 2**26
 
 
@@ -51,7 +52,7 @@ def quadratic(problem: Problem) -> Solution:
         # In the rows' principal axes, large and small features no longer share a number, so float32
         # keeps about seven digits of each, unless centring cancels most of them.
         energies, rotation = np.linalg.eigh(second)
-        single = problem.tol >= SINGLE_PRECISION_ERROR and total > fourth / 100
+        single = problem.six_digits_do and total > fourth / 100
         unit = float(energies[-1] / size) or 1.0
         mean = np.diag(energies / (size * unit)).ravel()
         held = not is_dask(problem.images) and size * width <= _HELD_NUMBERS
@@ -63,15 +64,16 @@ def quadratic(problem: Problem) -> Solution:
         )
         dtype = np.float32 if single else np.float64
         multiply = _scatter_operator(problem, rotation / unit**0.5, mean, dtype, block, held)
-        tol = SINGLE_PRECISION_ERROR / 20 if single else EXACT
+        tol = _FLOAT32_ERROR if single else EXACT
         values, vectors = lanczos(multiply, width**2, count, block, tol)
-        if single and values[-1] < SINGLE_PRECISION_ERROR * values[0]:
+        if single and values[-1] < 4 * _FLOAT32_ERROR * values[0]:
             return quadratic(replace(problem, tol=0.0))
         values = significant(values * unit**2, fourth)
         vectors = vectors * (values > 0)
         forms = rotation @ vectors.T.reshape(-1, width, width) @ rotation.T
+        forms = (forms + forms.mT) / 2
     projection = Projection(problem.kernel, None, forms.T, unit * mean @ vectors, values)
-    return Solution(projection, "quadratic", total, tol if single else 0.0)
+    return Solution(projection, "quadratic", total, _FLOAT32_ERROR if single else 0.0)
 
 
 def _power_sums(problem: Problem) -> tuple[Array, float]:
@@ -94,28 +96,30 @@ def _scatter_operator(
 ) -> Callable[[Array], Array]:
     """The scatter of the rotated rows' outer products, acting on flattened matrices (b, w * w)."""
     width, lift = len(rotation), problem.kernel.lift
-    rows = block_rows(width * block // 2)
+    rows = block_rows(width * block // 4, at_least=512)
+    lower = np.tri(width, dtype=bool)
+    rotated: dict[int, Array] = {}
 
     def rotate(images: Array) -> Array:
         return np.asarray((rotation.T @ lift(as_rows(images)).T).astype(dtype, copy=False))
 
-    rotated: dict[int, Array] = {}
-
     def multiply(vectors: Array) -> Array:
-        forms: Array = vectors.astype(dtype).reshape(-1, width, width)
+        matrices = vectors.reshape(-1, width, width)
+        forms = QuadraticForms(((matrices + matrices.mT) / 2).astype(dtype))
         offsets: Array = (vectors @ mean).astype(dtype)[:, None]
 
         def add(totals: list[Array], images: Array, first: int) -> None:
             columns = rotated[first] if first in rotated else rotate(images)
             if held:
                 rotated[first] = columns
-            scores, spare = quadratic_forms(forms, columns)
-            scores -= offsets
-            np.multiply(columns, scores[:, None], out=spare)
-            totals[0] += spare.reshape(-1, spare.shape[2]) @ columns.T
+            scores = forms(columns) - offsets
+            forms.add_outer_products(totals[0], columns, scores)
+            totals[1] += scores.sum(axis=1, dtype=np.float64)
 
-        (total,) = sum_blocks(add, [(len(forms) * width, width)], problem.images, rows)
-        total = total.reshape(forms.shape)
-        return np.asarray((total + total.transpose(0, 2, 1)).reshape(vectors.shape) / 2)
+        shapes = [matrices.shape, (len(vectors),)]
+        total, drift = sum_blocks(add, shapes, problem.images, rows)
+        total = np.where(lower, total, total.mT).reshape(vectors.shape)
+        # The scores would sum to zero but for the rounding of their offsets.
+        return np.asarray(total - drift[:, None] * mean)
 
     return multiply

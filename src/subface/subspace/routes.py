@@ -134,7 +134,7 @@ def _cheapest_exact(problem: Problem) -> str:
         if has_room(6 * features**2):
             per_entry = 2 * features if fisher else 4 * products
             costs["covariance"] = features**2 * (size + per_entry)
-        if not fisher and has_room(width**2 * 8 * products) and size > _FEW_ROWS // 2:
+        if not fisher and has_room(width**2 * 8 * products) and size > 1000:
             passes = 3 if is_dask(problem.images) else 1
             costs["quadratic"] = passes * size * width * (width + 32) * (4 * count + 40)
     return min(costs, key=costs.__getitem__)
