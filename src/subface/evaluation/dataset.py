@@ -120,6 +120,8 @@ class DataSet:
 def _list_images(data: DataLike, size: Size | None) -> tuple[str, list[Path] | list[Array], Array]:
     """A title, each image's path or pixels, and the labels."""
     if isinstance(data, tuple) and len(data) == 2:
+        if isinstance(data[0], list | tuple) and len(set(map(np.shape, data[0]))) > 1:
+            raise InputError("The images differ in size. Resize them to one size.")
         images, labels = as_stack(np.asarray(data[0]), np.asarray(data[1]), size)
         return "the data", list(images), labels
     if not isinstance(data, str | os.PathLike):

@@ -29,7 +29,9 @@ DEFAULT_SIZE = (32, 40)
 GRAPH_SIZE = (64, 80)
 _FOLDS = 10
 _ENOUGH_STRANGERS = 100
-_LEAST_SPREAD = 0.6
+# The variance of strangers' log squared distances in one dimension, and its weight in people.
+_USUAL_VARIANCE = 0.72
+_USUAL_WEIGHT = 6
 _SAME_IMAGE = 1e-9
 
 
@@ -233,7 +235,8 @@ class NearestNeighbour:
                 "photo are named; enrol more people",
             )
         scores = [s.ravel() if one_person else s.max(axis=1) for s in self._strangers]
-        value = _rarely_passed(scores, false_alarms, self._known.shape[1])
+        # Leaving a person out can cost the fit a dimension.
+        value = _rarely_passed(scores, false_alarms, max(1, self._known.shape[1] - 1))
         return Threshold(value, f"{len(scores)} enrolled people, each left out as a stranger")
 
 
@@ -250,11 +253,16 @@ def _rarely_passed(scores: list[Scores], false_alarms: float, dimensions: int) -
     if len(gaps) < 2:
         return 1 - _SAME_IMAGE
     logs = np.log(gaps)
-    # A few people can look evenly spaced by chance, the more so in few dimensions.
-    spread = max(logs.std(ddof=1), _LEAST_SPREAD / math.sqrt(min(dimensions, people)))
+    centre = np.median(logs)
+    # Only the near side counts: someone far from everybody says nothing about false alarms.
+    variance = 2 * np.mean(np.minimum(logs - centre, 0) ** 2)
+    # A few people can look evenly spaced by chance, so lean on the spread usual for faces.
+    usual = _USUAL_VARIANCE / min(dimensions, people, 8)
+    weight = people - 1 + _USUAL_WEIGHT
+    variance = ((people - 1) * variance + _USUAL_WEIGHT * usual) / weight
     # Halving the odds allows for look-alikes, who make the tail heavier than normal.
     rate = false_alarms / (2 - false_alarms)
-    gap = math.exp(logs.mean() + stdtrit(people + 2, rate) * spread * math.sqrt(1 + 2 / people))
+    gap = math.exp(centre + stdtrit(weight + 1, rate) * math.sqrt(variance * (1 + 2 / people)))
     if len(gaps) * false_alarms >= 1:
         gap = min(gap, float(np.quantile(gaps, false_alarms)))
     return 1 - max(gap, _SAME_IMAGE)
