@@ -1,0 +1,5 @@
+"""A gallery behind a REST API and a page, on loopback."""
+
+from subface.server.running import Server, serve
+
+__all__ = ["Server", "serve"]

@@ -1,0 +1,56 @@
+"""The API, its description and the page's files as one ASGI application."""
+
+from importlib.resources import files
+from pathlib import PurePath
+
+from fastapi import FastAPI, Response
+from starlette.types import ASGIApp
+
+from subface import __version__
+from subface.gallery import Gallery
+from subface.server.guard import Guard
+from subface.server.problems import explain_errors
+from subface.server.routes import people_routes, photo_routes
+from subface.server.uploads import Uploads
+
+_OPENAPI = "/openapi.json"
+# Spelled out, because `mimetypes` asks the system, and Windows may call a script plain text.
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+
+
+def create_app(gallery: Gallery, token: str, uploads: Uploads, false_alarms: float) -> ASGIApp:
+    """Everything that the server answers, behind the guard."""
+    app = FastAPI(
+        title="subface",
+        version=__version__,
+        description=(
+            "Send the token as `Authorization: Bearer TOKEN`. Names and options go in the query, "
+            "as percent-encoded UTF-8. A photo is the whole request body, of at most "
+            f"{uploads.limit:,} bytes. A score is a similarity, not a probability."
+        ),
+        openapi_url=_OPENAPI,
+        docs_url=None,  # FastAPI's two documentation pages load scripts from a CDN
+        redoc_url=None,
+        # A host program's OpenTelemetry exporter would be sent the names in each query.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.include_router(photo_routes(gallery, uploads, false_alarms))
+    app.include_router(people_routes(gallery, uploads.limit, false_alarms))
+    explain_errors(app, gallery.path)
+    public = {_OPENAPI}
+    for file in (files(__package__) / "page").iterdir():
+        if media_type := _MEDIA_TYPES.get(PurePath(file.name).suffix):
+            path = "/" if file.name == "index.html" else f"/{file.name}"
+            _add_file(app, path, file.read_bytes(), media_type)
+            public.add(path)
+    return Guard(app, token, public)
+
+
+def _add_file(app: FastAPI, path: str, content: bytes, media_type: str) -> None:
+    app.add_route(path, lambda _: Response(content, media_type=media_type), include_in_schema=False)

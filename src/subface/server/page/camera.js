@@ -1,0 +1,122 @@
+// The webcam: live boxes and names, and stills that become cards.
+
+import { gallery, identify } from "./api.js";
+import { addPhotos } from "./photos.js";
+import { $, drawBoxes, isolated, toast } from "./view.js";
+
+// Every frame is another chance to misname a stranger. So frames are judged more strictly than
+// photos, and a name appears only once the same face has had it in several frames running.
+const STRICTER = 10;
+const FRAMES_TO_AGREE = 3;
+const PAUSE_MS = 60;
+const TROUBLES = {
+  NotAllowedError: "The camera is blocked. Allow it in the browser's settings for this page.",
+  NotFoundError: "No camera was found. Connect one and try again.",
+  NotReadableError: "The camera is busy. Close the other program that uses it.",
+};
+
+const panel = $("#camera");
+const video = $("video", panel);
+let falseAlarms;
+let starting = false;
+let stills = 0;
+
+export function setFalseAlarms(share) {
+  falseAlarms = share / STRICTER;
+}
+
+function grab() {
+  const canvas = new OffscreenCanvas(video.videoWidth, video.videoHeight);
+  canvas.getContext("2d").drawImage(video, 0, 0);
+  return canvas.convertToBlob({ type: "image/jpeg", quality: 0.92 });
+}
+
+/** Give each face the number of frames running for which it has had its name. */
+function follow(faces, before) {
+  return faces.map((face) => {
+    const [x, y, width] = face.box;
+    const same = before.find(
+      ({ name, box }) => name === face.name && Math.hypot(box[0] - x, box[1] - y) < width,
+    );
+    return { ...face, frames: (same?.frames ?? 0) + 1 };
+  });
+}
+
+function show(faces) {
+  const { videoWidth: width, videoHeight: height } = video;
+  const shown = faces.map(({ name, frames, box: [x, y, w, h] }) => ({
+    box: [width - x - w, y, w, h], // the video is shown as a mirror
+    ...(name !== null && frames >= FRAMES_TO_AGREE
+      ? { status: "known", name }
+      : { status: "unknown", name: "Unknown" }),
+  }));
+  drawBoxes($(".boxes", panel), shown, width, height, (face) => face.name);
+  say(shown.map((face) => isolated(face.name)).join(", ") || "No face in view");
+}
+
+function say(text) {
+  // Setting the same text again would make a screen reader repeat it.
+  if ($("p", panel).textContent !== text) $("p", panel).textContent = text;
+}
+
+async function watch(stream) {
+  let faces = [];
+  while (video.srcObject === stream) {
+    let pause = PAUSE_MS;
+    try {
+      if (!document.hidden) {
+        faces = follow(await identify(await grab(), { false_alarms: falseAlarms }), faces);
+        if (video.srcObject === stream) show(faces);
+      }
+    } catch (error) {
+      $(".boxes", panel).replaceChildren();
+      say(error.message);
+      pause = 2000;
+    }
+    await new Promise((resolve) => setTimeout(resolve, pause));
+  }
+}
+
+async function start() {
+  if (starting) return;
+  starting = true;
+  try {
+    const stream = await navigator.mediaDevices.getUserMedia({
+      video: { width: 960, height: 720, facingMode: "user" },
+    });
+    stream.getTracks()[0].onended = () => {
+      stop();
+      toast("The camera has stopped. Check its connection.", "bad");
+    };
+    video.srcObject = stream;
+    panel.hidden = false;
+    await video.play();
+    $("#start-camera").hidden = true;
+    $("#take").focus();
+    watch(stream);
+  } catch (error) {
+    stop();
+    toast(TROUBLES[error.name] ?? `The camera did not start: ${error.message}`, "bad");
+  } finally {
+    starting = false;
+  }
+}
+
+function stop() {
+  video.srcObject?.getTracks().forEach((track) => track.stop());
+  video.srcObject = null;
+  $(".boxes", panel).replaceChildren();
+  say("");
+  panel.hidden = true;
+  $("#start-camera").hidden = false;
+  $("#start-camera").focus();
+}
+
+video.onresize = () =>
+  video.parentElement.style.setProperty("--aspect", video.videoWidth / video.videoHeight);
+$("#start-camera").onclick = start;
+$("#stop-camera").onclick = stop;
+$("#take").onclick = async () => {
+  addPhotos([await grab()], `Camera photo ${++stills}`).scrollIntoView({ block: "center" });
+};
+gallery.addEventListener("locked", stop);

@@ -1,0 +1,154 @@
+"""Starting and stopping. FastAPI and Uvicorn load only when a server is made."""
+
+import os
+import re
+import secrets
+import socket
+import sys
+import threading
+import time
+from importlib.util import find_spec
+from typing import Self
+
+from subface.errors import GalleryError, InputError, MissingExtraError
+from subface.gallery import Gallery
+from subface.pipeline.contracts import DEFAULT_FALSE_ALARMS
+from subface.pipeline.parallel import job_count
+from subface.pipeline.search import check_count, check_false_alarms
+
+DEFAULT_PORT = 8417
+DEFAULT_MAX_UPLOAD = 100
+_ADDRESS = "127.0.0.1"
+_MOST_CONNECTIONS = 500
+_SECONDS_TO_FINISH = 5
+
+
+class Server:
+    """Serves an open gallery from a background thread, for the length of a `with` block.
+
+    `url` is its address, `token` what every API request must carry, and `link` the page with both.
+    Port 0 is any free port. `max_upload` is in megabytes. `false_alarms` holds for the page, and
+    for requests that give none.
+    """
+
+    def __init__(
+        self,
+        gallery: Gallery,
+        *,
+        port: int = DEFAULT_PORT,
+        token: str | None = None,
+        false_alarms: float = DEFAULT_FALSE_ALARMS,
+        max_upload: int = DEFAULT_MAX_UPLOAD,
+        jobs: int | None = None,
+    ) -> None:
+        _check_extra()
+        import uvicorn
+
+        from subface.server.app import create_app
+        from subface.server.uploads import Uploads
+
+        check_false_alarms(false_alarms)
+        check_count("max_upload", max_upload)
+        self.token = _token(token)
+        uploads = Uploads(max_upload * 10**6, job_count(jobs))
+        config = uvicorn.Config(
+            create_app(gallery, self.token, uploads, false_alarms),
+            http="h11",
+            ws="none",
+            lifespan="off",
+            proxy_headers=False,
+            log_config=None,
+            access_log=False,  # request lines hold people's names
+            limit_concurrency=_MOST_CONNECTIONS,
+            timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+        )
+        listener = _listen(port)
+        self.url = "http://{}:{}".format(*listener.getsockname())
+        # Browsers never send a fragment, so the token is in no request line and no Referer.
+        self.link = f"{self.url}/#token={self.token}"
+        self._uvicorn = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._uvicorn.run, args=([listener],), daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        while self._thread.is_alive() and not self._uvicorn.started:
+            time.sleep(0.01)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._uvicorn.should_exit = True
+        self._thread.join()
+
+    def wait(self) -> None:
+        """Block until Ctrl-C."""
+        # After an interrupted `join`, Python takes the thread for finished.
+        while self._thread.is_alive():
+            time.sleep(0.5)
+
+
+def serve(
+    gallery: str | os.PathLike[str],
+    *,
+    create: bool = False,
+    port: int = DEFAULT_PORT,
+    token: str | None = None,
+    false_alarms: float = DEFAULT_FALSE_ALARMS,
+    max_upload: int = DEFAULT_MAX_UPLOAD,
+    jobs: int | None = None,
+) -> None:
+    """Print the link to a gallery's page, and serve it until Ctrl-C. See `Server`.
+
+    `create` makes the gallery if there is none.
+    """
+    _check_extra()
+    if create:
+        opened = Gallery.create(gallery, exist_ok=True)
+    elif os.path.lexists(gallery):
+        opened = Gallery.open(gallery)
+    else:
+        raise GalleryError(f"{gallery}: no such gallery. Check the path, or add --create.")
+    with (
+        opened,
+        Server(
+            opened,
+            port=port,
+            token=token,
+            false_alarms=false_alarms,
+            max_upload=max_upload,
+            jobs=jobs,
+        ) as server,
+    ):
+        print("Serving until Ctrl-C. Whoever has this link can use the gallery:", file=sys.stderr)
+        print(server.link, flush=True)
+        server.wait()
+
+
+def _check_extra() -> None:
+    if not (find_spec("fastapi") and find_spec("uvicorn")):
+        raise MissingExtraError("The server", "serve")
+
+
+def _token(chosen: str | None) -> str:
+    if chosen is None:
+        return secrets.token_urlsafe(24)
+    if not re.fullmatch(r"[A-Za-z0-9._~+/=-]{16,512}", chosen):
+        raise InputError(
+            "A token has from 16 to 512 letters, digits and signs of -._~+/=. "
+            "Leave it unset to get a random one."
+        )
+    return chosen
+
+
+def _listen(port: int) -> socket.socket:
+    if not 0 <= port <= 65535:
+        raise InputError(f"port must be from 0 to 65535, not {port}.")
+    try:
+        listener = socket.create_server((_ADDRESS, port))
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. "
+            "Choose another with --port, or any free one with --port 0."
+        ) from None
+    # asyncio does not set this on a socket that it is given, and each reply would wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,74 @@
+import shutil
+import threading
+from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
+import pytest
+from scenes import portraits, scene
+
+from subface.gallery import Gallery
+from subface.server import Server
+
+
+@pytest.fixture(scope="session")
+def two_people(tmp_path_factory):
+    path = tmp_path_factory.mktemp("served") / "original.db"
+    with Gallery.create(path) as gallery:
+        for name in ("Ada", "Bob"):
+            gallery.enroll(name, [scene(photo) for photo in portraits(name)[:3]])
+    return path
+
+
+@pytest.fixture
+def gallery(two_people, tmp_path):
+    """Ada and Bob, with the first three photos of each."""
+    with Gallery.open(shutil.copy(two_people, tmp_path / "people.db")) as gallery:
+        yield gallery
+
+
+@pytest.fixture
+def start():
+    """Starts a real server on a free port, and gives it with a client that holds its token."""
+    with ExitStack() as stack:
+
+        def start(gallery, **settings):
+            server = stack.enter_context(Server(gallery, port=0, **settings))
+            headers = {"Authorization": f"Bearer {server.token}"}
+            client = httpx.Client(base_url=server.url, headers=headers, timeout=60, trust_env=False)
+            return server, stack.enter_context(client)
+
+        yield start
+
+
+@pytest.fixture
+def served(gallery, start):
+    return start(gallery, max_upload=1, jobs=2)
+
+
+@pytest.fixture
+def server(served):
+    return served[0]
+
+
+@pytest.fixture
+def api(served):
+    return served[1]
+
+
+@pytest.fixture
+def other_site():
+    """A blank site on another loopback port, and the headers of each request that it gets."""
+    heard = []
+
+    class Blank(BaseHTTPRequestHandler):
+        def do_GET(self):
+            heard.append(str(self.headers))
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Blank) as site:
+        threading.Thread(target=site.serve_forever, args=(0.02,), daemon=True).start()
+        yield f"http://127.0.0.1:{site.server_port}/", heard
+        site.shutdown()

@@ -1,0 +1,138 @@
+import dataclasses
+import io
+import json
+import unicodedata
+
+from photo_bytes import encoded, photo_of
+from PIL import Image
+from scenes import blank, portraits, scene
+
+from benchmarks.server import crowd
+from subface.gallery import Gallery
+
+
+def as_json(results):
+    return json.loads(json.dumps([dataclasses.asdict(result) for result in results]))
+
+
+def test_identify_answers_as_the_library_does(api, gallery):
+    photo = photo_of("Bob", "Cy", "Ada")
+    faces = api.post("/api/identify", params={"top": 2}, content=photo).json()
+    assert [face["name"] for face in faces] == ["Bob", None, "Ada"]
+    assert faces == as_json(gallery.identify(photo, top=2))
+    assert api.post("/api/detect", content=photo).json() == [face["box"] for face in faces]
+    (nothing,) = api.post("/api/identify", content=encoded(blank())).json()
+    assert nothing["status"] == "no_face"
+    assert nothing.keys() == faces[0].keys()
+
+
+def test_enroll_verify_and_remove(api, gallery):
+    query, photo = {"name": "Cy", "face": 2}, photo_of("Ada", "Cy")
+    first, again = (api.post("/api/enroll", params=query, content=photo) for _ in range(2))
+    assert (first.status_code, first.json()["status"]) == (201, "enrolled")
+    assert (again.status_code, again.json()["status"]) == (200, "duplicate")
+    assert api.get("/api/people").json() == as_json(gallery.people())
+    assert api.get("/api/faces?name=Cy").json() == as_json(gallery.faces("Cy"))
+    assert api.get("/api/info").json()["faces"] == 7
+    for shown in ("Cy", "Ada"):
+        answer = api.post("/api/verify?name=Cy", content=photo_of(shown)).json()
+        assert answer["match"] == (shown == "Cy")
+
+    face = f"/api/faces/{first.json()['id']}"
+    assert api.get(face).content == gallery.crop(first.json()["id"])
+    assert api.delete(face).status_code == 204
+    assert api.get(face).status_code == 404
+    assert api.delete("/api/people?name=Bob").status_code == 204
+    assert [person.name for person in gallery.people()] == ["Ada"]
+
+
+def test_any_name_works_in_every_route(api):
+    names = ["AC/DC", "..", "../a\\b", 'O\'Neil "Jo"', "a+b&c=d?#%2F", "李小龍", "محمد", "Zoë 🙂"]
+    for name in names:
+        typed = {"name": unicodedata.normalize("NFD", name)}
+        assert api.post("/api/enroll", params=typed, content=photo_of("Cy")).json()["name"] == name
+        assert api.post("/api/identify", content=photo_of("Cy")).json()[0]["name"] == name
+        assert api.post("/api/verify", params=typed, content=photo_of("Cy")).json()["match"]
+        assert api.get("/api/faces", params=typed).json()[0]["name"] == name
+        assert api.patch("/api/people", params=typed | {"new_name": name * 2}).status_code == 204
+        assert api.delete("/api/people", params={"name": name * 2}).status_code == 204
+    assert len(api.get("/api/people").json()) == 2
+
+
+def test_bad_requests_say_why_and_change_nothing(api, gallery):
+    ada, before = photo_of("Ada"), gallery.path.read_bytes()
+    for line, body, status, cause in [
+        ("POST /api/enroll", ada, 422, "name: Field required"),
+        ("POST /api/enroll?name=+", ada, 422, "from 1 to 200"),
+        ("POST /api/enroll?name=a%00", ada, 422, "control character"),
+        ("POST /api/enroll?name=Jos%E9", ada, 400, "UTF-8"),
+        ("POST /api/enroll?name=Cy", encoded(blank()), 422, "no face found. Try min_face"),
+        ("POST /api/enroll?name=Cy", photo_of("Dee", "Eve"), 422, "face=largest"),
+        ("POST /api/enroll?name=Cy&face=2", ada, 422, "no face number 2"),
+        ("POST /api/identify", b"", 422, "empty"),
+        ("POST /api/identify", b"plain text, and no photo at all", 422, "not a photo"),
+        ("POST /api/preview", ada[:900], 422, "cut short"),
+        ("POST /api/identify?top=0", ada, 422, "top must be"),
+        ("POST /api/identify?false_alarms=nan", ada, 422, "false_alarms is a share"),
+        ("POST /api/identify?false_alarm=0.1", ada, 422, "false_alarm: Extra"),
+        ("POST /api/identify?face=left", ada, 422, "face must be"),
+        (f"POST /api/identify?min_face={10**400}", ada, 422, "min_face"),
+        ("POST /api/verify?name=Adda", ada, 404, "people.db has nobody called 'Adda'"),
+        ("POST /api/verify?name=Ada", encoded(blank()), 422, "no face found"),
+        ("PATCH /api/people?name=Ada&new_name=Bob", None, 409, "already has someone"),
+        ("DELETE /api/people", None, 422, "name: Field required"),
+        ("DELETE /api/people?name=Ada&id=1", None, 422, "id: Extra"),
+        ("DELETE /api/people?name=Cy", None, 404, "nobody called"),
+        (f"DELETE /api/faces/{2**70}", None, 404, "has no face"),
+        ("GET /api/faces/one", None, 422, "integer"),
+        ("GET /api/identify", None, 405, "Not Allowed"),
+    ]:
+        response = api.request(*line.split(), content=body)
+        assert response.status_code == status, line
+        assert cause in response.json()["detail"], line
+    assert api.post("/api/identify", files={"photo": ada}).status_code == 415
+    assert gallery.path.read_bytes() == before
+
+
+def test_a_read_only_gallery_answers_but_refuses_changes(gallery, start):
+    with Gallery.open(gallery.path, read_only=True) as opened:
+        _, api = start(opened)
+        assert api.post("/api/identify", content=photo_of("Ada")).json()[0]["name"] == "Ada"
+        assert api.post("/api/enroll?name=Cy", content=photo_of("Cy")).status_code == 403
+        assert api.delete("/api/people?name=Ada").status_code == 403
+
+
+def test_the_servers_false_alarm_rate_is_only_a_default(gallery, start):
+    _, api = start(gallery, false_alarms=0.001)
+    for query, rate in [("", 0.001), ("?false_alarms=0.1", 0.1)]:
+        (face,) = api.post(f"/api/identify{query}", content=photo_of("Ada")).json()
+        assert face["threshold"] == gallery.info(false_alarms=rate).threshold
+
+
+def test_preview_is_upright_small_and_without_metadata(api):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    sideways = scene(portraits("Ada")[0]).resize((4000, 1000))
+    response = api.post("/api/preview", content=encoded(sideways, exif=exif, comment="home"))
+    assert (response.headers["Photo-Width"], response.headers["Photo-Height"]) == ("1000", "4000")
+    picture = Image.open(io.BytesIO(response.content))
+    assert picture.size == (400, 1600)
+    assert not picture.info.keys() & {"exif", "comment"}
+
+
+def test_openapi_describes_every_route(api):
+    described = api.get("/openapi.json").json()
+    routes = {r["operationId"]: r for path in described["paths"].values() for r in path.values()}
+    assert routes.keys() >= {"enroll", "identify", "verify", "people", "faces", "rename", "remove"}
+    assert all(route["description"] and route["security"] for route in routes.values())
+    assert "application/octet-stream" in routes["enroll"]["requestBody"]["content"]
+    assert {api.get(path).status_code for path in ("/docs", "/redoc")} == {404}
+
+
+def test_sixteen_clients_see_no_error_and_lose_nothing(tmp_path, start):
+    with Gallery.create(tmp_path / "crowd.db") as gallery:
+        server, _ = start(gallery, jobs=4)
+        tally = crowd(server.url, server.token, rounds=2)
+    assert tally.errors == []
+    assert len(tally.enrolled) == 32
+    assert tally.lost(gallery.path) == 0

@@ -1,0 +1,172 @@
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import httpx
+import pytest
+from photo_bytes import photo_of
+
+from subface.errors import GalleryError, InputError
+from subface.server import Server, serve, uploads
+
+
+@contextmanager
+def upload_begun(server, header, body=b""):
+    """A connection on which an upload has started and does not end."""
+    url = httpx.URL(server.url)
+    with socket.create_connection((url.host, url.port), timeout=20) as connection:
+        connection.sendall(
+            f"POST /api/identify HTTP/1.1\r\nHost: {url.host}\r\n"
+            f"Authorization: Bearer {server.token}\r\n{header}\r\n\r\n".encode()
+            + body
+        )
+        yield connection
+
+
+def test_every_route_needs_the_token_in_its_header(server, api):
+    paths = api.get("/openapi.json").json()["paths"]
+    del api.headers["Authorization"]
+    for path, methods in paths.items():
+        for method in methods:
+            for attempt in (
+                {"params": {"token": server.token}},
+                {"headers": {"Cookie": f"token={server.token}"}},
+                {"headers": {"Authorization": f"Bearer {server.token[:-1]}"}},
+                {"headers": {"Authorization": "Bearer é".encode()}},
+            ):
+                assert api.request(method, path.format(id=1), **attempt).status_code == 401
+    assert server.token not in api.get("/").text
+
+
+def test_other_hosts_and_origins_are_refused_even_with_the_token(server, api):
+    port = httpx.URL(server.url).port
+    for headers in (
+        {"Host": f"rebound.test:{port}"},
+        {"Host": f"localhost.rebound.test:{port}"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+    ):
+        for path in ("/", "/api/people"):
+            assert api.get(path, headers=headers).status_code == 403
+    tunnel = {"Host": "localhost:9000", "Origin": "http://localhost:9000"}
+    assert api.get("/api/people", headers=tunnel).status_code == 200
+
+
+def test_no_answer_may_be_cached_framed_or_shared(api):
+    for path in ("/", "/main.js", "/api/people", "/api/faces/1", "/api/faces/99"):
+        headers = api.get(path).headers
+        assert headers["Cache-Control"] == "no-store"
+        assert headers["Cross-Origin-Resource-Policy"] == "same-origin"
+        assert "frame-ancestors 'none'" in headers["Content-Security-Policy"]
+        assert "unsafe" not in headers["Content-Security-Policy"]
+        assert not {"set-cookie", "access-control-allow-origin"} & set(headers)
+
+
+def test_no_path_or_address_from_a_client_is_opened(api, other_site, tmp_path):
+    address, heard = other_site
+    photo = tmp_path / "Cy.jpg"
+    photo.write_bytes(photo_of("Cy"))
+    for named in (str(photo), str(tmp_path), address):
+        assert api.post("/api/identify", content=named).status_code == 422
+        assert api.post("/api/enroll", params={"name": named}).status_code == 422
+        for option in ("photos", "annotate", "copy_to"):
+            response = api.post("/api/identify", params={option: named}, content=photo_of("Cy"))
+            assert response.status_code == 422
+    assert api.get("/%2e%2e/app.py").status_code == 404
+    assert heard == []
+
+
+def test_the_upload_limit_holds_before_the_body_ends(server, api):
+    with upload_begun(server, "Content-Length: 1000001") as connection:
+        assert connection.recv(12) == b"HTTP/1.1 413"
+    chunk = b"f4241\r\n" + bytes(1_000_001)
+    with upload_begun(server, "Transfer-Encoding: chunked", chunk) as connection:
+        assert connection.recv(12) == b"HTTP/1.1 413"
+    assert "limit of 1 MB" in api.post("/api/identify", content=bytes(5_000_000)).json()["detail"]
+    assert api.post("/api/identify", content=photo_of("Ada").ljust(10**6)).status_code == 200
+
+
+def test_stalled_and_dropped_uploads_give_their_place_back(server, api, monkeypatch, caplog):
+    for _ in range(10):
+        with upload_begun(server, "Content-Length: 100", b"part"):
+            pass
+    assert api.post("/api/identify", content=photo_of("Ada")).status_code == 200
+    monkeypatch.setattr(uploads, "UPLOAD_SECONDS", 0.05)
+    with upload_begun(server, "Content-Length: 100", b"part") as connection:
+        assert connection.recv(12) == b"HTTP/1.1 408"
+    assert not [record for record in caplog.records if record.levelname == "ERROR"]
+
+
+def test_waiting_uploads_are_neither_read_nor_decoded(api, gallery, monkeypatch):
+    read, decoding, release = [], [], threading.Event()
+    original = uploads.Uploads._read
+    monkeypatch.setattr(uploads.Uploads, "_read", lambda *args: read.append(1) or original(*args))
+
+    def identify(photo, **_):
+        decoding.append(photo)
+        release.wait(30)
+        return []
+
+    monkeypatch.setattr(gallery, "identify", identify)
+    with ThreadPoolExecutor(12) as pool:
+        answers = [pool.submit(api.post, "/api/identify", content=b"photo") for _ in range(12)]
+        while len(read) < 6 or len(decoding) < 2:
+            assert not any(answer.done() for answer in answers)
+            time.sleep(0.01)
+        assert api.get("/api/people").status_code == 200
+        held = len(read), len(decoding)
+        release.set()
+    assert held == (6, 2)
+    assert {answer.result().status_code for answer in answers} == {200}
+
+
+def test_bad_settings_are_explained(server, gallery, tmp_path):
+    with pytest.raises(GalleryError, match="--create"):
+        serve(tmp_path / "mistyped.db")
+    assert not (tmp_path / "mistyped.db").exists()
+    for settings, cause in [
+        ({"port": httpx.URL(server.url).port}, "--port 0"),
+        ({"port": 70000}, "port must be"),
+        ({"token": "short"}, "16 to 512"),
+        ({"max_upload": 0}, "max_upload"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            Server(gallery, **settings)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_the_command_prints_its_link_logs_nothing_and_leaves_no_files(tmp_path):
+    (tmp_path / "temp").mkdir()
+    token = "chosen-by-the-user"
+    with subprocess.Popen(
+        [sys.executable, "-m", "subface", "serve", tmp_path / "new.db", "--create", "--port", "0"],
+        env=os.environ | {"TMPDIR": str(tmp_path / "temp"), "SUBFACE_TOKEN": token},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A test run in the background ignores SIGINT, and its children would too.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
+        try:
+            url, printed = process.stdout.readline().strip().split("/#token=")
+            response = httpx.post(
+                f"{url}/api/enroll?name=Ada",
+                headers={"Authorization": f"Bearer {token}"},
+                content=photo_of("Ada").ljust(3 * 10**6),
+                timeout=60,
+                trust_env=False,
+            )
+        finally:
+            process.send_signal(signal.SIGINT)
+        out, err = process.communicate(timeout=30)
+    assert url.startswith("http://127.0.0.1:")
+    assert (printed, response.status_code, process.returncode, out) == (token, 201, 130, "")
+    assert len(err.strip().splitlines()) == 1
+    assert token not in err
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["new.db", "temp"]
