@@ -32,11 +32,11 @@ def test_lanczos_finds_the_largest_pairs(name, block):
 
 
 def test_threads_change_neither_the_result_nor_the_blas_setting():
-    problem = Problem(faces(40, 5, 30, 12)[0], Kernel("poly", 1e-5), 3, tol=0)
+    problem = Problem(faces(50, 10, 30, 12)[0], Kernel("poly", 1e-5), 3)
     with threadpool_limits(1):
-        expected = solve(problem, "quadratic").projection.weights
+        expected = solve(problem, "covariance").projection.weights
     with threadpool_limits(3), ThreadPoolExecutor(4) as pool:
         before = threadpool_info()
-        for solution in pool.map(solve, [problem] * 8, ["quadratic"] * 8):
+        for solution in pool.map(solve, [problem] * 8, ["covariance"] * 8):
             np.testing.assert_allclose(solution.projection.weights, expected, atol=1e-9)
         assert threadpool_info() == before

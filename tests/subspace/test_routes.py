@@ -56,7 +56,7 @@ def test_every_route_agrees_with_the_paper(solver, problem):
     gram = textbook.kernel_values(problem.kernel, TRAIN, TRAIN)
     assert solution.total == pytest.approx(np.trace(gram) - gram.mean(axis=0).sum())
     # Signs too are the same on every route.
-    expected = solve(problem, "gram").scores
+    expected = solve(problem, "gram").scores.reshape(30, 6, 4)
     np.testing.assert_allclose(solution.projection.apply(TRAIN), expected, atol=1e-5)
 
 
@@ -79,7 +79,7 @@ def test_every_route_agrees_with_fishers_criterion(solver, problem):
 @given(
     shape=st.tuples(st.integers(5, 40), st.integers(1, 9), st.integers(3, 14)),
     name=st.sampled_from(["linear", "cosine", "degree 2", "degree 2 + 1", "rbf"]),
-    solver=st.sampled_from(["covariance", "gram", "quadratic", "blocked"]),
+    solver=st.sampled_from(["covariance", "gram", "lanczos", "quadratic", "blocked"]),
 )
 def test_exact_routes_on_any_shape(shape, name, solver):
     images = faces(shape[0], 1, *shape[1:])[0]

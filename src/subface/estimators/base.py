@@ -35,7 +35,7 @@ class Subspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         samples, scores = self._fit(X, y)
         if scores is None or is_dask(samples):
             return self._project(samples)
-        return scores.reshape(len(scores), -1).astype(_output_type(samples))
+        return scores.reshape(len(samples), -1).astype(_output_type(samples))
 
     def transform(self, X: Any) -> Stack:
         """Images (n, h, w) -> scores (n, k), or (n, h * k) for the two-dimensional methods."""
@@ -83,7 +83,7 @@ class Subspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         return scores.reshape(samples.shape[0], -1)
 
     def _fit(self, X: Any, y: Any) -> tuple[Stack, Array | None]:
-        """The samples, and their scores if the solver had them to hand."""
+        """The samples, and their scores (n * h, k) if the solver had them to hand."""
         # A failed fit must not leave old axes beside a new image size.
         self.__dict__.pop("projection_", None)
         samples = self._samples(inputs.checked_images(self, X, fitting=True))

@@ -93,17 +93,16 @@ class Eigenfaces(ClassifierMixin, PCA):  # type: ignore[misc]
             raise InputError(f"face_rule must be one of {FACE_RULES}, not {self.face_rule!r}.")
         samples, scores = super()._fit(X, y)
         self.weights_ = as_rows(self.projection_.apply(samples) if scores is None else scores)
-        self.face_threshold_ = (
-            self._estimate_face_threshold(samples)
-            if self.face_threshold is None
-            else inputs.checked_number("face_threshold", self.face_threshold, above=0)
-        )
-        self.known_threshold_ = (
-            self._estimate_known_threshold()
-            if self.known_threshold is None
-            else inputs.checked_number("known_threshold", self.known_threshold, above=0)
-        )
-        return samples, self.weights_[:, None]
+        face, known = self.face_threshold, self.known_threshold
+        if face is None or known is None:
+            estimates = self._estimate_thresholds(as_rows(samples))
+            face, known = (
+                estimates[0] if face is None else face,
+                estimates[1] if known is None else known,
+            )
+        self.face_threshold_ = inputs.checked_number("face_threshold", face, above=0)
+        self.known_threshold_ = inputs.checked_number("known_threshold", known, above=0)
+        return samples, self.weights_
 
     def _problem(self, samples: Stack, y: Any) -> Any:
         self.classes_, self.people_ = inputs.checked_labels(self, y, samples.shape[0])
@@ -117,34 +116,27 @@ class Eigenfaces(ClassifierMixin, PCA):  # type: ignore[misc]
         chunks = pairwise_distances_chunked(weights, self.weights_, working_memory=64)
         return np.concatenate([chunk.mean(axis=1) for chunk in chunks])
 
-    def _estimate_face_threshold(self, samples: Stack) -> float:
-        if self.face_rule == "mean_distance":
-            count = len(self.weights_)
-            return float(self._mean_distances(self.weights_).max() * count / (count - 1))
-        # Training images lie far closer to their own face space than new faces do, and in it when
-        # every component is kept. So each fifth of them is measured against the others' space.
-        rows, distances = as_rows(samples), []
-        folds = np.argsort(np.argsort(self.people_, kind="stable")) * 5 // len(rows)
+    def _estimate_thresholds(self, rows: Array) -> tuple[float, float]:
+        """What new faces stay within, and what strangers rarely come within.
+
+        Training images lie in or near their own face space, as new faces do not. So each fifth of
+        the people, or of a lone person's photos, is measured in the face space of the rest.
+        """
+        folds = (self.people_ if len(self.classes_) > 1 else np.arange(len(rows))) % 5
+        from_space, nearest = [], []
         for fold in np.unique(folds):
             rest, held = rows[folds != fold], rows[folds == fold]
-            rebuilt = rest[0]
+            rebuilt, distances = rest[0], np.zeros(len(held))
             if np.ptp(rest, axis=0).any():
-                space = PCA(min(self.n_components_, len(rest))).fit(rest)
-                rebuilt = space.inverse_transform(space.transform(held))
-            distances.extend(np.linalg.norm(held - rebuilt, axis=1))
-        # The floor is rounding error, for data that lies exactly in its face space.
-        return float(max(_HEADROOM * max(distances), 1e-6 * self.explained_variance_[0] ** 0.5))
-
-    def _estimate_known_threshold(self) -> float:
-        """How near a stranger rarely comes, taking each person as a stranger to the others."""
-        if len(self.classes_) == 1:
-            return float(np.median(self._mean_distances(self.weights_)))
-
-        def nearest_other(chunk: Array, start: int) -> Array:
-            chunk[self.people_[start : start + len(chunk), None] == self.people_] = np.inf
-            return np.asarray(chunk.min(axis=1))
-
-        chunks = pairwise_distances_chunked(
-            self.weights_, reduce_func=nearest_other, working_memory=64
-        )
-        return float(np.quantile(np.concatenate(list(chunks)), _STRANGERS_NAMED))
+                space = PCA(min(self.n_components_, len(rest)))
+                enrolled, weights = space.fit_transform(rest), space.transform(held)
+                rebuilt = space.inverse_transform(weights)
+                distances = pairwise_distances_argmin_min(weights, enrolled)[1]
+            from_space.extend(np.linalg.norm(held - rebuilt, axis=1))
+            nearest.extend(distances)
+        face = max(from_space)
+        if self.face_rule == "mean_distance":
+            face = self._mean_distances(self.weights_).max() * len(rows) / (len(rows) - 1)
+        known = np.quantile(nearest, _STRANGERS_NAMED, method="lower")
+        rounding = 1e-5 * self.explained_variance_[0] ** 0.5
+        return float(max(_HEADROOM * face, rounding)), float(max(known / _HEADROOM, rounding))

@@ -64,7 +64,7 @@ class ICA(LinearSubspace):
         change[np.ix_(live, live)] = forward
         self.basis_ = np.linalg.inv(change) @ pca.weights.T
         self.projection_ = replace(pca, weights=pca.weights @ change, offset=pca.offset @ change)
-        return samples, (scores @ change)[:, None]
+        return samples, scores @ change
 
     def _rotation(self, white: Array) -> Array:
         """The orthogonal matrix that makes the columns of `white @ rotation` most independent."""

@@ -12,7 +12,7 @@ from sklearn.utils.validation import validate_data
 
 from subface.errors import InputError, NotEnoughDataError
 from subface.subspace import Kernel, scaled_gamma
-from subface.subspace.blocks import Array, Stack, is_dask
+from subface.subspace.blocks import Array, Stack, checked_chunks, is_dask
 from subface.subspace.kernels import KERNELS
 
 
@@ -30,7 +30,7 @@ def checked_images(estimator: Any, images: Any, *, fitting: bool) -> Stack:
     if not fitting and shape and (len(shape) == 3 or estimator.image_shape_[0] > 1):
         _require_fitted_size(estimator, shape)
     if is_dask(images):
-        images = _checked_lazily(images)
+        images = checked_chunks(images)
         validate_data(estimator, images, reset=fitting, skip_check_array=True)
     else:
         images = _checked_now(estimator, images, fitting)
@@ -60,23 +60,6 @@ def _checked_now(estimator: Any, images: Any, fitting: bool) -> Array:
     if images.dtype == object:
         images = validate_data(estimator, images, reset=False, allow_nd=True)
     return np.asarray(images)
-
-
-def _checked_lazily(images: Stack) -> Stack:
-    """Whole images in each chunk, and a check that runs when the chunk is read."""
-    if any(math.isnan(length) for length in images.shape):
-        raise InputError("The Dask array's size is unknown. Call compute_chunk_sizes() first.")
-    if images.npartitions > images.numblocks[0]:
-        images = images.rechunk({0: "auto"} | dict.fromkeys(range(1, images.ndim), -1))
-    return images.map_blocks(_finite, meta=np.empty((0,) * images.ndim, images.dtype))
-
-
-def _finite(chunk: Array) -> Array:
-    if np.iscomplexobj(chunk) or not np.isfinite(chunk).all():
-        raise InputError(
-            "The images contain NaN, infinity or complex numbers. Remove those images."
-        )
-    return chunk
 
 
 def _require_fitted_size(estimator: Any, shape: tuple[int, ...]) -> None:

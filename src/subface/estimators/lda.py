@@ -10,7 +10,7 @@ from subface.subspace.blocks import Stack
 from subface.subspace.kernels import KernelFunction
 
 DEFAULT_DISCRIMINANTS = 200
-DEFAULT_REGULARIZATION = 0.1
+DEFAULT_REGULARIZATION = 0.01
 
 
 class _Fisher(Subspace):

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from subface.errors import InputError
 from subface.subspace.threads import share_out
 
 Array: TypeAlias = NDArray[Any]
@@ -21,6 +22,23 @@ _CACHED_NUMBERS = 2**16
 
 def is_dask(images: Stack) -> bool:
     return hasattr(images, "__dask_graph__")
+
+
+def checked_chunks(images: Stack) -> Stack:
+    """A Dask array with whole images in each chunk, checked as the chunk is read."""
+    if any(math.isnan(length) for length in images.shape):
+        raise InputError("The Dask array's size is unknown. Call compute_chunk_sizes() first.")
+    if images.npartitions > images.numblocks[0]:
+        images = images.rechunk({0: "auto"} | dict.fromkeys(range(1, images.ndim), -1))
+    return images.map_blocks(_finite, meta=np.empty((0,) * images.ndim, images.dtype))
+
+
+def _finite(chunk: Array) -> Array:
+    if np.iscomplexobj(chunk) or not np.isfinite(chunk).all():
+        raise InputError(
+            "The images contain NaN, infinity or complex numbers. Remove those images."
+        )
+    return chunk
 
 
 def block_rows(width: int, at_least: int = 128) -> int:

@@ -25,17 +25,18 @@ def require_finite(values: Array) -> Array:
 def top_eigenpairs(matrix: Array, count: int, tol: float = EXACT) -> tuple[Array, Array]:
     """Up to `count` eigenvalues, largest first, and their vectors as columns."""
     size = len(matrix)
-    if size < 160 + 6 * count:
+    if size < 170 + 5 * count:
         return _dense(matrix, count)
-    block = min(max(4 if size < 1500 else 8, count // 4), 24)
-    if size < 1000:
-        return lanczos(lambda vectors: vectors @ matrix, size, count, block, tol)
+    # Small blocks need fewest products; larger ones read a matrix beyond the cache less often.
+    if size < 1200:
+        return lanczos(lambda vectors: vectors @ matrix, size, count, max(4, count // 12), tol)
+    block = min(max(8, count // 4), 24)
     with block_threads():
         return lanczos(lambda vectors: _in_strips(matrix, vectors), size, count, block, tol)
 
 
 def _in_strips(matrix: Array, vectors: Array) -> Array:
-    """`vectors @ matrix` for a few vectors. BLAS would copy a large matrix, but not a thin strip."""
+    """`vectors @ matrix` for a few vectors. BLAS copies a large matrix, but not a thin strip."""
     columns = np.ascontiguousarray(vectors.T)
     height = min(max(8, 10**6 // columns.size // 8 * 8), 64)
     whole = len(matrix) // height * height
@@ -57,8 +58,8 @@ def lanczos(
     capacity = min(capacity, size - block)
     rng = np.random.default_rng(0)
     basis, reduced = np.empty((capacity, size)), np.zeros((capacity, capacity))
-    noise = rng.random((block, size)) - 0.5
-    residual, used, restarts, next_check = noise, 0, 0, 2 * count
+    residual = rng.random((block, size)) - 0.5
+    used, restarts, next_check = 0, 0, 2 * count + 3 * block
     while restarts < _MAX_RESTARTS:
         new = slice(used, used + block)
         basis[new] = _orthonormal(residual, basis[:used])
@@ -72,7 +73,8 @@ def lanczos(
             scale = np.abs(values).max()
             last = mix[new, :count]
             squares = np.einsum("ij,ij->j", last, residual @ residual.T @ last)
-            if np.all(squares <= tol**2 * scale * np.maximum(values[:count], 1e-6 * scale)):
+            allowed = tol**2 * scale * np.maximum(values[:count], 1e-6 * scale)
+            if np.all(squares <= allowed):
                 if block < count and _may_hide_copies(values[:count], block, tol):
                     return lanczos(multiply, size, count, min(4 * block, count), tol)
                 return values[:count], basis[:used].T @ mix[:, :count]
@@ -81,10 +83,9 @@ def lanczos(
                 basis[:kept] = mix[:, :kept].T @ basis[:used]
                 reduced[:kept, :kept] = np.diag(values[:kept])
                 used, restarts = kept, restarts + 1
-            next_check = used + used // 8
+            next_check = used + used // (4 if np.any(squares > 1e7 * allowed) else 10)
         # Once the products stop giving new directions, noise at rounding level supplies them.
-        noise = np.roll(noise, 1 + used, axis=1)
-        residual += noise * (_EPS * (np.abs(product).max() or 1.0))
+        residual += (rng.random(residual.shape) - 0.5) * (_EPS * (np.abs(product).max() or 1.0))
     raise InputError("The eigenvalues did not converge. Use solver='gram' or fewer components.")
 
 
@@ -94,7 +95,7 @@ def lanczos_capacity(count: int, block: int) -> int:
 
 
 def triangular_inverse(lower: Array) -> Array:
-    """The inverse of a lower triangular matrix, by halves: NumPy's `inv` would not use the zeros."""
+    """The inverse of a lower triangular matrix, by halves: NumPy's `inv` ignores the zeros."""
     half = len(lower) // 2
     if half < 24:
         return np.tril(np.linalg.inv(lower))

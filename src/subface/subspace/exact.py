@@ -2,7 +2,15 @@
 
 import numpy as np
 
-from subface.subspace.blocks import Array, as_rows, block_rows, sum_blocks, take_rows
+from subface.subspace.blocks import (
+    Array,
+    as_rows,
+    block_rows,
+    map_blocks,
+    spread_rows,
+    sum_blocks,
+    take_rows,
+)
 from subface.subspace.criteria import axes_from_gram, axes_from_moments, inverse_root, significant
 from subface.subspace.eigen import lanczos, lanczos_capacity
 from subface.subspace.kernels import KernelColumns
@@ -11,6 +19,7 @@ from subface.subspace.moments import moments
 from subface.subspace.problem import Problem, Solution
 from subface.subspace.projection import Projection
 from subface.subspace.quadratic import pair_products, to_forms
+from subface.subspace.threads import block_threads
 
 _TILE = 384
 _REMEDY = "Use solver='auto' or 'landmarks' with a positive kernel, or fewer images."
@@ -26,11 +35,51 @@ def covariance(problem: Problem) -> Solution:
     """One pass over the rows, for kernels whose features can be written out."""
     kernel, linear = problem.kernel, problem.kernel.power == 1
     features = kernel.lift if linear else lambda rows: pair_products(kernel.lift(rows))
-    summed = moments(problem, features, feature_count(problem))
-    values, vectors, total = axes_from_moments(problem, summed, problem.n_components)
+    size = feature_count(problem)
+    with block_threads(size):
+        summed = moments(problem, features, size)
+        values, vectors, total = axes_from_moments(problem, summed, problem.n_components)
     weights = vectors if linear else to_forms(vectors)
     projection = Projection(kernel, None, weights, summed.means @ vectors, values)
     return Solution(projection, "covariance", total, means=summed.means)
+
+
+def linear_lanczos(problem: Problem) -> Solution:
+    """A few axes of a linear kernel by Lanczos on the rows themselves, with no square matrix."""
+    lift, size, positions = problem.kernel.lift, feature_count(problem), problem.positions
+    count, rows = problem.n_components, block_rows(size, at_least=32)
+    block = min(max(4, count // 4), 32)
+    numbers = size * (lanczos_capacity(count, block) + 8 * block)
+    require_room(numbers, f"An exact fit of {count} components", "Ask for fewer.")
+    origin = lift(spread_rows(problem.images, 8)).mean(axis=0)
+
+    def add_sums(totals: list[Array], images: Array, first: int) -> None:
+        moved = lift(as_rows(images)) - origin
+        totals[0] += moved.reshape(-1, positions, size).sum(axis=0)
+        totals[1] += np.vdot(moved, moved)
+
+    def multiply(vectors: Array) -> Array:
+        columns = np.ascontiguousarray(vectors.T)
+        offsets = means @ columns
+
+        def add(totals: list[Array], images: Array, first: int) -> None:
+            features = lift(as_rows(images))
+            scores = (features @ columns).reshape(-1, *offsets.shape) - offsets
+            totals[0] += scores.reshape(len(features), -1).T @ features
+            totals[1] += scores.sum(axis=0)
+
+        product, drift = sum_blocks(add, [vectors.shape, offsets.shape], problem.images, rows)
+        return np.asarray(product - drift.T @ means)
+
+    with block_threads():
+        sums, squares = sum_blocks(add_sums, [(positions, size), (1,)], problem.images, rows)
+        shift = sums * (positions / problem.n_rows)
+        means, total = origin + shift, float(squares[0] - np.vdot(sums, shift))
+        values, vectors = lanczos(multiply, size, count, block, problem.residual_tol)
+    values = significant(values, 1e-9 * problem.n_rows * float(np.vdot(origin, origin)))
+    weights = vectors * (values > 0)
+    projection = Projection(problem.kernel, None, weights, means @ weights, values)
+    return Solution(projection, "lanczos", total, means=means)
 
 
 def gram_numbers(problem: Problem) -> int:
@@ -45,23 +94,36 @@ def gram(problem: Problem) -> Solution:
     kernel, size, positions = problem.kernel, problem.n_rows, problem.positions
     require_room(gram_numbers(problem), f"The Gram matrix of {size:,} samples", _REMEDY)
     rows = as_rows(problem.images)
-    if kernel.power == 1:
-        grouped = kernel.lift(rows).reshape(size // positions, positions, -1)
-        means = grouped.mean(axis=0)
-        centred = (grouped - means).reshape(size, -1)
-        noise = 1e-14 * len(grouped) * float(np.vdot(means, means))
-        axes, scores = axes_from_gram(problem, centred @ centred.T, noise)
-        landmarks, weights = None, (axes.vectors.T @ centred).T
-    else:
+    with block_threads(size):
+        if kernel.power == 1:
+            return _snapshots(problem, kernel.lift(rows))
         matrix = kernel.gram(rows)
         magnitude = float(np.abs(matrix.diagonal()).sum()) * (1 + size / 32)
         means = _centre(matrix, positions)
         axes, scores = axes_from_gram(problem, matrix, magnitude)
-        landmarks, weights = rows.copy(), _zero_sum(axes.vectors, positions)
-    projection = Projection(kernel, landmarks, weights, means @ weights, axes.values)
-    scores = scores.reshape(*problem.images.shape[:2], -1)
-    explicit = means if landmarks is None else None
-    return Solution(projection, "gram", axes.total, scores=scores, means=explicit)
+    weights = _zero_sum(axes.vectors, positions)
+    projection = Projection(kernel, rows.copy(), weights, means @ weights, axes.values)
+    return Solution(projection, "gram", axes.total, scores=scores)
+
+
+def _snapshots(problem: Problem, rows: Array) -> Solution:
+    """The linear case, whose axes are images again. Centres a band of columns at a time."""
+    size, positions = len(rows), problem.positions
+    means, pixels = np.empty((positions, rows.shape[1])), rows.T[:, None]
+
+    def add(totals: list[Array], band: Array, first: int) -> None:
+        grouped = band[:, 0].T.reshape(-1, positions, len(band))
+        means[:, first : first + len(band)] = mean = grouped.mean(axis=0)
+        centred = (grouped - mean).reshape(size, -1)
+        totals[0] += centred @ centred.T
+
+    (matrix,) = sum_blocks(add, [(size, size)], pixels, max(2048, 2 * size))
+    noise = 1e-14 * size / positions * float(np.vdot(means, means))
+    axes, scores = axes_from_gram(problem, matrix, noise)
+    mix = _zero_sum(axes.vectors, positions)
+    weights = map_blocks(lambda band: band[:, 0] @ mix, pixels, mix.shape[1], 1024, float)[:, 0]
+    projection = Projection(problem.kernel, None, weights, means @ weights, axes.values)
+    return Solution(projection, "gram", axes.total, scores=scores, means=means)
 
 
 def blocked(problem: Problem) -> Solution:
@@ -81,21 +143,21 @@ def blocked(problem: Problem) -> Solution:
             columns, own = KernelColumns(kernel, strip[:, 0]), slice(first, first + len(strip))
             for start in range(first, size, len(strip)):
                 other = slice(start, start + len(strip))
-                with np.errstate(over="ignore", invalid="ignore"):
-                    tile = columns(rows[other])
-                    totals[0][other] += tile @ right[own]
-                    if start > first:
-                        totals[0][own] += tile.T @ right[other]
+                tile = columns(rows[other])
+                totals[0][other] += tile @ right[own]
+                if start > first:
+                    totals[0][own] += tile.T @ right[other]
 
         (product,) = sum_blocks(add, [right.shape], rows[:, None], _TILE)
         means[:] = product[:, -1]
         return _zero_sum(product[:, :-1], 1).T
 
-    values, vectors = lanczos(multiply, size, count, block, problem.residual_tol)
+    with block_threads():
+        values, vectors = lanczos(multiply, size, count, block, problem.residual_tol)
     diagonal = kernel.diagonal(rows)
     values = significant(values, float(np.abs(diagonal).sum()))
     weights = _zero_sum(vectors * inverse_root(values), 1)
-    scores = (vectors * np.sqrt(values)).reshape(*problem.images.shape[:2], -1)
+    scores = vectors * np.sqrt(values)
     projection = Projection(kernel, rows, weights, means @ weights, values)
     return Solution(projection, "blocked", float(diagonal.sum() - means.sum()), 0.0, scores)
 

@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from subface.errors import InputError
-from subface.subspace.blocks import Array, Stack, block_rows, spread_rows
+from subface.subspace.blocks import Array, Stack, spread_rows
+from subface.subspace.threads import share_out
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "cosine")
 KernelFunction = Callable[[Array, Array], Array]
+_TILE = 420
 
 
 @dataclass(frozen=True)
@@ -58,22 +60,32 @@ class Kernel:
         return self.from_products(_squared_lengths(self.lift(rows) if self.power == 1 else rows))
 
     def gram(self, rows: Array) -> Array:
-        """The values between all rows, shape (n, n), from one symmetric product."""
+        """The values between all rows, shape (n, n), computing only the lower tiles."""
         if callable(self.kind):
             return KernelColumns(self, rows)(rows)
         if self.kind == "rbf":
-            rows = (rows - rows.mean(axis=0)) * (2 * self.gamma) ** 0.5
+            rows = rows - rows.mean(axis=0)
+            rows *= (2 * self.gamma) ** 0.5
         elif self.power == 1:
             rows = self.lift(rows)
-        values: Array = rows @ rows.T
-        half_squares = values.diagonal() / 2
-        step = block_rows(len(rows), at_least=1)
-        for start in range(0, len(rows), step):
-            block = values[start : start + step]
-            if self.kind == "rbf":
-                block -= half_squares
-                block -= half_squares[start : start + step, None]
-            self.from_products(block)
+        size, half_squares = len(rows), _squared_lengths(rows) / 2
+        step = -(-size // -(-size // _TILE))
+        starts = range(0, size, step)
+        corners = [(top, left) for top in starts for left in starts if left <= top]
+        values = np.empty((size, size))
+
+        def fill(share: range) -> None:
+            for index in share:
+                down, across = (slice(start, start + step) for start in corners[index])
+                tile = rows[down] @ rows[across].T
+                if self.kind == "rbf":
+                    tile -= half_squares[across]
+                    tile -= half_squares[down, None]
+                values[down, across] = self.from_products(tile)
+                if down != across:
+                    values[across, down] = tile.T
+
+        share_out(fill, range(len(corners)))
         return values
 
     def from_products(self, values: Array) -> Array:

@@ -20,6 +20,7 @@ from subface.subspace.pivots import centre_landmarks, choose_landmarks, draw
 from subface.subspace.problem import Problem, Solution
 from subface.subspace.projection import Projection
 from subface.subspace.score_error import change, variance_error
+from subface.subspace.threads import block_threads
 
 MAX_LANDMARKS = 4096
 _PILOT_ROWS = 8192
@@ -42,15 +43,16 @@ def landmarks(problem: Problem, give_up_at: int | None = None) -> Solution | Non
     most = min(give_up_at or max(MAX_LANDMARKS, problem.n_components), problem.n_rows)
     rank, previous = problem.n_landmarks or min(most, _first_rank(problem)), None
     while True:
-        chosen, whitener = _pick(problem, rank, chances, rng)
-        if not len(chosen):
-            return None
-        solution = _fit(problem, chosen, whitener, float(diagonal.sum()))
-        if problem.labels is None:
-            error = variance_error(problem, solution.projection, chances, rng)
-        else:
-            previous = previous or _fit_half(problem, chosen, whitener)
-            error = change(previous.projection, solution.projection, problem)
+        with block_threads(rank):
+            chosen, whitener = _pick(problem, rank, chances, rng)
+            if not len(chosen):
+                return None
+            solution = _fit(problem, chosen, whitener, float(diagonal.sum()))
+            if problem.labels is None:
+                error = variance_error(problem, solution.projection, chances, rng)
+            else:
+                previous = previous or _fit_half(problem, chosen, whitener)
+                error = change(previous.projection, solution.projection, problem)
         previous = solution = replace(solution, error=error)
         if problem.n_landmarks or error <= _MARGIN * problem.tol:
             return solution

@@ -38,14 +38,13 @@ def moments(problem: Problem, features: Callable[[Array], Array], size: int) -> 
     origin = features(spread_rows(problem.images, 32)).mean(axis=0)
 
     def add(totals: list[Array], block: Array, first: int) -> None:
-        with np.errstate(over="ignore", invalid="ignore"):
-            moved = features(as_rows(block)) - origin
-            totals[0] += moved.T @ moved
-            if labels is None:
-                totals[1] += moved.reshape(-1, positions, size).sum(axis=0)
-            else:
-                people, sums = sum_by_label(moved, labels[first : first + len(block)])
-                totals[1][people] += sums
+        moved = features(as_rows(block)) - origin
+        totals[0] += moved.T @ moved
+        if labels is None:
+            totals[1] += moved.reshape(-1, positions, size).sum(axis=0)
+        else:
+            people, sums = sum_by_label(moved, labels[first : first + len(block)])
+            totals[1][people] += sums
 
     shapes = [(size, size), (len(counts), positions, size)]
     rows = block_rows(size, at_least=min(2 * size, 2048))

@@ -63,7 +63,7 @@ class Solution:
     error: float = 0.0
     """The estimated relative error of the training scores."""
     scores: Array | None = None
-    """The training scores (n, h, k), where they come free."""
+    """The training scores (n * h, k), where they come free."""
     means: Array | None = None
     """The mean features (positions, d), where they were written out."""
 

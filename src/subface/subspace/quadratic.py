@@ -83,9 +83,8 @@ def _power_sums(problem: Problem) -> tuple[Array, float]:
 
     def add(totals: list[Array], block: Array, first: int) -> None:
         rows = lift(as_rows(block))
-        with np.errstate(over="ignore", invalid="ignore"):
-            totals[0] += rows.T @ rows
-            totals[1] += np.sum(np.einsum("ij,ij->i", rows, rows) ** 2)
+        totals[0] += rows.T @ rows
+        totals[1] += np.sum(np.einsum("ij,ij->i", rows, rows) ** 2)
 
     second, fourth = sum_blocks(add, [(width, width), (1,)], problem.images, block_rows(width))
     return second, float(require_finite(fourth)[0])

@@ -8,8 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from subface.errors import InputError
-from subface.subspace.blocks import is_dask
-from subface.subspace.exact import blocked, covariance, feature_count, gram, gram_numbers
+from subface.subspace.blocks import as_rows, is_dask
+from subface.subspace.exact import (
+    blocked,
+    covariance,
+    feature_count,
+    gram,
+    gram_numbers,
+    linear_lanczos,
+)
 from subface.subspace.landmarks import MAX_LANDMARKS, landmarks
 from subface.subspace.memory import has_room
 from subface.subspace.problem import Problem, Solution
@@ -34,6 +41,11 @@ SOLVERS = {
         "a linear or cosine kernel, or a polynomial of degree 1 or 2 with coef0 >= 0",
     ),
     "gram": Solver(gram, lambda p: True, ""),
+    "lanczos": Solver(
+        linear_lanczos,
+        lambda p: p.kernel.power == 1 and p.labels is None,
+        "a PCA method with a linear or cosine kernel",
+    ),
     "quadratic": Solver(
         quadratic,
         lambda p: p.kernel.power == 2 and p.labels is None and p.positions == 1,
@@ -118,9 +130,16 @@ def _cheapest_exact(problem: Problem) -> str:
     """The exact solver with the fewest multiplications, by rough counts."""
     size, width, count = problem.n_rows, problem.width, problem.n_components
     fisher = problem.labels is not None
-    if problem.kernel.power == 1:
-        return "gram" if size < width else "covariance"
     products = 3 * count + 40
+    if problem.kernel.power == 1:
+        if size < width:
+            name, numbers = "gram", gram_numbers(problem)
+        else:
+            name, numbers = "covariance", 6 * width**2
+        # Each pass over a Dask array may mean reading it again, so one pass is worth more there.
+        ratio = 80 if is_dask(problem.images) else 24 if size < width else 14
+        few_axes = min(size, width) > ratio * products
+        return "lanczos" if not fisher and (few_axes or not has_room(numbers)) else name
     per_entry = size if fisher else 4 * products
     costs = {}
     # The Gram matrix is stored only if it is small, or not much larger than the data.
@@ -144,9 +163,10 @@ def _tidy(problem: Problem, solution: Solution) -> Solution:
     """Exactly `n_components` axes, with signs that do not depend on the route."""
     fitted, scores, count = solution.projection, solution.scores, problem.n_components
     # The largest score among the first few rows is positive.
-    first = -(-16 // problem.images.shape[1])
-    seen = fitted.apply(np.asarray(problem.images[:first])) if scores is None else scores[:first]
-    seen = seen.reshape(-1, seen.shape[2])
+    if scores is None:
+        images = np.asarray(problem.images[: -(-16 // problem.images.shape[1])])
+        scores = as_rows(fitted.apply(images))
+    seen = scores[:16]
     signs = np.where(seen.max(axis=0) < -seen.min(axis=0) * (1 + 1e-6), -1.0, 1.0)[:count]
     if problem.positions == 1:
         solution = replace(solution, projection=replace(fitted, offset=fitted.offset.ravel()))

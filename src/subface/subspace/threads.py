@@ -12,9 +12,11 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
+_SMALL_ORDER = 700
 
 # The BLAS thread count is process-wide, so only one caller at a time may lower and restore it.
 _lending = threading.Lock()
@@ -23,14 +25,18 @@ _team: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("team", de
 
 @cache
 def _blas() -> Any:
+    """The BLAS libraries loaded at the first call, NumPy's among them; the search is slow."""
     return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
-def block_threads() -> Iterator[None]:
-    """Hold BLAS to one thread and let `share_out` use the rest. Re-entrant."""
+def block_threads(order: int = 0) -> Iterator[None]:
+    """Hold BLAS to one thread and let `share_out` use the rest. Re-entrant.
+
+    Does nothing if the work factorises matrices of an `order` that BLAS's own threads speed up.
+    """
     size = min((library.num_threads for library in _blas().lib_controllers), default=1)
-    if size == 1 or not _lending.acquire(blocking=False):
+    if size == 1 or order > _SMALL_ORDER or not _lending.acquire(blocking=False):
         yield
         return
     try:
@@ -53,5 +59,11 @@ def share_out(work: Callable[[range], T], starts: range) -> list[T]:
         if team is None:
             return [work(starts)]
         pool, size = team[0], min(team[1], len(starts))
-        others = [pool.submit(work, starts[turn::size]) for turn in range(1, size)]
+        errors = np.geterr()
+
+        def work_alike(share: range) -> T:
+            with np.errstate(**errors):
+                return work(share)
+
+        others = [pool.submit(work_alike, starts[turn::size]) for turn in range(1, size)]
         return [work(starts[::size]), *(other.result() for other in others)]

@@ -1,0 +1,102 @@
+"""Memory maps and Dask arrays give the single-process result, without loading the images."""
+
+import os
+import signal
+import tracemalloc
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from subspace.textbook import faces
+
+from subface import estimators as e
+from subface.errors import InputError
+
+da = pytest.importorskip("dask.array")
+distributed = pytest.importorskip("distributed")
+
+IMAGES, LABELS = faces(20, 20, 10, 8)
+MODELS = [
+    e.PCA(3),
+    e.TwoDPCA(3),
+    e.KernelPCA(3, kernel="rbf"),
+    e.KernelTwoDPCA(3),
+    e.KernelTwoDPCA(3, solver="quadratic", tol=0),
+    e.KernelTwoDPCA(3, kernel="cosine", solver="lanczos", tol=0),
+    e.KernelTwoDPCA(3, kernel="rbf"),
+    e.LDA(3),
+    e.TwoDLDA(3),
+    e.KernelTwoDLDA(3, kernel="rbf", n_landmarks=64),
+    e.ICA(2),
+]
+
+
+@pytest.fixture(scope="module")
+def client():
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+def assert_same_as_in_memory(model, images):
+    expected = clone(model).fit(IMAGES, LABELS).transform(IMAGES)
+    features = clone(model).fit_transform(images, LABELS)
+    assert isinstance(features, da.Array)
+    np.testing.assert_allclose(features.compute(), expected, atol=1e-4 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("model", MODELS, ids=repr)
+def test_a_cluster_gives_the_single_process_result(client, model):
+    assert_same_as_in_memory(model, da.from_array(IMAGES, chunks=((150, 1, 249), -1, -1)))
+
+
+def test_chunks_may_split_images_or_be_empty(client):
+    assert_same_as_in_memory(e.TwoDLDA(2), da.from_array(IMAGES, chunks=(150, 4, 5)))
+    assert_same_as_in_memory(e.TwoDLDA(2), da.from_array(IMAGES, chunks=((150, 0, 250), -1, -1)))
+
+
+def test_nan_in_a_chunk_is_refused(client):
+    images = IMAGES.copy()
+    images[333, 2, 2] = np.nan
+    with pytest.raises(InputError, match="NaN"):
+        e.TwoDPCA().fit(da.from_array(images, chunks=100))
+
+
+def test_a_worker_killed_in_mid_fit_changes_nothing(client, tmp_path):
+    marker, parent = tmp_path / "killed", os.getpid()
+
+    def die_once(chunk, block_id=None):
+        if block_id[0] == 5 and os.getpid() != parent and not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return chunk
+
+    images = da.from_array(IMAGES, chunks=50).map_blocks(die_once, meta=IMAGES[:0])
+    assert_same_as_in_memory(e.KernelTwoDPCA(3, gamma=1e-5), images)
+    assert marker.exists()
+
+
+@pytest.mark.parametrize(
+    "model", [e.PCA(2), e.TwoDLDA(2), e.KernelTwoDPCA(2, kernel="rbf", tol=0.1)], ids=repr
+)
+def test_a_memory_map_is_read_in_blocks(tmp_path, model):
+    few, labels = faces(10, 10, 2, 100)
+    np.save(tmp_path / "images.npy", np.tile(few.astype(np.float32), (1500, 1, 1)))
+    images = np.load(tmp_path / "images.npy", mmap_mode="r")
+    tracemalloc.start()
+    model.fit(images, np.tile(labels, 1500))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < images.nbytes * 0.75
+    expected = clone(model).fit(few, labels).eigenvalues_
+    np.testing.assert_allclose(
+        model.eigenvalues_ / model.eigenvalues_[0], expected / expected[0], 0.05
+    )
