@@ -1,0 +1,107 @@
+"""Following a camera or a stream, and telling of each face as it comes and goes."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from subface.errors import PhotoError
+from subface.gallery.appearances import Appearance, Judge, is_worth_reporting
+from subface.gallery.identification import Folder
+from subface.pipeline.outputs import OutputFolder
+from subface.pipeline.tracking import Track, Tracker
+from subface.pipeline.video import Video, VideoSource
+
+# In seconds in view: the first decision, and the longest wait for another.
+_FIRST_LOOK, _LONGEST_WAIT = 0.5, 4.0
+# A face in view is judged again and again, and each time is another chance to name a stranger.
+_EARLY_CAUTION = 4
+
+
+class Watch:
+    """Iterate to watch. See `Gallery.watch`.
+
+    `frames` and `dropped` count the frames examined and skipped, `seconds` is the time watched,
+    and `recorded` is the path of the annotated video.
+    """
+
+    def __init__(
+        self,
+        judge: Judge,
+        source: VideoSource,
+        min_face: int | None,
+        annotate: Folder | None,
+        timeout: float,
+    ) -> None:
+        self._judge, self._source, self._min_face = judge, source, min_face
+        self._annotate, self._timeout = annotate, timeout
+        self._stopping = threading.Event()
+        self._announced: dict[Track, Appearance] = {}
+        self._next_look: dict[Track, float] = {}
+        self.frames = self.dropped = 0
+        self.seconds = 0.0
+        self.recorded: Path | None = None
+
+    @property
+    def stopped(self) -> bool:
+        """Whether `stop` was called."""
+        return self._stopping.is_set()
+
+    def stop(self) -> None:
+        """End the iteration once the faces in view are reported. Any thread may call this."""
+        self._stopping.set()
+
+    def __iter__(self) -> Iterator[Appearance]:
+        from subface.pipeline.recording import Recording
+
+        with ExitStack() as stack:
+            video = stack.enter_context(Video(self._source, self._timeout))
+            tracker = Tracker(self._judge.method, video.rate, self._min_face)
+            recording = None
+            if self._annotate is not None:
+                name = Path(f"watch-{datetime.now():%Y%m%d-%H%M%S}")
+                recording = Recording(OutputFolder(self._annotate), name, video.rate)
+                stack.enter_context(recording)
+            try:
+                for frame in video.frames():
+                    yield from self._departures(tracker.advance(frame), video.name)
+                    yield from self._arrivals(tracker.visible, video.name)
+                    self.frames, self.dropped = self.frames + 1, video.dropped
+                    self.seconds = frame.time
+                    if recording is not None:
+                        recording.add(frame, self._marks(tracker.visible))
+                        self.recorded = recording.path
+                    if self.stopped:
+                        break
+            except PhotoError:
+                yield from self._departures(tracker.tracks, video.name)
+                raise
+            yield from self._departures(tracker.tracks, video.name)
+
+    def _arrivals(self, tracks: list[Track], source: str) -> Iterator[Appearance]:
+        """The first decision on each track, and any later one that differs."""
+        for track in tracks:
+            if track.seen < self._next_look.get(track, _FIRST_LOOK):
+                continue
+            self._next_look[track] = track.seen + min(track.seen, _LONGEST_WAIT)
+            before = self._announced.get(track)
+            # A name is harder to gain than to keep, so that one near the threshold is steady.
+            caution = 1 if before and before.name else _EARLY_CAUTION
+            now = replace(self._judge.appearance(track, source, caution=caution), end=None)
+            self._announced[track] = now
+            if before is None or before.name != now.name:
+                yield now
+
+    def _departures(self, tracks: list[Track], source: str) -> Iterator[Appearance]:
+        for track in tracks:
+            self._announced.pop(track, None)
+            self._next_look.pop(track, None)
+            appearance = self._judge.appearance(track, source)
+            if is_worth_reporting(appearance, track):
+                yield appearance
+
+    def _marks(self, tracks: list[Track]) -> list[Appearance]:
+        decided = (track for track in tracks if track in self._announced)
+        return [replace(self._announced[track], box=track.latest.box) for track in decided]

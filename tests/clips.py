@@ -1,0 +1,90 @@
+"""Videos composed from portraits, and a camera's stream served on loopback."""
+
+import threading
+import time
+from contextlib import contextmanager, suppress
+from functools import cache
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import cv2
+import numpy as np
+
+RATE = 25
+SIZE = (400, 240)
+
+
+@cache
+def _portrait(path, height):
+    picture = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
+    return cv2.resize(picture, (picture.shape[1] * height // picture.shape[0], height))
+
+
+def frame(*faces, size=SIZE, height=140):
+    """A grey frame with each (path, x) pasted over the ones before it."""
+    canvas = np.full(size[::-1], 50, np.uint8)
+    top = (size[1] - height) // 2
+    for path, x in faces:
+        picture = _portrait(path, height)
+        canvas[top : top + height, round(x) : round(x) + picture.shape[1]] = picture
+    return canvas
+
+
+def shot(path, seconds, x=140):
+    """One person swaying a little, or nobody if `path` is None."""
+    places = x + 6 * np.sin(np.arange(round(seconds * RATE)) / 5)
+    return [frame((path, place)) if path else frame() for place in places]
+
+
+def crossing(behind, in_front, seconds=2):
+    """One walks from left to right, and the other passes the opposite way in front."""
+    places = np.linspace(10, 270, round(seconds * RATE))
+    return [frame((behind, x), (in_front, 280 - x)) for x in places]
+
+
+def dissolve(first, second, seconds=1):
+    """One face fading into another at the same place."""
+    one, other = frame((first, 140)), frame((second, 140))
+    shares = np.linspace(0, 1, round(seconds * RATE))
+    return [cv2.addWeighted(one, 1 - share, other, share, 0) for share in shares]
+
+
+def write_clip(path, frames, codec="mp4v"):
+    size = frames[0].shape[1::-1]
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), RATE, size)
+    for picture in frames:
+        writer.write(picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR))
+    writer.release()
+    return path
+
+
+@contextmanager
+def stream(frames, *, rate=RATE, then_stall=False, status=200):
+    """The host and port of an MJPEG stream of the frames."""
+    pictures = [cv2.imencode(".jpg", picture)[1].tobytes() for picture in frames]
+    done = threading.Event()
+
+    class Camera(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(status)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+            self.end_headers()
+            with suppress(ConnectionError):
+                for data in pictures:
+                    head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
+                    self.wfile.write(head % len(data) + data + b"\r\n")
+                    time.sleep(1 / rate)
+            if then_stall:
+                done.wait()
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Camera) as server:
+        thread = threading.Thread(target=server.serve_forever, args=(0.02,))
+        thread.start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            done.set()
+            server.shutdown()
+            thread.join()
