@@ -42,7 +42,8 @@ commands = typer.Typer()
 def identify(
     gallery: GalleryPath,
     sources: Annotated[
-        list[str], typer.Argument(metavar="PHOTO|FOLDER", help="Photos, or folders of them.")
+        list[str],
+        typer.Argument(metavar="PHOTO|FOLDER|VIDEO", help="Photos, videos, or folders of them."),
     ],
     top: Top = 1,
     false_alarms: FalseAlarms = FALSE_ALARMS,
@@ -50,7 +51,7 @@ def identify(
     cropped: Cropped = False,
     face: WhichFace = None,
     annotate: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write pictures with boxes and names here.")
+        Path | None, typer.Option(metavar="DIR", help="Write copies with boxes and names here.")
     ] = None,
     only: Annotated[
         str | None, typer.Option(metavar="NAME", help="Report only this person's faces.")
@@ -66,7 +67,7 @@ def identify(
     json: Json = False,
     csv: Csv = False,
 ) -> None:
-    """Name the faces in photos."""
+    """Name the faces in photos and videos."""
     if json and csv:
         raise InputError("Choose one of --json and --csv.")
     tally: Counter[str] = Counter()
@@ -92,7 +93,7 @@ def identify(
             for result in faces:
                 print_json(result)
         elif csv:
-            _print_csv(faces, min(top, len(opened.people())))
+            print_faces_csv(faces, min(top, len(opened.people())))
     if results:
         _print_table(results, top)
     if not tally:
@@ -117,6 +118,8 @@ def _tallied(
 
 
 def _print_table(results: list["Identification"], top: int) -> None:
+    headers: tuple[str, ...]
+    rows: list[tuple[object, ...]]
     headers = ("Photo", "Status", "Name", "Score", "Threshold", "Box (x, y, w, h)", "Candidates")
     rows = [
         (
@@ -128,10 +131,29 @@ def _print_table(results: list["Identification"], top: int) -> None:
     ]
     # Unless asked for, a stranger's nearest person would read as an answer.
     shown = None if top > 1 else -1
-    print_table(headers[:shown], [row[:shown] for row in rows])
+    headers, rows = headers[:shown], [row[:shown] for row in rows]
+    if any(_times(face)[0] is not None for face in results):
+        headers = ("File", "From", "To", *headers[1:])
+        pairs = zip(rows, results, strict=True)
+        rows = [(row[0], *map(clock, _times(face)), *row[1:]) for row, face in pairs]
+    print_table(headers, rows)
 
 
-def _print_csv(results: Iterable["Identification"], top: int) -> None:
+def _times(face: "Identification") -> tuple[float | None, float | None]:
+    return getattr(face, "start", None), getattr(face, "end", None)
+
+
+def clock(seconds: float | None) -> str:
+    """A time in a video as a player shows it: 1:02.5, or 1:01:02.5."""
+    if seconds is None:
+        return ""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    lead = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{lead}:{tenths / 10:04.1f}"
+
+
+def print_faces_csv(results: Iterable["Identification"], top: int) -> None:
+    """A row for each result. `start` and `end` are empty for a photo."""
     headers = [
         "source",
         "status",
@@ -143,13 +165,15 @@ def _print_csv(results: Iterable["Identification"], top: int) -> None:
         "width",
         "height",
         "error",
+        "start",
+        "end",
     ]
     for rank in range(1, top + 1):
         headers += [f"candidate_{rank}", f"score_{rank}"]
 
     def row(face: "Identification") -> list[object]:
         cells: list[object] = [face.source, face.status, face.name, face.score, face.threshold]
-        cells += [*(face.box or [None] * 4), face.error]
+        cells += [*(face.box or [None] * 4), face.error, *_times(face)]
         cells += [cell for one in face.candidates for cell in (one.name, one.score)]
         return (cells + [None] * len(headers))[: len(headers)]
 

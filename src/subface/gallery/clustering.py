@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from subface.errors import InputError, PhotoError
 from subface.gallery.identification import Folder, Photos, list_photos
@@ -136,7 +136,7 @@ def _check_folders(listed: list[PhotoLike], output: Folder | None, copy_to: Fold
 
 
 def _thumbnail(face: Face) -> bytes:
-    image = Image.fromarray(face.crop)
+    image = ImageOps.autocontrast(Image.fromarray(face.crop), cutoff=1)
     image.thumbnail(_TILE)
     return _jpeg(image, quality=80)
 

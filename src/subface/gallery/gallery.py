@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from subface.pipeline.contracts import DEFAULT_FALSE_ALARMS, Templates
 from subface.pipeline.face import Face
 from subface.pipeline.folders import labelled_photos
 from subface.pipeline.names import clean_name
+from subface.pipeline.outputs import OutputFolder
 from subface.pipeline.parallel import Progress
 from subface.pipeline.report import (
     Enrollment,
@@ -24,6 +26,10 @@ from subface.pipeline.report import (
     Verification,
 )
 from subface.pipeline.search import FaceSearch, check_count, check_false_alarms
+from subface.pipeline.video import DEFAULT_TIMEOUT, VideoSource
+
+if TYPE_CHECKING:
+    from subface.gallery.watching import Watch
 
 
 class Gallery(Catalog):
@@ -75,9 +81,11 @@ class Gallery(Catalog):
         Returns each face's id, or None for one that the person has already.
         """
         name = clean_name(name)
-        vectors = self._templates(faces) if templates is None else templates
+        vectors = self._templates(faces) if templates is None else np.asarray(templates)
         records = [FaceRecord.of(name, *pair) for pair in zip(faces, vectors, strict=True)]
         with self._store.writing():
+            if records:
+                self._store.check_templates(vectors)
             return self._store.add(records)
 
     def identify(
@@ -133,7 +141,10 @@ class Gallery(Catalog):
         jobs: int | None = None,
         progress: Progress | None = None,
     ) -> Iterator[Identification]:
-        """Yield each face when ready, and a "no_face" or an "error" for a photo with none."""
+        """Yield each face when ready, and a "no_face" or an "error" for a photo with none.
+
+        A video yields an `Appearance` for each track, and `progress` then counts its seconds.
+        """
         check_count("top", top)
         check_false_alarms(false_alarms)
         search = FaceSearch(cropped, min_face, face)
@@ -147,8 +158,15 @@ class Gallery(Catalog):
                 faces, top=top, false_alarms=false_alarms, source=photo.source
             )
 
+        def identify_video(path: str, folder: OutputFolder | None) -> list[Identification]:
+            from subface.gallery import appearances
+
+            judge = appearances.Judge(self.method, self._searching, top, false_alarms)
+            return appearances.identify_video(judge, search, path, only, folder, progress)
+
         return identify_batch(
             identify_one,
+            identify_video,
             photos,
             only=only,
             annotate=annotate,
@@ -156,6 +174,29 @@ class Gallery(Catalog):
             jobs=jobs,
             progress=progress,
         )
+
+    def watch(
+        self,
+        source: VideoSource,
+        *,
+        top: int = 1,
+        false_alarms: float = DEFAULT_FALSE_ALARMS,
+        min_face: int | None = None,
+        annotate: Folder | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+    ) -> "Watch":
+        """Iterate over who comes and goes, given a camera's number or a stream's address.
+
+        A face yields an `Appearance` with no `end` once it is decided, another if the decision
+        changes, and a last one when it has gone. A source that breaks raises `PhotoError`.
+        """
+        from subface.gallery.appearances import Judge
+        from subface.gallery.watching import Watch
+
+        check_count("top", top)
+        check_false_alarms(false_alarms)
+        judge = Judge(self.method, self._searching, top, false_alarms)
+        return Watch(judge, source, FaceSearch(min_face=min_face).min_face, annotate, timeout)
 
     def identify_faces(
         self,

@@ -24,13 +24,13 @@ from subface.pipeline.shape import Pixels, pose, resample
 from subface.pipeline.video import Frame
 
 # In seconds: between searches for upright faces, and for tilted ones, which cost twice as much.
-_SEARCH_EVERY, _TILTED_EVERY = 0.2, 0.8
+_SEARCH_EVERY, _TILTED_EVERY = 0.25, 1.0
 _SAMPLE_EVERY = 0.2
 _LONGEST_ABSENCE = 1.0
 _MOST_SAMPLES = 32
 _LEAST_LIKENESS = -4.0
-# The correlation of two views of a face's fine detail. Two people stay well below it.
-_SAME_LOOK = 0.75
+# The correlation of a face's fine detail: about 0.98 between frames, up to 0.87 between people.
+_SAME_LOOK = 0.9
 _LOOK_SIDE = 32
 # How often another person may pass for the track's: after a jump, and when a face that was never
 # lost has slowly changed, which is nearly always a turn of the head.
@@ -103,18 +103,12 @@ class Track:
         """Whether the face that was followed is still this person's."""
         if found.look @ self.latest.look < _SAME_LOOK:
             return self.margin(found) > 0
-        if not self._needs_check(found, now):
-            return True
-        # Against the older samples, which a dissolve into someone else has not yet reached.
-        older = np.array([default for _, default in self._samples[: len(self._samples) // 2 + 1]])
-        score = pair_scores(found.template[None], older).mean()
-        return bool(score > pair_threshold(_AFTER_DRIFT).value)
+        return not self._needs_check(found, now) or self._drift_margin(found) > 0
 
     def margin(self, found: Sighting) -> float:
         """Above zero if a face is this person's on its template alone."""
-        recent = np.array([default for _, default in self._samples[-4:]] + [self._checked_template])
-        score = pair_scores(found.template[None], recent).mean()
-        return float(score - pair_threshold(_AFTER_JUMP).value)
+        recent = [default for _, default in self._samples[-4:]] + [self._checked_template]
+        return min(_margin(found, recent, _AFTER_JUMP), self._drift_margin(found))
 
     def extend(self, found: Sighting, now: float, step: float) -> None:
         """Add a frame that lasts `step` seconds."""
@@ -129,6 +123,11 @@ class Track:
         self.latest, self.visible = found, True
         self.end, self.frames = now + step, self.frames + 1
 
+    def _drift_margin(self, found: Sighting) -> float:
+        """Against the older samples, which a dissolve into someone else has not yet reached."""
+        older = self._samples[: (len(self._samples) + 1) // 2]
+        return _margin(found, [default for _, default in older], _AFTER_DRIFT)
+
     def _needs_check(self, found: Sighting, now: float) -> bool:
         overdue = now - self._checked_at >= _SAMPLE_EVERY
         return overdue or bool(found.look @ self._checked_look < _SAME_LOOK)
@@ -140,6 +139,11 @@ class Track:
         self._sampled_at = now
         if len(self._samples) > _MOST_SAMPLES:
             self._samples, self._spacing = self._samples[::2], 2 * self._spacing
+
+
+def _margin(found: Sighting, templates: list[Templates], false_alarms: float) -> float:
+    score = pair_scores(found.template[None], np.array(templates)).mean()
+    return float(score - pair_threshold(false_alarms).value)
 
 
 class Tracker:
