@@ -71,14 +71,16 @@ def test_default_thresholds_on_real_faces(orl):
     assert {decision.status for decision in model.decide([*noise, *blanks])} == {"no_face"}
 
 
-def test_one_person_names_no_stranger(orl):
+def test_a_lone_person_rarely_lends_a_stranger_the_name(orl):
     images, people = orl
-    for person in np.unique(people)[::4]:
+    named = []
+    for person in np.unique(people):
         own = people == person
         if own.sum() > 1:
             model = Eigenfaces().fit(images[own], people[own])
             assert all(decision.label == person for decision in model.decide(images[own]))
-            assert np.mean([d.status == "known" for d in model.decide(images[~own])]) <= 0.02
+            named += [decision.status == "known" for decision in model.decide(images[~own])]
+    assert np.mean(named) <= 0.01
 
 
 def test_an_unknown_rule_is_refused():

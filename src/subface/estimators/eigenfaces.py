@@ -39,7 +39,7 @@ class Eigenfaces(ClassifierMixin, PCA):  # type: ignore[misc]
     "face_space" is the distance from its reconstruction, and "mean_distance", the survey's rule,
     is the mean distance from the training weights. A face is known if its nearest training image
     is within `known_threshold`. Unset thresholds are estimated from the training images and kept
-    in `face_threshold_` and `known_threshold_`.
+    in `face_threshold_` and `known_threshold_`. A blank image is never a face.
     """
 
     def __init__(
@@ -80,6 +80,8 @@ class Eigenfaces(ClassifierMixin, PCA):  # type: ignore[misc]
         nearest, distances = pairwise_distances_argmin_min(weights, self.weights_)
         from_space, means = self._from_face_space(samples, weights), self._mean_distances(weights)
         is_face = (from_space if self.face_rule == "face_space" else means) <= self.face_threshold_
+        # A flat grey image is as near to face space as many faces are.
+        is_face &= as_rows(samples).std(axis=1) >= self.mean_.std() / 20
         known = is_face & (distances <= self.known_threshold_)
         labels = np.where(
             known, self.classes_[self.people_[nearest]].astype(object), np.array(None)

@@ -52,7 +52,7 @@ def axes_from_moments(problem: Problem, moments: Moments, count: int, tol: float
     values, mix = top_eigenpairs(reduced, count, tol)
     values, vectors = _fisher_ratios(values), solved @ mix
     vectors *= inverse_root(np.sum(vectors**2, axis=0) * (values > 0))
-    return Axes(values, vectors, float(np.trace(reduced)))
+    return Axes(values, vectors, total)
 
 
 def axes_from_gram(problem: Problem, gram: Array, magnitude: float) -> tuple[Axes, Array]:
@@ -77,12 +77,11 @@ def axes_from_gram(problem: Problem, gram: Array, magnitude: float) -> tuple[Axe
     solved = np.linalg.solve(gram, between)
     scores = between - ridge * solved
     reduced = between_factor(sum_by_label(scores, labels)[1], counts)
-    shares, mix = top_eigenpairs(reduced, len(reduced))
-    ratios = _fisher_ratios(shares / (1 - shares))
-    values, mix = ratios[: problem.n_components], mix[:, : problem.n_components]
+    shares, mix = top_eigenpairs(reduced, problem.n_components)
+    values = _fisher_ratios(shares / np.maximum(1 - shares, _ROUNDING))
     vectors, scores = solved @ mix, scores @ mix
     scale = inverse_root(np.sum(vectors * scores, axis=0) * (values > 0))
-    return Axes(values, vectors * scale, float(ratios.sum())), scores * scale
+    return Axes(values, vectors * scale, total), scores * scale
 
 
 def _fisher_on_positive_part(problem: Problem, gram: Array, magnitude: float) -> tuple[Axes, Array]:

@@ -9,7 +9,6 @@ from subface.subspace.blocks import (
     as_rows,
     block_rows,
     map_blocks,
-    spread_rows,
     take_rows,
 )
 from subface.subspace.criteria import axes_from_moments
@@ -23,7 +22,6 @@ from subface.subspace.score_error import change, variance_error
 from subface.subspace.threads import block_threads
 
 MAX_LANDMARKS = 4096
-_PILOT_ROWS = 8192
 _SAMPLE_NUMBERS = 2**22
 # Axes fitted beyond those asked for, to see how far the last ones mix with their neighbours.
 _SPARE_AXES = 4
@@ -80,12 +78,8 @@ def _diagonal(problem: Problem) -> Array:
 
 
 def _first_rank(problem: Problem) -> int:
-    """A guess that is enough for faces; for many rows, the rank that a sample of them needs."""
+    """A guess that is usually enough for faces."""
     count = problem.n_components
-    if problem.labels is None and problem.n_rows > 6 * _PILOT_ROWS > 24 * count:
-        pilot = replace(problem, images=spread_rows(problem.images, _PILOT_ROWS)[:, None])
-        if solution := landmarks(pilot, _PILOT_ROWS // 4):
-            return max(len(solution.projection.weights), count + _SPARE_AXES)
     generous = 128 + 16 * count if problem.kernel.kind == "rbf" else 64 + 6 * count
     return min(generous, max(512, 3 * count))
 

@@ -59,7 +59,7 @@ class Solution:
     projection: Projection
     solver: str
     total: float
-    """The sum of all eigenvalues, kept or not."""
+    """The total scatter in feature space, along the axes found or not."""
     error: float = 0.0
     """The estimated relative error of the training scores."""
     scores: Array | None = None
