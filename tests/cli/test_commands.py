@@ -195,6 +195,16 @@ def test_start_up_imports_only_what_it_needs(line, unwanted):
     assert not re.findall(rf"\| +({unwanted})\b", imported)
 
 
+def test_the_manuals_python_example_runs(capsys):
+    Path("people").rename("photos")
+    shutil.copy("new/a.jpg", "party.jpg")
+    for number in (1, 2):
+        scene(portraits("Ada")[4 + number]).save(f"ada{number}.jpg")
+    page = (DOCS / "usage.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL).group(1), {})
+    assert "known Ada" in capsys.readouterr().out
+
+
 def test_the_default_share_is_the_librarys():
     assert options.FALSE_ALARMS == DEFAULT_FALSE_ALARMS
 

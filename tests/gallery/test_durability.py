@@ -4,9 +4,12 @@ import multiprocessing
 import os
 import random
 import resource
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import cv2
+import numpy as np
 import pytest
 from scenes import NAMES, portraits, scene
 
@@ -45,7 +48,7 @@ def state(path):
 
 
 def start(target, *arguments):
-    child = FORK.Process(target=target, args=arguments)
+    child = FORK.Process(target=target, args=arguments, daemon=True)
     child.start()
     return child
 
@@ -54,7 +57,7 @@ def test_a_hundred_kills_lose_nothing_that_was_reported(quick, tmp_path):
     enroll_everyone(tmp_path / "whole.db")
     expected = state(tmp_path / "whole.db")
     began = time.monotonic()
-    start(enroll_everyone, tmp_path / "timed.db").join()
+    start(enroll_everyone, tmp_path / "timed.db").join(60)
     duration = time.monotonic() - began
     rng, kills, mid_write = random.Random(0), 0, 0
     while kills < 100:
@@ -64,10 +67,13 @@ def test_a_hundred_kills_lose_nothing_that_was_reported(quick, tmp_path):
             enroll_everyone, path, lambda name, to=writer: os.write(to, f"{name} ".encode())
         )
         os.close(writer)
-        time.sleep(rng.uniform(0, duration))
+        child.join(rng.uniform(0, duration))
         child.kill()
-        child.join()
+        child.join(60)
+        assert child.exitcode in (0, -signal.SIGKILL)
         kills += child.exitcode != 0
+        # Follow the job's length, which changes with the machine's load.
+        duration *= 1.02 if child.exitcode else 0.8
         mid_write += os.path.exists(f"{path}-journal")  # noqa: PTH110
         with os.fdopen(reader) as pipe:
             reported = pipe.read().split()
@@ -89,7 +95,7 @@ def test_a_full_disk_loses_nothing(quick, tmp_path):
             enroll_everyone(path)
 
     child = start(fill)
-    child.join()
+    child.join(60)
     assert child.exitcode == 0
     assert 3 <= sum(person.faces for person in state(path)[0]) < 12
     enroll_everyone(path)
@@ -112,9 +118,16 @@ def test_processes_create_enrol_and_identify_at_once(quick, tmp_path):
     path = tmp_path / "g.db"
     children = [start(enroll_everyone, path, lambda _: state(path)) for _ in range(4)]
     for child in children:
-        child.join()
+        child.join(60)
     assert [child.exitcode for child in children] == [0] * 4
     assert [person.faces for person in state(path)[0]] == [3] * 4
+
+
+def test_a_batch_runs_in_a_child_of_a_process_that_has_used_opencv(quick, tmp_path):
+    cv2.GaussianBlur(np.zeros((2000, 2000), np.uint8), (9, 9), 2)  # starts its worker threads
+    child = start(enroll_everyone, tmp_path / "g.db")
+    child.join(60)
+    assert child.exitcode == 0
 
 
 def test_an_open_reader_sees_changes(gallery):

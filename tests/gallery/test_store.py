@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from scenes import NAMES, portraits, scene
 
-from subface.errors import GalleryError
+from subface.errors import GalleryError, InputError
 from subface.gallery import Gallery
 from subface.gallery.database import FORMAT_VERSION
 from subface.gallery.records import FaceRecord, stored_face
@@ -72,6 +72,10 @@ SPOILED = {
     "newer": (lambda path: sql(path, "PRAGMA user_version = 2"), "newer subface"),
     "truncated": (lambda path: path.write_bytes(path.read_bytes()[:40_000]), "damaged"),
     "zeroed pages": (lambda path: overwrite(path, 40_960, bytes(30_000)), "damaged"),
+    "bad schema": (
+        lambda path: overwrite(path, path.read_bytes().index(b"TABLE"), b"\xff"),
+        "damaged",
+    ),
     "no table": (lambda path: sql(path, "DROP TABLE people"), "damaged"),
     "wrong bits": (lambda path: sql(path, "UPDATE people SET name = 'Adb'"), "damaged"),
 }
@@ -116,7 +120,7 @@ def test_another_face_models_templates_are_rebuilt(path, read_only):
 def test_every_format_version_opens(version, tmp_path):
     """The files hold drawn faces, under a fingerprint that no face model has."""
     path = shutil.copy(Path(__file__).with_name(f"format-{version}.sqlite"), tmp_path / "g.db")
-    rows = sql(path, "SELECT box, crop, cropped FROM faces WHERE crop IS NOT NULL")
+    rows = sql(path, "SELECT crop, cropped, x, y, width, height FROM faces WHERE crop IS NOT NULL")
     with Gallery.open(path) as gallery:
         assert gallery.people() == [Person("Round", 2), Person("Zoë", 1)]
         found = gallery.identify_faces([stored_face(*row) for row in rows])
@@ -140,6 +144,12 @@ def test_answers_depend_on_the_stored_faces_alone(method, tmp_path):
         two.remove("Eve")
         two.remove_face(extra.id)
         assert one.identify(PROBE, top=4) == two.identify(PROBE, top=4)
+
+
+def test_templates_of_another_shape_are_not_stored(gallery):
+    with pytest.raises(InputError, match="templates"):
+        gallery.enroll_faces("Dee", *noise(np.random.default_rng(0), 1))
+    assert len(gallery.people()) == 3
 
 
 def test_what_is_removed_leaves_no_bytes_behind(tmp_path):

@@ -122,6 +122,7 @@ def test_a_missing_first_photo_is_not_taken_for_a_header(tmp_path):
         (b"path,first name,last name\n1.jpg,Ada,Lovelace\n", "could each be meant"),
         (b"1.jpg,Ada,Lovelace\n", "Head two columns"),
         ("path,name\n1.jpg,Zoë".encode("cp1252"), "CSV UTF-8"),
+        (b'path,name\n1.jpg,"Ada\n2.jpg,Bob\n', "quotes"),
         (b"", "Head two columns"),
     ],
 )

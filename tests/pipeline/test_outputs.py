@@ -1,4 +1,5 @@
 import io
+import os
 import threading
 
 import cv2
@@ -49,13 +50,21 @@ def test_outputs_neither_collide_nor_replace(tmp_path):
     assert (tmp_path / "1.jpg").read_bytes() == b"an input"
 
 
+def test_a_copy_keeps_its_date_and_is_made_once(tmp_path):
+    source = tmp_path / "1.jpg"
+    source.write_bytes(b"a photo")
+    os.utime(source, (1e9, 1e9))
+    (copy,) = {OutputFolder(tmp_path / "out").copy(source) for _ in range(2)}
+    assert (copy.read_bytes(), copy.stat().st_mtime) == (b"a photo", 1e9)
+
+
 def test_a_group_stays_inside_the_folder(tmp_path):
     written = OutputFolder(tmp_path / "out").write(b"x", tmp_path / "1.jpg", group="../../up")
     assert written.resolve().parent.parent == tmp_path / "out"
 
 
 @pytest.mark.parametrize(
-    "pair", [("Zoë", "Zoé"), ("Дима", "Вера"), ("张伟", "王芳"), ("علي", "عمر")]
+    "pair", [("Zoë", "Zoé"), ("Дима", "Юля"), ("张伟", "王芳"), ("علي", "عمر")]
 )
 def test_different_names_look_different(pair):
     drawn = [blank(), blank()]

@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import sys
+import warnings
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Annotated, Any
@@ -17,7 +18,7 @@ from subface.cli.output import remark
 from subface.errors import SubfaceError
 
 _MODULES = ("demo", "enroll", "identify", "manage", "media", "serve", "research", "train")
-_PHOTO_COMMANDS = {"demo", "enroll", "identify", "verify", "compare"}
+_PHOTO_COMMANDS = {"demo", "enroll", "identify", "verify", "compare", "watch", "cluster"}
 _CLOSED_PIPE = 141  # what a shell reports for any program whose reader has gone
 
 
@@ -48,7 +49,7 @@ class _Program(TyperGroup):
 def _discard_output() -> None:
     """Python flushes once more on leaving, and would report the same failure again."""
     if sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def _show_version(wanted: bool) -> None:
@@ -90,6 +91,8 @@ def run() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A terminal that cannot show a name should still show the rest.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Pillow warns of odd metadata, which says nothing about the face.
+    warnings.filterwarnings("ignore", module="PIL")
     if _PHOTO_COMMANDS.intersection(sys.argv[1:2]):
         # These work a photo to a core, where BLAS's own threads would only spin.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

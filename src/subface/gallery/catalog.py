@@ -8,7 +8,6 @@ from typing import Self
 
 from subface.errors import GalleryError, InputError, NotEnoughDataError
 from subface.gallery.database import FORMAT_VERSION, Database, create_file
-from subface.gallery.records import unpack_box
 from subface.gallery.roster import Index
 from subface.gallery.store import Entry, Store
 from subface.pipeline.contracts import DEFAULT_FALSE_ALARMS, Method
@@ -44,7 +43,11 @@ class Catalog:
         if not create_file(Path(path), chosen.spec, chosen.fingerprint) and not exist_ok:
             raise GalleryError(f"{path} already exists. Use Gallery.open, or choose another path.")
         gallery = cls.open(path, progress=progress)
-        gallery._check_method(method)
+        try:
+            gallery._check_method(method)
+        except InputError:
+            gallery.close()
+            raise
         return gallery
 
     @classmethod
@@ -92,11 +95,7 @@ class Catalog:
     def faces(self, name: str) -> list[StoredFace]:
         """One person's faces, oldest first."""
         with self._store.reading():
-            entry = self._person(name)
-            return [
-                StoredFace(face_id, entry.name, source.hex(), bool(cropped), unpack_box(box))
-                for face_id, source, cropped, box in self._store.faces(entry)
-            ]
+            return self._store.faces(self._person(name))
 
     def crop(self, id: int) -> bytes:
         """The stored picture of a face, as a grey PNG."""

@@ -20,7 +20,7 @@ _CHECK_BYTES = 16 << 20
 # between pages, and a move can leave a copy behind that `secure_delete` does not reach.
 _FACES = (
     "CREATE TABLE faces (id INTEGER PRIMARY KEY, person INTEGER, hash BLOB, source_hash BLOB,"
-    " cropped INTEGER, box TEXT, crop BLOB)",
+    " cropped INTEGER, x INTEGER, y INTEGER, width INTEGER, height INTEGER, crop BLOB)",
     "CREATE INDEX faces_by_person ON faces (person) WHERE person IS NOT NULL",
     "CREATE INDEX faces_by_hash ON faces (substr(hash, 1, 4))",
 )
@@ -31,6 +31,7 @@ DERIVED_TABLES = {
     "people": "revision INTEGER PRIMARY KEY, person INTEGER NOT NULL, name TEXT, faces INTEGER,"
     " sort_key BLOB, centroid BLOB",
 }
+_SCHEMA = (*_FACES, *(f"CREATE TABLE {name} ({sql})" for name, sql in DERIVED_TABLES.items()))
 
 
 def damaged(path: Path, cause: object) -> GalleryError:
@@ -63,10 +64,8 @@ def _write_schema(draft: str, method: str, fingerprint: str) -> None:
         connection.execute("BEGIN")
         connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-        for statement in _FACES:
+        for statement in _SCHEMA:
             connection.execute(statement)
-        for table, columns in DERIVED_TABLES.items():
-            connection.execute(f"CREATE TABLE {table} ({columns})")
         connection.execute("INSERT INTO model VALUES (?, ?)", (method, fingerprint))
         connection.execute("COMMIT")
 
@@ -102,8 +101,10 @@ class Database:
             self.execute = self._connection.execute
             try:
                 self._prepare()
-            except BaseException:
+            except BaseException as error:
                 self.close()
+                if isinstance(error, UnicodeDecodeError):  # SQLite's message quotes the bad bytes
+                    raise damaged(path, "its list of tables is unreadable") from error
                 raise
 
     def _prepare(self) -> None:
@@ -114,6 +115,8 @@ class Database:
             "synchronous = EXTRA",
         ):
             self.execute(f"PRAGMA {setting}")
+        if not set(_SCHEMA) <= {sql for (sql,) in self.execute("SELECT sql FROM sqlite_master")}:
+            raise damaged(self.path, "its tables are not as they were made")
         if self.path.stat().st_size <= _CHECK_BYTES:
             (verdict,) = self.execute("PRAGMA quick_check(1)").fetchone()
             if verdict != "ok":

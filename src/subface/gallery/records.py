@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import json
 import zlib
 from dataclasses import dataclass
 
@@ -40,20 +39,9 @@ class FaceRecord:
         )
 
 
-def stored_face(box: str, png: bytes, cropped: int) -> Face:
+def stored_face(png: bytes, cropped: int, x: int, y: int, width: int, height: int) -> Face:
     """The face that was enrolled, from its columns."""
-    return Face(unpack_box(box), acquire(png).grey, bool(cropped))
-
-
-def pack_box(box: Box) -> str:
-    """A box as the JSON text that is stored."""
-    return json.dumps([int(side) for side in box])
-
-
-def unpack_box(text: str) -> Box:
-    """The inverse of `pack_box`."""
-    x, y, width, height = json.loads(text)
-    return x, y, width, height
+    return Face((x, y, width, height), acquire(png).grey, bool(cropped))
 
 
 def seal(vector: Templates, dtype: np.dtype[np.generic], label: bytes = b"") -> bytes:

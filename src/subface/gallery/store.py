@@ -7,14 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from subface.errors import GalleryError, PhotoError
+from subface.errors import GalleryError, InputError, PhotoError
 from subface.gallery.database import DERIVED_TABLES, Database, damaged
-from subface.gallery.records import FaceRecord, pack_box, seal, stored_face, unseal
+from subface.gallery.records import FaceRecord, seal, stored_face, unseal
 from subface.pipeline.contracts import Method, Templates
 from subface.pipeline.methods import parse_method
 from subface.pipeline.parallel import Progress, ordered_map
+from subface.pipeline.report import StoredFace
 
-_BLANK_FACE = "person = NULL, hash = NULL, source_hash = NULL, cropped = NULL, box = NULL"
+_FACE_COLUMNS = "person, hash, source_hash, cropped, x, y, width, height, crop"
+_BLANK_FACE = ", ".join(f"{column} = NULL" for column in _FACE_COLUMNS.split(", "))
 _BLANK_PERSON = "name = NULL, faces = NULL, sort_key = NULL, centroid = NULL"
 
 
@@ -84,6 +86,13 @@ class Store:
             self._revise(person, name, self.people.get(name))
         return ids
 
+    def check_templates(self, templates: Templates) -> None:
+        """Refuse a caller's templates (n, d) that would not stack with the stored ones."""
+        someone = next(iter(self.by_person), None)
+        like = templates if someone is None else self.templates(someone, 1)[1]
+        if templates.dtype != self.method.dtype or templates.shape[1:] != like.shape[-1:]:
+            raise InputError("These are not this gallery's templates. Use gallery.method.template.")
+
     def remove(self, entry: Entry, face: int | None = None) -> None:
         """Erase one face of a person, or all. A person without faces is gone."""
         chosen = "person = ? AND id = coalesce(?, id)"
@@ -92,9 +101,7 @@ class Store:
             f" WHERE face IN (SELECT id FROM faces WHERE {chosen})",
             (entry.person, face),
         )
-        self._execute(
-            f"UPDATE faces SET {_BLANK_FACE}, crop = NULL WHERE {chosen}", (entry.person, face)
-        )
+        self._execute(f"UPDATE faces SET {_BLANK_FACE} WHERE {chosen}", (entry.person, face))
         self._revise(entry.person, entry.name, entry)
 
     def rename(self, entry: Entry, name: str) -> None:
@@ -111,10 +118,14 @@ class Store:
         query = "SELECT source_hash FROM faces WHERE person = ?"
         return {digest for (digest,) in self._execute(query, (entry.person,))}
 
-    def faces(self, entry: Entry) -> list[tuple[int, bytes, int, str]]:
-        """The (id, source hash, cropped, box) of a person's faces, oldest first."""
-        query = "SELECT id, source_hash, cropped, box FROM faces WHERE person = ? ORDER BY id"
-        return self._execute(query, (entry.person,)).fetchall()
+    def faces(self, entry: Entry) -> list[StoredFace]:
+        """A person's faces, oldest first."""
+        rows = self._execute(
+            "SELECT id, lower(hex(source_hash)), cropped, x, y, width, height FROM faces"
+            " WHERE person = ? ORDER BY id",
+            (entry.person,),
+        )
+        return [StoredFace(row[0], entry.name, row[1], bool(row[2]), row[3:]) for row in rows]
 
     def face(self, face_id: int) -> tuple[Entry, bytes]:
         """A face's person and its crop as PNG."""
@@ -142,16 +153,10 @@ class Store:
         return flat.reshape(len(vectors), width)
 
     def _insert(self, person: int, record: FaceRecord) -> int | None:
+        box = map(int, record.box)
         face = self._execute(
-            "INSERT INTO faces VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-            (
-                person,
-                record.hash,
-                record.source_hash,
-                record.cropped,
-                pack_box(record.box),
-                record.png,
-            ),
+            f"INSERT INTO faces ({_FACE_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (person, record.hash, record.source_hash, record.cropped, *box, record.png),
         ).lastrowid
         vector = seal(record.template, self.method.dtype)
         self._execute("INSERT INTO templates VALUES (?, ?)", (face, vector))
@@ -230,14 +235,15 @@ class Store:
             self._execute(f"DELETE FROM {schema}.{table}")
         self._execute("INSERT INTO model VALUES (?, ?)", (self.method.spec, fingerprint))
 
-        def remake(row: tuple[int, str, bytes, int]) -> tuple[int, bytes]:
+        def remake(row: tuple[int, bytes, int, int, int, int, int]) -> tuple[int, bytes]:
             try:
                 return row[0], seal(self.method.template(stored_face(*row[1:])), self.method.dtype)
             except PhotoError as error:
                 raise damaged(self.database.path, f"face {row[0]} cannot be read") from error
 
         faces = self._execute(
-            "SELECT id, box, crop, cropped FROM faces NOT INDEXED WHERE person IS NOT NULL"
+            "SELECT id, crop, cropped, x, y, width, height FROM faces NOT INDEXED"
+            " WHERE person IS NOT NULL ORDER BY id"
         )
         total = sum(count for _, _, count in people)
         for row in ordered_map(remake, faces, total=total, progress=progress):

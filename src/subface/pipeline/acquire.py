@@ -87,6 +87,11 @@ def acquire_colour(source: PhotoLike) -> Image.Image:
     return _read(source, "RGB", full_size=True)[0]
 
 
+def acquire_preview(source: PhotoLike) -> tuple[Image.Image, tuple[int, int]]:
+    """The same with a huge JPEG reduced, and the photo's full (width, height)."""
+    return _read(source, "RGB", full_size=False)[:2]
+
+
 def source_path(source: object) -> str | None:
     """The path of a photo that was given as one."""
     return os.fspath(source) if isinstance(source, str | os.PathLike) else None

@@ -1,6 +1,8 @@
 """Writing into a folder that the user named, without ever replacing a file."""
 
+import filecmp
 import os
+import shutil
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
@@ -30,25 +32,23 @@ class OutputFolder:
         return self._claim(data, source, suffix, group)
 
     def copy(self, source: Path, *, group: str | None = None) -> Path:
-        """Copy a photo, keeping its date."""
-        target = self._claim(source.read_bytes(), source, None, group)
-        if not target.samefile(source):
-            status = source.stat()
-            os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
-        return target
+        """Copy a photo or a video, keeping its date."""
+        return self._claim(source, source, None, group)
 
     def reserve(self, source: Path, *, suffix: str) -> Path:
         """A new empty file named after `source`, for a writer that needs a path."""
         return self._claim(b"", source, suffix, None)
 
-    def _claim(self, data: bytes, source: Path, suffix: str | None, group: str | None) -> Path:
+    def _claim(
+        self, content: bytes | Path, source: Path, suffix: str | None, group: str | None
+    ) -> Path:
         folder = self.path if group is None else self.path / file_name(group)
         folder.mkdir(exist_ok=True)
         if suffix is None:
             suffix = f".{file_name(source.suffix)[:20]}" if source.suffix else ""
         key = (folder, source.absolute().parent.name, source.stem, suffix)
         names = self._names.setdefault(key, _candidates(*key))
-        target = next(name for name in names if name not in self._taken and _place(data, name))
+        target = next(name for name in names if name not in self._taken and _place(content, name))
         self._taken.add(target)
         return target
 
@@ -60,17 +60,24 @@ def _candidates(folder: Path, parent: str, stem: str, suffix: str) -> Iterator[P
     yield from (folder / f"{longer}-{number}{suffix}" for number in count(2))
 
 
-def _place(data: bytes, target: Path) -> bool:
-    """Whether `target` now holds the data."""
+def _place(content: bytes | Path, target: Path) -> bool:
+    """Whether `target` now holds the bytes, or a copy of the file."""
     try:
-        file = target.open("xb")
+        target.touch(exist_ok=False)
     except FileExistsError:
-        same_size = bool(data) and target.is_file() and target.stat().st_size == len(data)
-        return same_size and target.read_bytes() == data
+        return target.is_file() and _holds(target, content)
     try:
-        with file:
-            file.write(data)
+        if isinstance(content, bytes):
+            target.write_bytes(content)
+        else:
+            shutil.copy2(content, target)
     except BaseException:
         target.unlink()  # half a photo would pass for a whole one
         raise
     return True
+
+
+def _holds(target: Path, content: bytes | Path) -> bool:
+    if isinstance(content, Path):
+        return filecmp.cmp(content, target, shallow=False)
+    return 0 < len(content) == target.stat().st_size and target.read_bytes() == content

@@ -90,7 +90,8 @@ class _OneThreadEach:
             if self._batches == 0:
                 self._restore.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
                 self._restore.callback(cv2.setNumThreads, cv2.getNumThreads())
-                cv2.setNumThreads(1)
+                # 1 would join OpenCV's workers, and so hang in a forked process, which has none.
+                cv2.setNumThreads(0)
             self._batches += 1
 
     def __exit__(self, *_: object) -> None:

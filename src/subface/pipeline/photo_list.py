@@ -33,6 +33,10 @@ def read_photo_list(path: Path) -> list[tuple[str, Path]]:
                 f"{path}, line {line}: {photo or name!r} has no {'name' if photo else 'path'} "
                 "beside it. Complete the row or delete it."
             )
+        if "\n" in photo + name:
+            raise InputError(
+                f"{path}, line {line}: a cell runs over several lines. Check its quotes."
+            )
         if any(cells[max(len(header or ()), photo_column + 1, name_column + 1) :]):
             raise InputError(
                 f"{path}, line {line}: more cells than columns. Quote cells that hold a separator."
