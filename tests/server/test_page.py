@@ -86,6 +86,9 @@ def test_enrol_identify_rename_and_remove(page, gallery):
     card.get_by_label("Name for face 2").fill(name)
     card.get_by_role("button", name="Enrol").click()
     expect(card.locator(".box")).to_have_text(["Ada", name])
+    card.get_by_role("button", name="Someone else").click()
+    expect(card.get_by_label("Name for face 1")).to_be_focused()
+    page.keyboard.press("Escape")
     card.get_by_role("button", name="Add this face").click()
     expect(page.locator("#totals")).to_have_text("3 people, 8 faces")
     assert names(gallery) == {"Ada": 4, "Bob": 3, name: 1}

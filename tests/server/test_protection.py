@@ -1,3 +1,4 @@
+import inspect
 import os
 import signal
 import socket
@@ -12,7 +13,8 @@ import httpx
 import pytest
 from photo_bytes import photo_of
 
-from subface.errors import GalleryError, InputError
+from subface.cli import serve as command
+from subface.errors import GalleryError, InputError, MissingExtraError
 from subface.server import Server, serve, uploads
 
 
@@ -138,6 +140,19 @@ def test_bad_settings_are_explained(server, gallery, tmp_path):
     ]:
         with pytest.raises(InputError, match=cause):
             Server(gallery, **settings)
+
+
+def test_a_missing_extra_is_named_before_anything_is_created(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "uvicorn", None)
+    with pytest.raises(MissingExtraError, match="'serve' extra"):
+        serve(tmp_path / "new.db", create=True)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_command_and_the_function_share_their_defaults():
+    function = inspect.signature(serve).parameters
+    for name, option in inspect.signature(command.serve).parameters.items():
+        assert option.default == function[name].default
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")

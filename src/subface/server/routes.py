@@ -45,7 +45,10 @@ class Search(BaseModel, extra="forbid"):
 
 class Decision(Search):
     false_alarms: float | None = Field(
-        None, description="The share of strangers that may get a name. Default: the server's."
+        None,
+        ge=1e-9,
+        lt=1,
+        description="The share of strangers that may get a name. Default: the server's.",
     )
 
 
@@ -127,7 +130,7 @@ def photo_routes(gallery: Gallery, uploads: Uploads, false_alarms: float) -> API
         """
         picture = acquire_colour(photo)
         size = {"Photo-Width": str(picture.width), "Photo-Height": str(picture.height)}
-        picture.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
+        picture.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE), reducing_gap=1)
         picture.info.clear()
         jpeg = io.BytesIO()
         picture.save(jpeg, "JPEG", quality=88)

@@ -60,6 +60,7 @@ class Server:
             log_config=None,
             access_log=False,  # request lines hold people's names
             limit_concurrency=_MOST_CONNECTIONS,
+            timeout_keep_alive=75,  # longer than clients keep an idle connection, so no race
             timeout_graceful_shutdown=_SECONDS_TO_FINISH,
         )
         listener = _listen(port)

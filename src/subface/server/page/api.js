@@ -1,6 +1,9 @@
 // The REST API, and the token that opens it.
 
-/** Fires "change" after the gallery has changed, and "locked" when the token is refused. */
+/**
+ * Fires "change" when the gallery may have changed, "edit" after a renaming or a removal, and
+ * "locked" when the token is refused.
+ */
 export const gallery = new EventTarget();
 
 /** Move the link's token out of the address bar, into storage that only this tab can read. */
@@ -37,9 +40,11 @@ export async function json(...args) {
 }
 
 /** A request that changes the gallery. Even a refusal may mean that the page is out of date. */
-export async function change(...args) {
+export async function change(method, ...args) {
   try {
-    return await request(...args);
+    const response = await request(method, ...args);
+    if (method !== "POST") gallery.dispatchEvent(new Event("edit"));
+    return response;
   } finally {
     gallery.dispatchEvent(new Event("change"));
   }

@@ -8,7 +8,7 @@ export class FaceRow {
   #input = $("input", this.element);
   #message = $(".message", this.element);
   #face;
-  #enrolledAs = null;
+  #enrolled = false;
   #correcting = false;
   #busy = false;
 
@@ -22,6 +22,9 @@ export class FaceRow {
       this.show(this.#face);
       this.#input.focus();
     };
+    this.#input.onkeydown = ({ key }) => {
+      if (key === "Escape") this.#endNaming();
+    };
     $("form", this.element).onsubmit = (event) => {
       event.preventDefault();
       this.#enrol(this.#input.value);
@@ -33,18 +36,28 @@ export class FaceRow {
   }
 
   show(face) {
-    if (this.#enrolledAs === this.#face?.name && face.name !== this.#enrolledAs) {
-      // The person has been renamed or removed since.
-      this.#enrolledAs = null;
-      tell(this.#message);
-    }
     this.#face = face;
-    const naming = face.name === null || this.#correcting;
+    const typing = this.#input.value !== "" || this.#input === document.activeElement;
+    const naming = face.name === null || this.#correcting || typing;
     this.element.dataset.status = face.status;
     $("bdi", this.element).textContent = this.label;
     $(".score", this.element).textContent = describeScore(face);
-    $("form", this.element).hidden = !naming || this.#enrolledAs !== null;
-    $(".actions", this.element).hidden = naming || this.#enrolledAs !== null;
+    $("form", this.element).hidden = !naming || this.#enrolled;
+    $(".actions", this.element).hidden = naming || this.#enrolled;
+  }
+
+  /** Offer to enrol again: the face may have been removed, or its person renamed. */
+  reopen() {
+    this.#enrolled = false;
+    tell(this.#message);
+  }
+
+  #endNaming() {
+    // The control that has the focus may be about to be hidden.
+    if (this.element.contains(document.activeElement)) this.element.focus();
+    this.#correcting = false;
+    this.#input.value = "";
+    this.show(this.#face);
   }
 
   async #enrol(name) {
@@ -54,12 +67,8 @@ export class FaceRow {
     try {
       const response = await change("POST", "enroll", { ...this.query, name }, this.photo);
       const result = await response.json();
-      // The control that has the focus is about to be hidden.
-      if (this.element.contains(document.activeElement)) this.element.focus();
-      this.#enrolledAs = result.name;
-      this.#correcting = false;
-      this.#input.value = "";
-      this.show(this.#face);
+      this.#enrolled = true;
+      this.#endNaming();
       tell(this.#message, ...describeEnrolment(result));
     } catch (error) {
       tell(this.#message, error.message, "bad");

@@ -56,7 +56,9 @@ function showList() {
     .slice(0, listed)
     .map((person) => old.get(`${person.faces} ${person.name}`) ?? personItem(person));
   const hadFocus = roster.contains(focused);
-  roster.replaceChildren(...items);
+  const same = items.length === old.size && items.every((item, i) => item === roster.children[i]);
+  // Putting the same items back would swallow the click that brought the window to the front.
+  if (!same) roster.replaceChildren(...items);
   if (hadFocus) (focused.isConnected ? focused : $("#people-title")).focus({ preventScroll: true });
   $("#more").hidden = found.length <= listed;
   $("#search").hidden = !people.length;

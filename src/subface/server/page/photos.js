@@ -6,6 +6,8 @@ import { $, clone, count, drawBoxes, paint, showView, tell, toast } from "./view
 
 const AT_ONCE = 2;
 const SMALLEST_FACE = 20;
+// With more faces than this, an unknown one's box has room for its number alone.
+const CROWD = 5;
 let cards = [];
 let running = 0;
 let maxBytes = Infinity;
@@ -17,7 +19,7 @@ class Card {
   #image = $("img", this.element);
   #size = null;
   #search = {};
-  #rows = [];
+  rows = [];
 
   constructor(photo, title) {
     this.photo = photo;
@@ -71,12 +73,15 @@ class Card {
 
   #show(faces) {
     // Detection does not depend on the gallery, so rows stay, with whatever is typed in them.
-    if (this.#rows.length !== faces.length) this.#addRows(faces);
-    this.#rows.forEach((row, index) => row.show(faces[index]));
-    const label = (_, index) => this.#rows[index].label;
+    if (this.rows.length !== faces.length) this.#addRows(faces);
+    this.rows.forEach((row, index) => row.show(faces[index]));
+    const label = (face, index) =>
+      face.name === null && faces.length > CROWD ? index + 1 : this.rows[index].label;
     drawBoxes($(".boxes", this.element), faces, ...this.#size, label).forEach((box, index) => {
-      const row = this.#rows[index].element;
+      const row = this.rows[index].element;
       box.onclick = () => ($("form:not([hidden]) input", row) ?? row).focus();
+      row.onpointerenter = () => box.classList.add("marked");
+      row.onpointerleave = () => box.classList.remove("marked");
     });
     const named = faces.filter((face) => face.name !== null).length;
     $(".summary", this.element).textContent = faces.length
@@ -87,13 +92,13 @@ class Card {
 
   #addRows(faces) {
     const zoom = this.#image.naturalWidth / this.#size[0];
-    this.#rows = faces.map(({ box }, index) => {
+    this.rows = faces.map(({ box }, index) => {
       const query = { ...this.#search, face: index + 1 };
       const row = new FaceRow(this.photo, query, faces.length > 1 ? index + 1 : null);
       paint($("canvas", row.element), this.#image, box.map((side) => side * zoom), 1.2);
       return row;
     });
-    $("ol", this.element).replaceChildren(...this.#rows.map((row) => row.element));
+    $("ol", this.element).replaceChildren(...this.rows.map((row) => row.element));
   }
 
   #retry(search) {
@@ -190,6 +195,9 @@ addEventListener("dragover", (event) => {
   document.body.classList.add("dragging");
 });
 addEventListener("dragleave", () => document.body.classList.remove("dragging"));
+gallery.addEventListener("edit", () => {
+  for (const row of cards.flatMap((card) => card.rows)) row.reopen();
+});
 gallery.addEventListener("change", () => {
   for (const card of cards) card.stale = true;
   work();

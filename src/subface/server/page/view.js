@@ -30,6 +30,7 @@ export function drawBoxes(layer, faces, width, height, label) {
     const [x, y, w, h] = face.box;
     const box = clone("box");
     box.dataset.status = face.status;
+    box.classList.toggle("at-top", y < 0.12 * height);
     box.classList.toggle("at-bottom", y + h > 0.88 * height);
     box.classList.toggle("at-right", x + w / 2 > 0.75 * width);
     box.style.left = `${(100 * x) / width}%`;
