@@ -46,7 +46,6 @@ _DAMAGE = (
     EOFError,
     RuntimeError,
     struct.error,
-    Image.DecompressionBombError,
 )
 _EXIF_ORIENTATION = 0x0112
 _TO_UPRIGHT = {
@@ -135,6 +134,8 @@ def _read(
             image, size = _decode(_open_image(file, label), mode, label, not full_size, own=True)
             file.seek(0)
             return image, size, hashlib.file_digest(file, "sha256").digest()  # type: ignore[arg-type]
+    except Image.DecompressionBombError:
+        raise PhotoError(f"{label}: more pixels than Pillow's limit allows. Resize it.") from None
     except MemoryError:
         raise PhotoError(f"{label}: not enough memory to decode it. Use a smaller copy.") from None
     except _DAMAGE as error:
