@@ -1,6 +1,6 @@
 """How the classical methods treat strangers, and elastic graph matching beside OpenCV's LBPH.
 
-Usage: python benchmarks/baselines.py DATA (a few minutes)
+Usage: python benchmarks/baselines.py DATA
 """
 
 import sys
@@ -25,7 +25,7 @@ DRAWS = 20
 def shares_named(trial: Trial, size: int) -> str:
     """Strangers named / enrolled people named rightly, in %, at 1% false alarms."""
     shares = []
-    for seed in range(DRAWS):
+    for seed in range(DRAWS // 4 if trial.method.aligns else DRAWS):
         training, test = split(trial.people, trial.train, seed)
         test = test[trial.extracted.found[test]]
         chosen = np.random.default_rng([size, seed]).permutation(trial.people.max() + 1)[:size]

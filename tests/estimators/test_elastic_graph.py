@@ -10,9 +10,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
-from subface import evaluate, load, save
+from subface import ElasticGraph, evaluate, load, save
 from subface.errors import InputError
-from subface.estimators.elastic_graph import ElasticGraph
 from subface.gabor.graph import JetField, displacement, landmarks
 
 SIZE = (64, 80)

@@ -82,6 +82,15 @@ def test_pipelines_supervised_transformers_and_stacks_all_work():
     assert all(result.accuracy > 0.85 for result in evaluate(face_stack(), methods, 4, splits=1))
 
 
+def test_components_that_half_of_the_people_cannot_give_spoil_nothing():
+    ours, theirs = evaluate(
+        face_stack(), ["lda:n_components=12", decomposition.PCA(30)], 3, splits=1
+    )
+    assert ours.open_set.known_named_rightly > 0
+    assert theirs.open_set is None
+    assert theirs.accuracy > 0.8
+
+
 def test_no_test_image_is_ever_fitted():
     images, labels = face_stack()
     fitted = set()

@@ -42,6 +42,11 @@ def test_the_page_is_complete_self_contained_and_keeps_names_as_text(tmp_path):
         assert part in page.text
 
 
+def test_the_default_recogniser_alone_still_gets_pictures(tmp_path):
+    evaluate(face_stack((46, 56), people=3), splits=1, report=tmp_path / "r.html")
+    assert "Eigenfaces of this set" in Page(tmp_path / "r.html").text
+
+
 @pytest.mark.parametrize(("name", "estimator"), [("pca", PCA), ("2dpca", TwoDPCA)])
 def test_the_reconstructions_shown_are_the_estimators_own(name, estimator):
     images, labels = face_stack()

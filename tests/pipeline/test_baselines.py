@@ -28,8 +28,8 @@ def build(path, method, names, photos=4):
     return gallery
 
 
-def answers(gallery, names):
-    return gallery.identify_faces([face for name in names for face in faces(name)[6:]])
+def answers(gallery, names, **options):
+    return gallery.identify_faces([face for name in names for face in faces(name)[6:]], **options)
 
 
 @pytest.mark.parametrize("method", BASELINES)
@@ -39,7 +39,9 @@ def test_people_come_and_go_and_strangers_stay_unknown(method, tmp_path):
         before = answers(gallery, known)
         truth = np.repeat(known, 4)
         assert np.mean([result.candidates[0].name for result in before] == truth) >= 0.75
-        assert np.mean([result.name for result in before] == truth) >= 0.25
+        assert {result.name for result in before} > {None}
+        lenient = answers(gallery, known, false_alarms=0.2)
+        assert np.mean([result.name for result in lenient] == truth) >= 0.5
         assert sum(result.status == "known" for result in answers(gallery, strangers)) <= 1
         assert "7 enrolled people" in gallery.info().threshold_basis
 

@@ -2,14 +2,14 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from subface.errors import InputError, NotEnoughDataError
 from subface.evaluation.arrays import Size
@@ -19,13 +19,14 @@ from subface.evaluation.results import Result, summarise
 from subface.pipeline.baselines import Baseline
 from subface.pipeline.contracts import DEFAULT_FALSE_ALARMS, Method
 from subface.pipeline.methods import DEFAULT_METHOD, parse_method, parse_size
+from subface.pipeline.parallel import Progress, job_count
 from subface.pipeline.search import check_count, check_false_alarms
-
-Progress = Callable[[int, int], None]
 
 MAX_SPLITS = 10_000
 # Below this many seconds a split is mostly Python, and threads would only queue for the GIL.
-_WORTH_A_THREAD = 0.03
+_WORTH_A_THREAD = 0.05
+# Below this many numbers in all templates, BLAS's own threads cost more than they save.
+_WORTH_BLAS = 2_000_000
 
 
 def evaluate(
@@ -46,7 +47,8 @@ def evaluate(
 
     `data` is a folder, a CSV list, a `.npz` or `.mat` file, or a tuple (images, labels).
     `method` is a name as `--method` takes it, a scikit-learn transformer, or a list of either.
-    `size` is (width, height) or text such as "32x32". `progress` is told (splits done, total).
+    `size` is (width, height) or text such as "32x32". `progress` is told (done, total) for
+    each pass over the photos and then for the splits.
     """
     sizes = list(dict.fromkeys(train)) if isinstance(train, Iterable) else [train]
     _check_counts(sizes, splits, jobs)
@@ -61,7 +63,7 @@ def evaluate(
         check_destination(Path(report))
     if size is not None:
         size = parse_size(size if isinstance(size, str) else "x".join(map(str, size)))
-    dataset = DataSet(data, size, cropped, jobs)
+    dataset = DataSet(data, size, cropped, jobs, progress)
     curves = best_dimension or report is not None
     trials = plan(dataset, methods, sizes, false_alarms, curves)
     outcomes = run(trials, splits, jobs, progress)
@@ -123,23 +125,26 @@ def run(
 def _run_all(
     trials: Sequence[Trial], splits: int, jobs: int | None
 ) -> Iterator[tuple[int, Outcome]]:
+    threads = ThreadpoolController()
     # The first splits run here: they show at once what cannot work, and what is worth sharing out.
     quick: list[int] = []
     slow: list[int] = []
     for index, trial in enumerate(trials):
         start = time.perf_counter()
         try:
-            outcome = run_split(trial, 0)
+            with threads.limit(limits=jobs if trial.extracted.templates.size > _WORTH_BLAS else 1):
+                outcome = run_split(trial, 0)
         except InputError as error:
             error.args = (f"{trial.method.spec}, trained on {trial.train} per person: {error}",)
             raise
         (quick if time.perf_counter() - start < _WORTH_A_THREAD else slow).append(index)
         yield index, outcome
-    # Left at None, `n_jobs` comes from a caller's `parallel_config`, such as a Dask cluster's.
-    for indices, workers in ((quick, None if jobs != 1 else 1), (slow, jobs or -1)):
+    # A caller's `parallel_config`, such as a Dask cluster's, says how many workers there are.
+    offered = effective_n_jobs(None) if jobs is None else 1
+    for indices, workers in ((quick, offered), (slow, max(offered, job_count(jobs)))):
         tasks = [(index, seed) for index in indices for seed in range(1, splits)]
-        shared = len(tasks) > 1 and effective_n_jobs(workers) > 1
-        with threadpool_limits(1 if shared else None):
-            pool = Parallel(workers, prefer="threads", return_as="generator")
+        # Whole splits share the cores better than BLAS shares out their products.
+        with threads.limit(limits=1):
+            pool = Parallel(workers if tasks else 1, prefer="threads", return_as="generator")
             done = pool(delayed(run_split)(trials[index], seed) for index, seed in tasks)
             yield from zip((index for index, _ in tasks), done, strict=True)

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,9 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import cv2
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import ArrayLike, NDArray
-from threadpoolctl import threadpool_limits
 
 from subface.errors import InputError, PhotoError
 from subface.evaluation.arrays import SUFFIXES, Array, Size, as_stack, read_array_file
@@ -22,6 +20,7 @@ from subface.pipeline.baselines import DEFAULT_SIZE, Baseline
 from subface.pipeline.contracts import Method, Rows, Templates
 from subface.pipeline.face import Face
 from subface.pipeline.folders import labelled_photos
+from subface.pipeline.parallel import Progress, ordered_map
 from subface.pipeline.search import FaceSearch
 
 DataLike: TypeAlias = str | os.PathLike[str] | tuple[ArrayLike, ArrayLike]
@@ -53,8 +52,15 @@ class Extracted:
 class DataSet:
     """Images in a fixed order, with `people[i]` the index into the sorted `names` of image i."""
 
-    def __init__(self, data: DataLike, size: Size | None, cropped: bool, jobs: int | None) -> None:
-        self._jobs = jobs or -1
+    def __init__(
+        self,
+        data: DataLike,
+        size: Size | None,
+        cropped: bool,
+        jobs: int | None,
+        progress: Progress | None = None,
+    ) -> None:
+        self._jobs, self._progress = jobs, progress
         self.title, sources, labels = _list_images(data, size)
         self.captions = [
             source.name if isinstance(source, Path) else f"image {number}"
@@ -95,7 +101,7 @@ class DataSet:
                 "say so with --cropped."
             )
         start = time.perf_counter()
-        made = np.stack(self._map(make, (item for item in inputs if item is not None)))
+        made = np.stack(self._map(make, [item for item in inputs if item is not None]))
         templates = np.zeros((len(found), made.shape[1]), dtype=made.dtype)
         templates[found] = made
         return Extracted(templates, found, (time.perf_counter() - start) / len(made))
@@ -108,13 +114,13 @@ class DataSet:
         assert sample.face is not None
         return sample.face.aligned
 
-    def _map(self, function: Callable[[Any], Result], items: Iterable[Any]) -> list[Result]:
-        batches = np.array_split(np.fromiter(items, dtype=object), 32)
-        with threadpool_limits(1):
-            done = Parallel(self._jobs, require="sharedmem")(
-                delayed(list)(map(function, batch)) for batch in batches
-            )
-        return [result for batch in done for result in batch]
+    def _map(self, work: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
+        # Resizing an array takes less time than handing it to a thread.
+        if isinstance(items[0], np.ndarray):
+            return [work(item) for item in items]
+        return list(
+            ordered_map(work, items, total=len(items), jobs=self._jobs, progress=self._progress)
+        )
 
 
 def _list_images(data: DataLike, size: Size | None) -> tuple[str, list[Path] | list[Array], Array]:

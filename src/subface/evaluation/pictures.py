@@ -66,7 +66,7 @@ def _subspace(matcher: NearestNeighbour, templates: Array, probe: Array) -> list
         Strip(
             "A test image rebuilt from its first components",
             [
-                ("original", matcher.method.images(probe)[0]),
+                ("test", matcher.method.images(probe)[0]),
                 *((str(count), image) for count, image in zip(counts, rebuilt, strict=True)),
             ],
         ),

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from subface.errors import NotEnoughDataError
 from subface.evaluation import metrics
 from subface.evaluation.dataset import Extracted
-from subface.pipeline.baselines import NearestNeighbour
+from subface.pipeline.baselines import Baseline, NearestNeighbour
 from subface.pipeline.contracts import Matcher, Method, Rows, Scores, Templates
 
 MAX_RANK = 50
@@ -130,8 +130,12 @@ def _open_set(trial: Trial, training: Rows, test: Rows, seed: int) -> tuple[floa
     is_known = (np.random.default_rng(seed).permutation(count) < count / 2)[trial.people]
     try:
         enrolled = TrainingSet(trial, training[is_known[training]])
-        matcher: Matcher = trial.method.fit(enrolled)
-    except NotEnoughDataError:
+        matcher: Matcher = (
+            trial.method.fit_part(*enrolled.sample(None))
+            if isinstance(trial.method, Baseline)
+            else trial.method.fit(enrolled)
+        )
+    except ValueError:  # half of the people are too few for this method
         return None
     probes = test[trial.extracted.found[test]]
     rows, scores = matcher.search(trial.extracted.templates[probes], 1)

@@ -13,10 +13,12 @@ from PIL import Image
 import subface
 from subface.errors import InputError, MissingExtraError
 from subface.evaluation.arrays import Array
+from subface.evaluation.comparison import plan
 from subface.evaluation.dataset import DataSet
 from subface.evaluation.pictures import learned
 from subface.evaluation.protocol import Outcome, Trial, split
 from subface.evaluation.results import Result
+from subface.pipeline.methods import parse_method
 
 try:
     import jinja2
@@ -56,11 +58,11 @@ def write_report(
 ) -> None:
     """Write the page. The three sequences run in step, over methods and then training sizes."""
     sizes = list(dict.fromkeys(result.train for result in results))
-    pictured = [
-        (result, learned(trial), _mistakes(trial, splits))
-        for trial, splits, result in zip(trials, outcomes, results, strict=True)
-        if result.train == sizes[0]
-    ]
+    first = [pair for pair in zip(trials, outcomes, strict=True) if pair[0].train == sizes[0]]
+    pictured = [(trial.method.spec, strips) for trial, _ in first if (strips := learned(trial))]
+    if not pictured:
+        (eigenfaces,) = plan(data, [parse_method("pca")], sizes[:1], None, False)
+        pictured = [("Eigenfaces of this set, for reference", learned(eigenfaces))]
     by_size = {size: [result for result in results if result.train == size] for size in sizes}
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -72,6 +74,7 @@ def write_report(
         results=results,
         by_size=by_size,
         pictured=pictured,
+        confused=[(trial.method.spec, _mistakes(trial, splits)) for trial, splits in first],
         curves=plots.curves,
         line_style=plots.line_style,
         version=subface.__version__,

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pkgutil import resolve_name
 from typing import Any, cast, get_args
 
 import cv2
@@ -15,9 +14,9 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
+from subface import estimators
 from subface.errors import InputError, NotEnoughDataError
 from subface.estimators.base import Subspace
-from subface.estimators.elastic_graph import ElasticGraph
 from subface.pipeline.contracts import Enrolled, Rows, Scores, Templates, Threshold
 from subface.pipeline.default import GaborK2DPCA
 from subface.pipeline.face import Face
@@ -49,7 +48,7 @@ class Baseline:
     def named(cls, name: str, settings: Mapping[str, Setting]) -> "Baseline":
         """The method of the table, with its estimator's settings, `size` and `distance`."""
         recipe = BASELINES[name]
-        estimator = resolve_name(f"subface.estimators.{recipe.estimator}")()
+        estimator = getattr(estimators, recipe.estimator)()
         allowed = sorted([*estimator.get_params(), "distance", "size"])
         if unknown := sorted(set(settings) - set(allowed)):
             raise InputError(f"{name} has no setting {unknown[0]!r}. It has {', '.join(allowed)}.")
@@ -78,7 +77,7 @@ class Baseline:
     @property
     def aligns(self) -> bool:
         """Whether a face that came cropped is aligned too, rather than only resized."""
-        return isinstance(self.estimator, ElasticGraph)
+        return isinstance(self.estimator, estimators.ElasticGraph)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -111,6 +110,14 @@ class Baseline:
                 "Enrol another, or use the default method."
             )
         return NearestNeighbour(self, *enrolled.sample(None))
+
+    def fit_part(self, templates: Templates, rows: Rows) -> "NearestNeighbour":
+        """Fit some of the people, who may not allow as many components as were asked for."""
+        estimator = clone(self.estimator)
+        if isinstance(estimator, Subspace) and estimator.n_components:
+            most = estimator.max_components(templates.reshape(-1, *self.shape), rows)
+            estimator.set_params(n_components=min(estimator.n_components, most))
+        return NearestNeighbour(replace(self, estimator=estimator), templates, rows)
 
     def images(self, templates: Templates) -> Floats:
         """Templates (n, h * w) as images (n, h, w)."""
@@ -202,13 +209,13 @@ class NearestNeighbour:
         people = len(self._rows)
         folds = people if self.method.aligns else min(people, _FOLDS)
         found: list[Scores] = []
-        for fold in range(folds):
+        for fold in range(folds if people > 1 else 0):
             out = self._labels % folds == fold
             if self.method.aligns:
                 scores = np.delete(self._scores(self._known[out]), fold, axis=1)
             else:
                 try:
-                    rest = self._refit(self._templates[~out], self._labels[~out])
+                    rest = self.method.fit_part(self._templates[~out], self._labels[~out])
                 except ValueError:  # too few faces are left for this method
                     continue
                 scores = rest._scores(rest._normalise(rest._features(self._templates[out])))
@@ -216,14 +223,6 @@ class NearestNeighbour:
             if len(found) >= _ENOUGH_STRANGERS:
                 break
         return found
-
-    def _refit(self, templates: Templates, labels: Rows) -> "NearestNeighbour":
-        """Fewer faces may not allow as many components as were asked for."""
-        estimator = clone(self.estimator)
-        if isinstance(estimator, Subspace) and estimator.n_components:
-            most = estimator.max_components(templates.reshape(-1, *self.method.shape), labels)
-            estimator.set_params(n_components=min(estimator.n_components, most))
-        return NearestNeighbour(replace(self.method, estimator=estimator), templates, labels)
 
     def threshold(self, false_alarms: float, *, one_person: bool = False) -> Threshold:
         if len(self._strangers) < 2:

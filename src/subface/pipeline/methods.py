@@ -16,7 +16,7 @@ Setting = int | float | str
 
 @dataclass(frozen=True)
 class Recipe:
-    """A classical method: a class under `subface.estimators`, then the nearest neighbour."""
+    """A classical method: a class of `subface.estimators`, then the nearest neighbour."""
 
     estimator: str
     distance: Distance = "euclidean"
@@ -34,7 +34,7 @@ BASELINES = {
     "2dlda": Recipe("TwoDLDA"),
     "k2dlda": Recipe("KernelTwoDLDA"),
     "ica": Recipe("ICA", "cosine", ordered=False),
-    "ebgm": Recipe("elastic_graph.ElasticGraph", "cosine", ordered=False),
+    "ebgm": Recipe("ElasticGraph", "cosine", ordered=False),
 }
 METHODS = (DEFAULT_METHOD, *BASELINES)
 
