@@ -47,10 +47,12 @@ def client():
 
 
 def assert_same_as_in_memory(model, images):
-    expected = clone(model).fit(IMAGES, LABELS).transform(IMAGES)
+    expected = model.fit(IMAGES, LABELS).transform(IMAGES)
+    in_float32 = model.solver_ == "landmarks" or isinstance(model, e.ICA)
     features = clone(model).fit_transform(images, LABELS)
     assert isinstance(features, da.Array)
-    np.testing.assert_allclose(features.compute(), expected, atol=1e-4 * np.abs(expected).max())
+    allowed = (1e-4 if in_float32 else 1e-9) * np.abs(expected).max()
+    np.testing.assert_allclose(features.compute(), expected, atol=allowed)
 
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)
@@ -85,14 +87,14 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(client, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "model", [e.PCA(2), e.TwoDLDA(2), e.KernelTwoDPCA(2, kernel="rbf", tol=0.1)], ids=repr
+    "model", [e.PCA(2), e.TwoDLDA(2), e.KernelTwoDPCA(2, kernel="rbf", n_landmarks=40)], ids=repr
 )
 def test_a_memory_map_is_read_in_blocks(tmp_path, model):
     few, labels = faces(10, 10, 2, 100)
-    np.save(tmp_path / "images.npy", np.tile(few.astype(np.float32), (1500, 1, 1)))
+    np.save(tmp_path / "images.npy", np.tile(few.astype(np.float32), (600, 1, 1)))
     images = np.load(tmp_path / "images.npy", mmap_mode="r")
     tracemalloc.start()
-    model.fit(images, np.tile(labels, 1500))
+    model.fit(images, np.tile(labels, 600))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < images.nbytes * 0.75

@@ -10,6 +10,7 @@ from sklearn.metrics import pairwise_distances_argmin_min, pairwise_distances_ch
 from subface.errors import InputError
 from subface.estimators import inputs
 from subface.estimators.pca import PCA
+from subface.subspace import Problem
 from subface.subspace.blocks import Array, Stack, as_rows
 
 FACE_RULES = ("face_space", "mean_distance")
@@ -93,20 +94,19 @@ class Eigenfaces(ClassifierMixin, PCA):  # type: ignore[misc]
     def _fit(self, X: Any, y: Any) -> tuple[Stack, Array | None]:
         if self.face_rule not in FACE_RULES:
             raise InputError(f"face_rule must be one of {FACE_RULES}, not {self.face_rule!r}.")
+        face, known = self.face_threshold, self.known_threshold
+        for name, value in [("face_threshold", face), ("known_threshold", known)]:
+            if value is not None:
+                inputs.checked_number(name, value, above=0)
         samples, scores = super()._fit(X, y)
         self.weights_ = as_rows(self.projection_.apply(samples) if scores is None else scores)
-        face, known = self.face_threshold, self.known_threshold
         if face is None or known is None:
             estimates = self._estimate_thresholds(as_rows(samples))
-            face, known = (
-                estimates[0] if face is None else face,
-                estimates[1] if known is None else known,
-            )
-        self.face_threshold_ = inputs.checked_number("face_threshold", face, above=0)
-        self.known_threshold_ = inputs.checked_number("known_threshold", known, above=0)
+            face, known = face or estimates[0], known or estimates[1]
+        self.face_threshold_, self.known_threshold_ = face, known
         return samples, self.weights_
 
-    def _problem(self, samples: Stack, y: Any) -> Any:
+    def _problem(self, samples: Stack, y: Any) -> Problem:
         self.classes_, self.people_ = inputs.checked_labels(self, y, samples.shape[0])
         return super()._problem(samples, y)
 
@@ -125,18 +125,18 @@ class Eigenfaces(ClassifierMixin, PCA):  # type: ignore[misc]
         the people, or of a lone person's photos, is measured in the face space of the rest.
         """
         folds = (self.people_ if len(self.classes_) > 1 else np.arange(len(rows))) % 5
-        from_space, nearest = [], []
+        from_space, nearest = np.zeros((2, len(rows)))
         for fold in np.unique(folds):
-            rest, held = rows[folds != fold], rows[folds == fold]
-            rebuilt, distances = rest[0], np.zeros(len(held))
+            out = folds == fold
+            rest, held = rows[~out], rows[out]
+            rebuilt = rest[0]
             if np.ptp(rest, axis=0).any():
                 space = PCA(min(self.n_components_, len(rest)))
                 enrolled, weights = space.fit_transform(rest), space.transform(held)
                 rebuilt = space.inverse_transform(weights)
-                distances = pairwise_distances_argmin_min(weights, enrolled)[1]
-            from_space.extend(np.linalg.norm(held - rebuilt, axis=1))
-            nearest.extend(distances)
-        face = max(from_space)
+                nearest[out] = pairwise_distances_argmin_min(weights, enrolled)[1]
+            from_space[out] = np.linalg.norm(held - rebuilt, axis=1)
+        face = from_space.max()
         if self.face_rule == "mean_distance":
             face = self._mean_distances(self.weights_).max() * len(rows) / (len(rows) - 1)
         known = np.quantile(nearest, _STRANGERS_NAMED, method="lower")

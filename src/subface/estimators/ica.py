@@ -48,6 +48,8 @@ class ICA(LinearSubspace):
     def _fit(self, X: Any, y: Any) -> tuple[Stack, Array | None]:
         if self.architecture not in (1, 2):
             raise InputError(f"architecture must be 1 or 2, not {self.architecture!r}.")
+        inputs.checked_count("max_iter", self.max_iter)
+        inputs.checked_number("tol", self.tol, above=0)
         samples, scores = super()._fit(X, y)
         pca = self.projection_
         scores = as_rows(pca.apply(samples) if scores is None else scores)

@@ -12,8 +12,9 @@ from subface.subspace.blocks import (
     take_rows,
 )
 from subface.subspace.criteria import axes_from_moments
-from subface.subspace.eigen import require_finite
+from subface.subspace.eigen import EXACT, require_finite
 from subface.subspace.kernels import KernelColumns
+from subface.subspace.memory import require_room
 from subface.subspace.moments import moments
 from subface.subspace.pivots import centre_landmarks, choose_landmarks, draw
 from subface.subspace.problem import Problem, Solution
@@ -39,8 +40,11 @@ def landmarks(problem: Problem, give_up_at: int | None = None) -> Solution | Non
     chances = np.abs(diagonal) + (np.abs(diagonal).mean() or 1.0)
     chances /= chances.sum()
     most = min(give_up_at or max(MAX_LANDMARKS, problem.n_components), problem.n_rows)
-    rank, previous = problem.n_landmarks or min(most, _first_rank(problem)), None
+    rank = min(problem.n_landmarks or min(most, _first_rank(problem)), problem.n_rows)
+    previous = None
     while True:
+        numbers = rank * (8 * rank + 8 * problem.width)
+        require_room(numbers, f"A fit on {rank:,} landmarks", "Set a smaller n_landmarks.")
         with block_threads(rank):
             chosen, whitener = _pick(problem, rank, chances, rng)
             if not len(chosen):
@@ -55,12 +59,12 @@ def landmarks(problem: Problem, give_up_at: int | None = None) -> Solution | Non
         if problem.n_landmarks or error <= _MARGIN * problem.tol:
             return solution
         shortfall = error / (_MARGIN * problem.tol or 1e-16)
-        # On faces the error falls about as rank ** -1.3; even as rank ** -2 it may not be enough.
+        # On faces the error falls about as rank ** -1.5; even as rank ** -2 it may not be enough.
         if give_up_at and (rank >= most or rank * shortfall**0.5 > 2 * most):
             return None
         if rank >= most:
             return solution
-        growth = np.clip(1.1 * shortfall**0.75, 1.4, 4) if problem.labels is None else 2
+        growth = np.clip(1.1 * shortfall**0.7, 1.6, 4) if problem.labels is None else 2
         rank = min(most, int(rank * growth))
 
 
@@ -110,7 +114,9 @@ def _fit(problem: Problem, chosen: Array, whitener: Array, trace: float) -> Solu
     columns = KernelColumns(kernel, chosen, np.float32 if single else np.float64)
     summed = moments(problem, columns, len(chosen)).mapped(whitener)
     count = problem.n_components + _SPARE_AXES
-    values, vectors, total = axes_from_moments(problem, summed, count, problem.tol / 1000)
+    values, vectors, total = axes_from_moments(
+        problem, summed, count, max(problem.tol / 1000, EXACT)
+    )
     if problem.labels is None:
         total = trace - problem.n_rows * float(np.vdot(summed.means, summed.means))
     projection = Projection(kernel, chosen, whitener @ vectors, summed.means @ vectors, values)

@@ -105,22 +105,28 @@ def _sees_no_likeness(solution: Solution) -> bool:
 
 def _choose(problem: Problem) -> Solution | None:
     """An exact route if one is cheap or `tol` is 0; else landmarks, and exact if they fail."""
-    exact, size = _cheapest_exact(problem), problem.n_rows
+    exact = _cheapest_exact(problem)
     if problem.tol and SOLVERS["landmarks"].suits(problem):
-        most = _MOST_EXACT_ROWS if problem.labels is None else _MOST_EXACT_FISHER_ROWS
-        affordable = size <= most and (problem.labels is None or has_room(gram_numbers(problem)))
         if problem.n_landmarks is not None:
             return landmarks(problem)
-        if not _is_cheap(problem, exact):
-            limit = min(size // 4, MAX_LANDMARKS) if affordable else None
-            if solution := landmarks(problem, limit):
-                return solution
+        if not _is_cheap(problem, exact) and (found := landmarks(problem, _give_up_at(problem))):
+            return found
     return SOLVERS[exact].run(problem)
 
 
+def _give_up_at(problem: Problem) -> int | None:
+    """The rank past which an exact fit is the better bargain; None if that is out of reach."""
+    if problem.labels is None:
+        in_reach = problem.n_rows <= _MOST_EXACT_ROWS
+    else:
+        in_reach = problem.n_rows <= _MOST_EXACT_FISHER_ROWS and has_room(gram_numbers(problem))
+    return min(problem.n_rows // 4, MAX_LANDMARKS) if in_reach else None
+
+
 def _is_cheap(problem: Problem, exact: str) -> bool:
+    # With fewer than some twenty rows per component, most rows would end up as landmarks.
     if problem.kernel.power == 1 or problem.n_rows <= max(_FEW_ROWS, 24 * problem.n_components):
-        return problem.kernel.power == 1 or problem.n_rows < 8 * _FEW_ROWS or exact != "blocked"
+        return True
     if exact == "covariance":
         return feature_count(problem) <= _FEW_ROWS
     return exact == "quadratic" and problem.width <= 256

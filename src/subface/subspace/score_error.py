@@ -13,11 +13,12 @@ def variance_error(
     problem: Problem, fitted: Projection, chances: Array, rng: np.random.Generator
 ) -> float:
     """The error of principal components, from a few probe rows, or more if it is close to `tol`."""
-    for count in (192, 1024):
+    rank = len(fitted.weights)
+    for count in (max(192, rank // 2), max(1024, 3 * rank)):
         probed = rng.choice(len(chances), count, p=chances)
         probes = take_rows(problem.images, probed)
         error = _residual_error(problem, fitted, probes, 1 / (count * chances[probed]))
-        if problem.n_landmarks or not 0.5 * problem.tol < error < 2.5 * problem.tol:
+        if problem.n_landmarks or not 0.5 * problem.tol < error < 3 * problem.tol:
             break
     return error
 

@@ -35,7 +35,7 @@ def block_threads(order: int = 0) -> Iterator[None]:
 
     Does nothing if the work factorises matrices of an `order` that BLAS's own threads speed up.
     """
-    size = min((library.num_threads for library in _blas().lib_controllers), default=1)
+    size = max((library.num_threads for library in _blas().lib_controllers), default=1)
     if size == 1 or order > _SMALL_ORDER or not _lending.acquire(blocking=False):
         yield
         return
