@@ -113,9 +113,9 @@ def test_the_servers_false_alarm_rate_is_only_a_default(gallery, start):
 def test_preview_is_upright_small_and_without_metadata(api):
     exif = Image.Exif()
     exif[0x0112] = 6
-    sideways = scene(portraits("Ada")[0]).resize((4000, 1000))
+    sideways = scene(portraits("Ada")[0]).resize((8000, 2000))
     response = api.post("/api/preview", content=encoded(sideways, exif=exif, comment="home"))
-    assert (response.headers["Photo-Width"], response.headers["Photo-Height"]) == ("1000", "4000")
+    assert (response.headers["Photo-Width"], response.headers["Photo-Height"]) == ("2000", "8000")
     picture = Image.open(io.BytesIO(response.content))
     assert picture.size == (400, 1600)
     assert not picture.info.keys() & {"exif", "comment"}

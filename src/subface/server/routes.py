@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 
 from subface.errors import InputError
 from subface.gallery import Gallery
-from subface.pipeline.acquire import acquire_colour
+from subface.pipeline.acquire import acquire_preview
 from subface.pipeline.face import Box
 from subface.pipeline.report import (
     Enrollment,
@@ -128,8 +128,8 @@ def photo_routes(gallery: Gallery, uploads: Uploads, false_alarms: float) -> API
 
         The headers Photo-Width and Photo-Height give the full size, which boxes refer to.
         """
-        picture = acquire_colour(photo)
-        size = {"Photo-Width": str(picture.width), "Photo-Height": str(picture.height)}
+        picture, (width, height) = acquire_preview(photo)
+        size = {"Photo-Width": str(width), "Photo-Height": str(height)}
         picture.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE), reducing_gap=1)
         picture.info.clear()
         jpeg = io.BytesIO()
