@@ -169,3 +169,15 @@ def test_ica_architecture_two_recovers_independent_features():
     features = e.ICA(4).fit_transform((sources.T @ rng.normal(size=(4, 30))).reshape(-1, 5, 6))
     assert best_correlations(features.T, sources).min() > 0.99
     np.testing.assert_allclose(features.T @ features / 2000, np.eye(4), atol=1e-9)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("few_samples", [0, 500])
+def test_ica_settles_on_small_sets_in_either_precision(few_samples, monkeypatch):
+    monkeypatch.setattr("subface.estimators.ica._FEW_SAMPLES", few_samples)
+    for seed in range(40):
+        images = faces(3 + seed % 28, 1, seed=seed)[0]
+        features = e.ICA().fit_transform(images)
+        np.testing.assert_allclose(
+            np.cov(features.T, bias=True), np.eye(len(images) - 1), atol=1e-8
+        )

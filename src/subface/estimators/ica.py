@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,6 +17,7 @@ from subface.subspace.blocks import Array, Stack, as_rows
 from subface.subspace.threads import block_threads
 
 _STEADY_ITERATIONS = 50
+_FEW_SAMPLES = 500
 
 
 class ICA(LinearSubspace):
@@ -75,16 +77,23 @@ class ICA(LinearSubspace):
             return np.eye(1)
         # SciPy's and NumPy's BLAS threads would fight over the cores as the calls alternate.
         with block_threads():
-            _, rotation, _, self.n_iter_ = fastica(
-                white.astype(np.float32 if self.tol >= 1e-5 else np.float64),
-                whiten=False,
-                fun=partial(_log_cosh, iterations=itertools.count()),
-                max_iter=self.max_iter,
-                tol=self.tol,
-                random_state=inputs.checked_seed(self.random_state),
-                compute_sources=False,
-                return_n_iter=True,
-            )
+            if self.tol >= 1e-5 and len(white) > _FEW_SAMPLES:
+                # FastICA squares each step's condition number, which float32 cannot always hold.
+                with suppress(FloatingPointError), np.errstate(over="raise", invalid="raise"):
+                    return self._fast_ica(white.astype(np.float32))
+            return self._fast_ica(white)
+
+    def _fast_ica(self, white: Array) -> Array:
+        _, rotation, _, self.n_iter_ = fastica(
+            white,
+            whiten=False,
+            fun=partial(_log_cosh, iterations=itertools.count()),
+            max_iter=self.max_iter,
+            tol=self.tol,
+            random_state=inputs.checked_seed(self.random_state),
+            compute_sources=False,
+            return_n_iter=True,
+        )
         left, _, right = np.linalg.svd(rotation.T.astype(np.float64))
         return np.asarray(left @ right)
 
