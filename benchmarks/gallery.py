@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -158,19 +159,27 @@ def large(scratch: Path, photos: Path, faces: int) -> list[Row]:
     ]
 
 
+def million(scratch: Path, photos: Path) -> list[Row]:
+    """Both sizes in one run, with how much each time has grown."""
+    small, big = large(scratch, photos, 100_000), large(scratch, photos, 1_000_000)
+    return small + [
+        replace(row, note=f"{row.note}; grew {row.ours / before.ours:.1f}x")
+        for before, row in zip(small, big, strict=True)
+    ]
+
+
 def main(arguments: list[str] | None = None) -> bool:
     """Print the table, and say whether every target was met."""
-    parts = {
-        "start": start_up,
-        "jobs": two_cores,
-        "large": partial(large, faces=100_000),
-        "million": partial(large, faces=1_000_000),
-    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--million", action="store_true", help="add a million faces (2 GB of disk)")
-    parser.add_argument("--only", choices=parts, help="run one part")
+    parser.add_argument("--only", choices=["start", "jobs", "large"], help="run one part")
     options = parser.parse_args(arguments)
-    chosen = [options.only] if options.only else list(parts)[: 3 + options.million]
+    parts: dict[str, Callable[[Path, Path], list[Row]]] = {
+        "start": start_up,
+        "jobs": two_cores,
+        "large": million if options.million else partial(large, faces=100_000),
+    }
+    chosen = [options.only] if options.only else list(parts)
     with tempfile.TemporaryDirectory() as scratch:
         photos = write_photos(Path(scratch, "photos"))
         rows = [row for name in chosen for row in parts[name](Path(scratch), photos)]
