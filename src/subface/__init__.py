@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from subface.evaluation import reproduce as reproduce
     from subface.gallery import Gallery as Gallery
     from subface.gallery import compare as compare
+    from subface.gallery.demonstration import demo as demo
+    from subface.server import serve as serve
 
 __version__ = "0.1.0"
 
@@ -28,6 +30,7 @@ _EXPORTS = {
     "evaluation": "evaluate reproduce",
     "gallery": "Gallery compare",
     "gallery.demonstration": "demo",
+    "server": "serve",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
