@@ -137,6 +137,17 @@ def whole_images(data) -> Iterator[Row]:
         peers = {solver: peer_for(model, solver) for solver in ("arpack", "randomized")}
         work = f"kernel PCA, {kernel}, 50 components, 2,414 of 32x32"
         yield beside(work, model, peers, images, target=2, exact=model.transform(images))
+    # Values that are not 8-bit levels need float64 products.
+    yield beside(
+        "PCA as above, fractional pixels",
+        PCA(50),
+        pca_peers(50, ["randomized"]),
+        large * 0.9,
+        target=3,
+    )
+    model = KernelPCA(50).fit(images * 0.9)
+    peers = {"arpack": peer_for(model, "arpack")}
+    yield beside("kernel PCA, poly, fractional pixels", model, peers, images * 0.9, target=2)
     yield beside("LDA, 2,414 of 32x32", LDA(), lda_peers(), images, labels, 2)
     # A run's length depends on its random start, so the times of three starts are added.
     times = np.zeros(3)

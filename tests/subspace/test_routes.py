@@ -120,8 +120,10 @@ def test_one_huge_row_is_not_missed(many):
     assert error(solve(problem).projection.apply(images), solve(problem, "gram").scores) < 1e-2
 
 
-def test_degree_two_keeps_six_digits_in_float32(many):
-    problem = Problem(many, KERNELS["degree 2"], 10)
+@pytest.mark.parametrize(("count", "noise"), [(10, 0), (1, 1), (3, 1), (10, 1)])
+def test_degree_two_keeps_six_digits(many, count, noise):
+    many = np.random.default_rng(0).random(many.shape) if noise else many
+    problem = Problem(many, KERNELS["degree 2"], count)
     expected = solve(problem, "covariance").projection.apply(many)
     assert error(solve(problem, "quadratic").projection.apply(many), expected) < 1e-6
 

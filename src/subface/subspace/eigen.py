@@ -46,27 +46,35 @@ def _in_strips(matrix: Array, vectors: Array) -> Array:
 
 
 def lanczos(
-    multiply: Callable[[Array], Array], size: int, count: int, block: int, tol: float = EXACT
+    multiply: Callable[[Array], Array],
+    size: int,
+    count: int,
+    block: int,
+    tol: float = EXACT,
+    spare: int = 0,
 ) -> tuple[Array, Array]:
     """As `top_eigenpairs`, by block Lanczos with thick restarts.
 
     `multiply` takes `block` vectors as rows, so each pass over the data is a matrix product.
+    `spare` more pairs follow the `count`, as far as they have converged.
     """
     capacity = lanczos_capacity(count, block)
     if size <= min(capacity, 3 * count + 4 * block):
-        return _dense(multiply(np.eye(size)), count)
+        return _dense(multiply(np.eye(size)), count + spare)
     capacity = min(capacity, size - block)
     rng = np.random.default_rng(0)
     basis, reduced = np.empty((capacity, size)), np.zeros((capacity, capacity))
     residual = rng.random((block, size)) - 0.5
-    used, restarts, next_check = 0, 0, 2 * count + 3 * block
+    used, coupled, restarts, next_check = 0, 0, 0, 2 * count + 3 * block
     while restarts < _MAX_RESTARTS:
         new = slice(used, used + block)
         basis[new] = _orthonormal(residual, basis[:used])
         used += block
         product = require_finite(multiply(basis[new]))
-        reduced[new, :used] = product @ basis[:used].T
-        residual = product - reduced[new, :used] @ basis[:used]
+        # By symmetry the product leans only on the last two blocks, or on all after a restart.
+        near = slice(coupled, used)
+        reduced[new, near] = product @ basis[near].T
+        residual, coupled = product - reduced[new, near] @ basis[near], new.start
         full = used + block > capacity
         if used >= next_check or full:
             values, mix = _dense(reduced[:used, :used], used)
@@ -76,13 +84,14 @@ def lanczos(
             allowed = tol**2 * scale * np.maximum(values[:count], 1e-6 * scale)
             if np.all(squares <= allowed):
                 if block < count and _may_hide_copies(values[:count], block, tol):
-                    return lanczos(multiply, size, count, min(4 * block, count), tol)
-                return values[:count], basis[:used].T @ mix[:, :count]
+                    return lanczos(multiply, size, count, min(4 * block, count), tol, spare)
+                return values[: count + spare], basis[:used].T @ mix[:, : count + spare]
             if full:
                 kept = (used + count) // 2
                 basis[:kept] = mix[:, :kept].T @ basis[:used]
+                reduced[:] = 0
                 reduced[:kept, :kept] = np.diag(values[:kept])
-                used, restarts = kept, restarts + 1
+                used, coupled, restarts = kept, 0, restarts + 1
             next_check = used + used // (4 if np.any(squares > 1e7 * allowed) else 10)
         # Once the products stop giving new directions, noise at rounding level supplies them.
         residual += (rng.random(residual.shape) - 0.5) * (_EPS * (np.abs(product).max() or 1.0))

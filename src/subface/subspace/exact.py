@@ -16,6 +16,7 @@ from subface.subspace.eigen import lanczos, lanczos_capacity
 from subface.subspace.kernels import KernelColumns
 from subface.subspace.memory import require_room
 from subface.subspace.moments import moments
+from subface.subspace.pixels import BAND, LEAST_ROWS, Pixels
 from subface.subspace.problem import Problem, Solution
 from subface.subspace.projection import Projection
 from subface.subspace.quadratic import pair_products, to_forms
@@ -109,19 +110,26 @@ def gram(problem: Problem) -> Solution:
 def _snapshots(problem: Problem, rows: Array) -> Solution:
     """The linear case, whose axes are images again. Centres a band of columns at a time."""
     size, positions = len(rows), problem.positions
-    means, pixels = np.empty((positions, rows.shape[1])), rows.T[:, None]
+    means, columns = np.empty((positions, rows.shape[1])), rows.T[:, None]
 
     def add(totals: list[Array], band: Array, first: int) -> None:
         grouped = band[:, 0].T.reshape(-1, positions, len(band))
         means[:, first : first + len(band)] = mean = grouped.mean(axis=0)
-        centred = (grouped - mean).reshape(size, -1)
-        totals[0] += centred @ centred.T
+        if size >= LEAST_ROWS and (pixels := Pixels.of(band[:, 0].T)):
+            products = pixels.levels @ pixels.levels.T
+            totals[0] += products if pixels.unit == 1 else products / np.float64(pixels.unit**2)
+        else:
+            centred = (grouped - mean).reshape(size, -1)
+            totals[0] += centred @ centred.T
 
-    (matrix,) = sum_blocks(add, [(size, size)], pixels, max(2048, 2 * size))
+    (matrix,) = sum_blocks(add, [(size, size)], columns, BAND)
+    # Bands of 8-bit levels were only moved by a constant; the others are centred already.
+    magnitude = float(np.trace(matrix)) * (1 + size / 32)
+    _centre(matrix, positions)
     noise = 1e-14 * size / positions * float(np.vdot(means, means))
-    axes, scores = axes_from_gram(problem, matrix, noise)
-    mix = _zero_sum(axes.vectors, positions)
-    weights = map_blocks(lambda band: band[:, 0] @ mix, pixels, mix.shape[1], 1024, float)[:, 0]
+    axes, scores = axes_from_gram(problem, matrix, magnitude + noise)
+    mix = _zero_sum(axes.vectors, positions).T
+    weights = map_blocks(lambda band: (mix @ band[:, 0].T).T, columns, len(mix), BAND, float)[:, 0]
     projection = Projection(problem.kernel, None, weights, means @ weights, axes.values)
     return Solution(projection, "gram", axes.total, scores=scores, means=means)
 

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from subface.errors import InputError
 from subface.subspace.blocks import Array, Stack, spread_rows
+from subface.subspace.pixels import LEAST_ROWS, Pixels
 from subface.subspace.threads import share_out
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "cosine")
@@ -63,7 +64,8 @@ class Kernel:
         """The values between all rows, shape (n, n), computing only the lower tiles."""
         if callable(self.kind):
             return KernelColumns(self, rows)(rows)
-        if self.kind == "rbf":
+        pixels = self.as_pixels(rows)
+        if pixels is None and self.kind == "rbf":
             rows = rows - rows.mean(axis=0)
             rows *= (2 * self.gamma) ** 0.5
         elif self.power == 1:
@@ -74,19 +76,37 @@ class Kernel:
         corners = [(top, left) for top in starts for left in starts if left <= top]
         values = np.empty((size, size))
 
+        def between(down: slice, across: slice) -> Array:
+            if pixels is not None:
+                return self.between_pixels(pixels[down], pixels[across])
+            tile = rows[down] @ rows[across].T
+            if self.kind == "rbf":
+                tile -= half_squares[across]
+                tile -= half_squares[down, None]
+            return self.from_products(tile)
+
         def fill(share: range) -> None:
             for index in share:
                 down, across = (slice(start, start + step) for start in corners[index])
-                tile = rows[down] @ rows[across].T
-                if self.kind == "rbf":
-                    tile -= half_squares[across]
-                    tile -= half_squares[down, None]
-                values[down, across] = self.from_products(tile)
+                values[down, across] = tile = between(down, across)
                 if down != across:
                     values[across, down] = tile.T
 
         share_out(fill, range(len(corners)))
         return values
+
+    def as_pixels(self, rows: Array) -> Pixels | None:
+        """The rows in the form that `between_pixels` takes, if they have one and it pays."""
+        plain = self.power != 1 and not callable(self.kind)
+        return Pixels.of(rows) if plain and len(rows) >= LEAST_ROWS else None
+
+    def between_pixels(self, rows: Pixels, others: Pixels) -> Array:
+        values = rows.dot(others)
+        if self.kind == "rbf":
+            values -= others.squares / 2
+            values -= rows.squares[:, None] / 2
+            values *= 2 * self.gamma
+        return self.from_products(values)
 
     def from_products(self, values: Array) -> Array:
         """Turn dot products (for "rbf", exponents) into kernel values, in place."""
@@ -107,6 +127,7 @@ class KernelColumns:
 
     def __init__(self, kernel: Kernel, landmarks: Array, dtype: DTypeLike = np.float64) -> None:
         self._kernel, self._dtype = kernel, np.dtype(dtype)
+        self._pixels = kernel.as_pixels(landmarks) if self._dtype == np.float64 else None
         if kernel.kind == "rbf":
             # Distances are expanded about the landmarks' mean, where fewest digits cancel.
             self._origin = landmarks.mean(axis=0).astype(landmarks.dtype)
@@ -122,6 +143,8 @@ class KernelColumns:
         kernel = self._kernel
         if callable(kernel.kind):
             return _call(kernel.kind, rows, self._landmarks).astype(self._dtype)
+        if self._pixels is not None and (pixels := Pixels.of(rows)):
+            return kernel.between_pixels(pixels, self._pixels)
         if kernel.kind == "rbf":
             # With the columns 1 and |x|^2 added, one product gives the whole exponent.
             wide = np.empty((len(rows), rows.shape[1] + 2), self._dtype)

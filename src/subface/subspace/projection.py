@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -31,7 +33,7 @@ class Projection:
 
     def apply(self, images: Stack, dtype: DTypeLike = np.float64) -> Stack:
         """Images (n, h, w) -> scores (n, h, k), computed in float64 and stored in `dtype`."""
-        score, rows = self.scorer()
+        score, rows = self._scorer()
         count = len(self.eigenvalues)
 
         def centred(block: Array) -> Array:
@@ -41,11 +43,20 @@ class Projection:
 
         return map_blocks(centred, images, count, rows, dtype)
 
-    def scorer(self) -> tuple[Callable[[Array], Array], int]:
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_columns"}
+
+    @cached_property
+    def _columns(self) -> KernelColumns:
+        """Kept, because preparing the landmarks costs more than scoring one image."""
+        assert self.landmarks is not None
+        return KernelColumns(self.kernel, self.landmarks)
+
+    def _scorer(self) -> tuple[Callable[[Array], Array], int]:
         """A function from rows (n, w) to scores (n, k) before the offset, and its best n."""
         weights, lift = self.weights, self.kernel.lift
         if self.landmarks is not None:
-            columns = KernelColumns(self.kernel, self.landmarks)
+            columns = self._columns
             at_least = min(256, max(1, 2**22 // len(weights)))
             return lambda rows: columns(rows) @ weights, block_rows(len(weights), at_least)
         if weights.ndim == 2:

@@ -15,7 +15,7 @@ from subface.subspace.problem import Problem, Solution
 from subface.subspace.projection import Projection
 from subface.subspace.threads import block_threads
 
-_FLOAT32_ERROR = 2.5e-7
+_FLOAT32_ERROR = 3e-7
 _HELD_NUMBERS = 2**26
 
 
@@ -65,8 +65,8 @@ def quadratic(problem: Problem) -> Solution:
         dtype = np.float32 if single else np.float64
         multiply = _scatter_operator(problem, rotation / unit**0.5, mean, dtype, block, held)
         tol = _FLOAT32_ERROR if single else EXACT
-        values, vectors = lanczos(multiply, width**2, count, block, tol)
-        if single and values[-1] < 4 * _FLOAT32_ERROR * values[0]:
+        values, vectors = lanczos(multiply, width**2, count, block, tol, spare=1)
+        if single and not _well_apart(values):
             return quadratic(replace(problem, tol=0.0))
         values = significant(values * unit**2, fourth)
         vectors = vectors * (values > 0)
@@ -74,6 +74,15 @@ def quadratic(problem: Problem) -> Solution:
         forms = (forms + forms.mT) / 2
     projection = Projection(problem.kernel, None, forms.T, unit * mean @ vectors, values)
     return Solution(projection, "quadratic", total, _FLOAT32_ERROR if single else 0.0)
+
+
+def _well_apart(values: Array) -> bool:
+    """Whether all but the last axis survive float32: rounding turns an axis by value over gap."""
+    drops, values = -np.diff(values), values[:-1]
+    if not len(values) or values[-1] < 1e-6 * values[0] or not drops.all():
+        return False
+    gaps = np.minimum(drops, np.r_[np.inf, drops[:-1]])
+    return bool(np.average((values / gaps) ** 2, weights=values) < 20**2)
 
 
 def _power_sums(problem: Problem) -> tuple[Array, float]:
