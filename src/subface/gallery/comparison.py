@@ -1,13 +1,11 @@
 """Two photos compared with no gallery."""
 
-import numpy as np
-
 from subface.pipeline.acquire import PhotoLike
 from subface.pipeline.contracts import DEFAULT_FALSE_ALARMS
 from subface.pipeline.default import GaborK2DPCA
 from subface.pipeline.match import pair_scores, pair_threshold
 from subface.pipeline.report import Comparison
-from subface.pipeline.search import FaceSearch, check_false_alarms
+from subface.pipeline.search import FaceSearch, check_false_alarms, templates_of
 
 
 def compare(
@@ -28,7 +26,7 @@ def compare(
     search = FaceSearch(cropped, min_face, face)
     (one, left), (other, right) = search.subjects(first), search.subjects(second)
     method = GaborK2DPCA()
-    scores = pair_scores(*(np.stack([method.template(f) for f in side]) for side in (left, right)))
+    scores = pair_scores(templates_of(method, left), templates_of(method, right))
     row, column = divmod(int(scores.argmax()), len(right))
     score = float(scores[row, column])
     threshold = float(pair_threshold(false_alarms / scores.size).value)

@@ -16,7 +16,7 @@ from subface.pipeline.contracts import DEFAULT_FALSE_ALARMS, Templates
 from subface.pipeline.methods import DEFAULT_METHOD
 from subface.pipeline.parallel import Progress, ordered_map
 from subface.pipeline.report import Candidate, Enrollment
-from subface.pipeline.search import FaceSearch, prominent
+from subface.pipeline.search import FaceSearch, prominent, templates_of
 
 # Commits wait for the disk, so faces are stored in groups; a kill costs at most this much work.
 _COMMIT_SECONDS = 0.5
@@ -96,8 +96,8 @@ class Batch:
         if not faces:
             message = self._search.nothing_found()
             return _Found(position, Enrollment(path, name, "no_face", message=message))
-        template = self._store.method.template
-        records = [FaceRecord.of(name, face, template(face), photo.digest) for face in faces]
+        pairs = zip(faces, templates_of(self._store.method, faces), strict=True)
+        records = [FaceRecord.of(name, *pair, photo.digest) for pair in pairs]
         if len(faces) == 1:
             return _Found(position, Enrollment(path, name, "enrolled"), records)
         message = (

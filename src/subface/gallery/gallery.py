@@ -25,7 +25,7 @@ from subface.pipeline.report import (
     Identification,
     Verification,
 )
-from subface.pipeline.search import FaceSearch, check_count, check_false_alarms
+from subface.pipeline.search import FaceSearch, check_count, check_false_alarms, templates_of
 from subface.pipeline.video import DEFAULT_TIMEOUT, VideoSource
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ class Gallery(Catalog):
         Returns each face's id, or None for one that the person has already.
         """
         name = clean_name(name)
-        vectors = self._templates(faces) if templates is None else np.asarray(templates)
+        vectors = templates_of(self.method, faces) if templates is None else np.asarray(templates)
         records = [FaceRecord.of(name, *pair) for pair in zip(faces, vectors, strict=True)]
         with self._store.writing():
             if records:
@@ -208,7 +208,7 @@ class Gallery(Catalog):
         source: str | None = None,
     ) -> list[Identification]:
         """Name faces that are already detected, from their templates (n, d) if at hand."""
-        vectors = self._templates(faces) if templates is None else templates
+        vectors = templates_of(self.method, faces) if templates is None else templates
         results = self.identify_templates(vectors, top=top, false_alarms=false_alarms)
         return [
             replace(result, source=source, box=face.box)
@@ -246,7 +246,7 @@ class Gallery(Catalog):
         """
         check_false_alarms(false_alarms)
         read, faces = FaceSearch(cropped, min_face, face).subjects(photo)
-        templates = self._templates(faces)
+        templates = templates_of(self.method, faces)
         with self._searching() as index:
             name = self._person(name).name
             assert index is not None
@@ -255,9 +255,6 @@ class Gallery(Catalog):
         score = max(scores)
         box = faces[scores.index(score)].box
         return Verification(read.source, name, score > threshold, score, threshold, box)
-
-    def _templates(self, faces: Sequence[Face]) -> Templates:
-        return np.array([self.method.template(face) for face in faces])
 
 
 def _is_single(photos: Photos) -> bool:

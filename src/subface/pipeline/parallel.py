@@ -7,8 +7,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeAlias, TypeVar
 
 from subface.errors import InputError
@@ -56,7 +55,7 @@ def _in_threads(
     from concurrent.futures import Future, ThreadPoolExecutor
 
     pending: deque[Future[Result]] = deque()
-    with _ONE_THREAD_EACH, ThreadPoolExecutor(jobs) as pool:
+    with ONE_BLAS_THREAD, _ONE_OPENCV_THREAD, ThreadPoolExecutor(jobs) as pool:
         try:
             for item in items:
                 pending.append(pool.submit(work, item))
@@ -75,30 +74,41 @@ def _thread_pools() -> Any:
     return ThreadpoolController()  # searches the loaded libraries, which takes milliseconds
 
 
-class _OneThreadEach:
-    """Holds BLAS and OpenCV to one thread for as long as any batch runs: both are process-wide."""
+def _limit_blas() -> Callable[[], object]:
+    return partial(_thread_pools().limit(limits=1, user_api="blas").restore_original_limits)
 
-    def __init__(self) -> None:
+
+def _limit_opencv() -> Callable[[], object]:
+    import cv2
+
+    restore = partial(cv2.setNumThreads, cv2.getNumThreads())
+    # 1 would join OpenCV's workers, and so hang in a forked process, which has none.
+    cv2.setNumThreads(0)
+    return restore
+
+
+class _SharedLimit:
+    """A process-wide setting that holds for as long as any thread is inside."""
+
+    def __init__(self, apply: Callable[[], Callable[[], object]]) -> None:
+        self._apply = apply
         self._lock = threading.Lock()
-        self._batches = 0
-        self._restore = ExitStack()
+        self._users = 0
 
     def __enter__(self) -> None:
-        import cv2
-
         with self._lock:
-            if self._batches == 0:
-                self._restore.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
-                self._restore.callback(cv2.setNumThreads, cv2.getNumThreads())
-                # 1 would join OpenCV's workers, and so hang in a forked process, which has none.
-                cv2.setNumThreads(0)
-            self._batches += 1
+            if self._users == 0:
+                self._restore = self._apply()
+            self._users += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
-            self._batches -= 1
-            if self._batches == 0:
-                self._restore.close()
+            self._users -= 1
+            if self._users == 0:
+                self._restore()
 
 
-_ONE_THREAD_EACH = _OneThreadEach()
+# One face's products are too small to share out, and on a busy machine BLAS's threads make them
+# several times slower by waiting for each other.
+ONE_BLAS_THREAD = _SharedLimit(_limit_blas)
+_ONE_OPENCV_THREAD = _SharedLimit(_limit_opencv)

@@ -1,12 +1,17 @@
 """Which faces of a photo a caller means."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 
+import numpy as np
+
 from subface.errors import InputError, NoFaceError
 from subface.pipeline.acquire import Photo, PhotoLike, acquire
+from subface.pipeline.contracts import Method, Templates
 from subface.pipeline.detect import SMALLEST_FACE, detect
 from subface.pipeline.face import Face
+from subface.pipeline.parallel import ONE_BLAS_THREAD
 
 # A face dominates another that it exceeds in width by this factor, and so over twice in area.
 DOMINANCE = 1.5
@@ -44,7 +49,8 @@ class FaceSearch:
 
     def find(self, photo: Photo) -> list[Face]:
         """The faces meant, left to right; none if the photo has fewer than `face`."""
-        faces = detect(photo, cropped=self.cropped, min_face=self.min_face)
+        with ONE_BLAS_THREAD:
+            faces = detect(photo, cropped=self.cropped, min_face=self.min_face)
         if self.face is None or not faces:
             return faces
         if self.face == "largest":
@@ -74,6 +80,12 @@ def prominent(faces: list[Face]) -> list[Face]:
     """The faces that no other dominates."""
     widest = max((face.box[2] for face in faces), default=0)
     return [face for face in faces if face.box[2] * DOMINANCE > widest]
+
+
+def templates_of(method: Method, faces: Sequence[Face]) -> Templates:
+    """The faces' templates, shape (n, d)."""
+    with ONE_BLAS_THREAD:
+        return np.array([method.template(face) for face in faces])
 
 
 def check_count(keyword: str, value: int) -> None:
