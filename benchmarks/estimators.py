@@ -6,6 +6,7 @@ Error is the relative Frobenius distance from the exact scores, up to each compo
 import argparse
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -82,16 +83,15 @@ def beside_nystroem(model, ours, train, test, exact):
 
 
 def growth(data) -> Iterator[Row]:
-    images = np.random.default_rng(0).permutation(matlab_faces(data, "YaleB")[0])
-    for name, settings in [
-        ("degree 2", {}),
-        ("degree 3", {"degree": 3}),
-        ("RBF", {"kernel": "rbf"}),
-    ]:
-        model = KernelTwoDPCA(10, **settings)
+    # The landmarks needed vary from draw to draw, so the median of five is taken.
+    images = matlab_faces(data, "YaleB")[0]
+    draws = [np.random.default_rng(seed).permutation(images) for seed in range(5)]
+    cases = {"degree 2": {}, "degree 3": {"degree": 3}, "RBF": {"kernel": "rbf"}}
+    for name, settings in cases.items():
+        fit = KernelTwoDPCA(10, **settings).fit_transform
         few, many = (
-            best_time(lambda m=model, n=n: m.fit_transform(images[:n]), budget=1)
-            for n in (200, 2000)
+            np.median([best_time(partial(fit, draw[:count]), budget=0.3) for draw in draws])
+            for count in (200, 2000)
         )
         note = f"{many / few:.1f}x the time of 200 images; at most 12x"
         yield Row(f"kernel 2DPCA, {name}, 2,000 images", many, note=note, holds=many <= 12 * few)
@@ -164,6 +164,8 @@ def untuned(data) -> Iterator[Row]:
     cases = [
         (large[:4, ::16, ::16], 2, {}),
         (large[:12, ::8, ::8], 3, {"kernel": "rbf"}),
+        (images[:12], 10, {}),
+        (images[:50], 10, {"kernel": "rbf"}),
         (large[:20, ::4, ::4], 5, {"degree": 3, "coef0": 1.0}),
         (large[:40, ::2], 4, {"kernel": "cosine"}),
         (images[:200], 40, {"coef0": 1.0}),
@@ -217,7 +219,7 @@ def rates(data) -> Iterator[Row]:
         ),
         ("RBF block, rows of 32", columns(images), images.size * 512, 4),
         ("RBF block, rows of 92", columns(large), large.size * 512, 4),
-        ("Gram matrix, 2,414 of 32x32", lambda: kernel.gram(flat(images)), images.size * 2414, 8),
+        ("Gram matrix, 2,414 of 32x32", lambda: kernel.gram(flat(images)), images.size * 2414, 4),
     ]
     for work, run, operations, size in cases:
         time, rate = best_time(run), peak[np.float32 if size == 4 else np.float64]

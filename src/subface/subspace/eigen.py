@@ -1,6 +1,7 @@
 """The largest eigenpairs of a symmetric matrix, stored or known only by its products."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from subface.subspace.threads import block_threads
 EXACT = 1e-11
 _EPS = float(np.finfo(np.float64).eps)
 _MAX_RESTARTS = 200
+_UNCOPIED = 10**6  # OpenBLAS multiplies in place up to this many operations.
 
 
 def require_finite(values: Array) -> Array:
@@ -25,23 +27,25 @@ def require_finite(values: Array) -> Array:
 def top_eigenpairs(matrix: Array, count: int, tol: float = EXACT) -> tuple[Array, Array]:
     """Up to `count` eigenvalues, largest first, and their vectors as columns."""
     size = len(matrix)
-    if size < 170 + 5 * count:
+    if size < 100 + 5 * count:
         return _dense(matrix, count)
     # Small blocks need fewest products; larger ones read a matrix beyond the cache less often.
-    if size < 1200:
-        return lanczos(lambda vectors: vectors @ matrix, size, count, max(4, count // 12), tol)
-    block = min(max(8, count // 4), 24)
+    block = max(4, count // 12) if size < 1200 else min(max(8, count // 4), 24)
     with block_threads():
         return lanczos(lambda vectors: _in_strips(matrix, vectors), size, count, block, tol)
 
 
 def _in_strips(matrix: Array, vectors: Array) -> Array:
     """`vectors @ matrix` for a few vectors. BLAS copies a large matrix, but not a thin strip."""
+    size, most = len(matrix), _UNCOPIED // vectors.size
+    if size <= most:
+        return np.asarray(vectors @ matrix)
+    height = min(max(8, most // 8 * 8), 64)
+    whole = size // height * height
+    strips = matrix[:whole].reshape(-1, height, size)
     columns = np.ascontiguousarray(vectors.T)
-    height = min(max(8, 10**6 // columns.size // 8 * 8), 64)
-    whole = len(matrix) // height * height
-    strips = matrix[:whole].reshape(-1, height, len(matrix))
-    product = map_blocks(lambda some: some @ columns, strips, len(vectors), whole // 8, np.float64)
+    rows = max(whole // 8, 2**20 // size)
+    product = map_blocks(lambda some: some @ columns, strips, len(vectors), rows, np.float64)
     return np.vstack([product.reshape(whole, -1), matrix[whole:] @ columns]).T
 
 
@@ -65,7 +69,7 @@ def lanczos(
     rng = np.random.default_rng(0)
     basis, reduced = np.empty((capacity, size)), np.zeros((capacity, capacity))
     residual = rng.random((block, size)) - 0.5
-    used, coupled, restarts, next_check = 0, 0, 0, 2 * count + 3 * block
+    used, coupled, restarts, next_check = 0, 0, 0, (3 if tol < 1e-8 else 2) * count + 3 * block
     while restarts < _MAX_RESTARTS:
         new = slice(used, used + block)
         basis[new] = _orthonormal(residual, basis[:used])
@@ -123,12 +127,22 @@ def _dense(matrix: Array, count: int) -> tuple[Array, Array]:
 def _orthonormal(vectors: Array, basis: Array) -> Array:
     """Orthonormal rows that span `vectors`, which are nearly orthogonal to `basis` already."""
     for _ in range(3):
-        vectors = np.linalg.qr(vectors.T)[0].T
+        vectors = _orthonormal_rows(vectors)
         overlap = vectors @ basis.T
         vectors = vectors - overlap @ basis
         if np.vdot(overlap, overlap) < _EPS:
             break
     return vectors
+
+
+def _orthonormal_rows(vectors: Array) -> Array:
+    """By Cholesky where the rows are far from dependent, as QR is several times slower."""
+    products = vectors @ vectors.T
+    with suppress(np.linalg.LinAlgError):
+        factor = np.linalg.cholesky(products)
+        if (factor.diagonal() ** 2 > 1e-3 * products.diagonal()).all():
+            return np.asarray(np.linalg.inv(factor) @ vectors)
+    return np.linalg.qr(vectors.T)[0].T
 
 
 def _may_hide_copies(values: Array, block: int, tol: float) -> bool:

@@ -74,7 +74,6 @@ class Kernel:
         step = -(-size // -(-size // _TILE))
         starts = range(0, size, step)
         corners = [(top, left) for top in starts for left in starts if left <= top]
-        values = np.empty((size, size))
 
         def between(down: slice, across: slice) -> Array:
             if pixels is not None:
@@ -84,6 +83,10 @@ class Kernel:
                 tile -= half_squares[across]
                 tile -= half_squares[down, None]
             return self.from_products(tile)
+
+        if size == step:
+            return between(slice(None), slice(None))
+        values = np.empty((size, size))
 
         def fill(share: range) -> None:
             for index in share:

@@ -46,7 +46,7 @@ class Problem:
     @property
     def residual_tol(self) -> float:
         """Where Lanczos stops on an exact route."""
-        return 5e-7 if self.six_digits_do else EXACT
+        return 5e-7 if self.six_digits_do else 1e-9 if self.tol >= 1e-4 else EXACT
 
     @property
     def positions(self) -> int:

@@ -60,6 +60,8 @@ class Projection:
             at_least = min(256, max(1, 2**22 // len(weights)))
             return lambda rows: columns(rows) @ weights, block_rows(len(weights), at_least)
         if weights.ndim == 2:
-            return lambda rows: lift(rows) @ weights, block_rows(len(weights))
+            # BLAS copies the weights for each block, so many axes call for tall blocks.
+            at_least = min(max(128, 4 * weights.shape[1]), 1 + 2**21 // len(weights))
+            return lambda rows: lift(rows) @ weights, block_rows(len(weights), at_least)
         forms = QuadraticForms(weights.T)
         return lambda rows: forms(lift(rows).T.copy()).T, forms.best_rows
