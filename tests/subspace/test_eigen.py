@@ -31,6 +31,12 @@ def test_lanczos_finds_the_largest_pairs(name, block):
     np.testing.assert_allclose(matrix @ vectors, vectors * values, atol=1e-8)
 
 
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_lanczos_is_blind_to_scale(unit):
+    values, _ = lanczos(lambda rows: rows * (unit * SPECTRA["decaying"]), SIZE, 10, 2)
+    np.testing.assert_allclose(values / unit, SPECTRA["decaying"][:10])
+
+
 def test_threads_change_neither_the_result_nor_the_blas_setting():
     problem = Problem(faces(50, 10, 30, 12)[0], Kernel("poly", 1e-5), 3)
     with threadpool_limits(1):

@@ -70,11 +70,15 @@ def lanczos(
     basis, reduced = np.empty((capacity, size)), np.zeros((capacity, capacity))
     residual = rng.random((block, size)) - 0.5
     used, coupled, restarts, next_check = 0, 0, 0, (3 if tol < 1e-8 else 2) * count + 3 * block
+    unit = 0.0
     while restarts < _MAX_RESTARTS:
         new = slice(used, used + block)
         basis[new] = _orthonormal(residual, basis[:used])
         used += block
         product = require_finite(multiply(basis[new]))
+        # Products are brought to about 1, so that their squares neither overflow nor vanish.
+        unit = unit or float(np.abs(product).max())
+        product = product / (unit or 1.0)
         # By symmetry the product leans only on the last two blocks, or on all after a restart.
         near = slice(coupled, used)
         reduced[new, near] = product @ basis[near].T
@@ -89,7 +93,7 @@ def lanczos(
             if np.all(squares <= allowed):
                 if block < count and _may_hide_copies(values[:count], block, tol):
                     return lanczos(multiply, size, count, min(4 * block, count), tol, spare)
-                return values[: count + spare], basis[:used].T @ mix[:, : count + spare]
+                return unit * values[: count + spare], basis[:used].T @ mix[:, : count + spare]
             if full:
                 kept = (used + count) // 2
                 basis[:kept] = mix[:, :kept].T @ basis[:used]

@@ -1,5 +1,7 @@
 """Exact solvers: the covariance of explicit features, and the Gram matrix, stored or in blocks."""
 
+import warnings
+
 import numpy as np
 
 from subface.subspace.blocks import (
@@ -22,6 +24,7 @@ from subface.subspace.projection import Projection
 from subface.subspace.quadratic import pair_products, to_forms
 from subface.subspace.threads import block_threads
 
+MOST_EXACT_ROWS = 100_000
 _TILE = 384
 _REMEDY = "Use solver='auto' or 'landmarks' with a positive kernel, or fewer images."
 
@@ -140,6 +143,11 @@ def blocked(problem: Problem) -> Solution:
     block = min(size, count + max(14, problem.width // 4))
     numbers = size * (3 * problem.width + lanczos_capacity(count, block) + 8 * block)
     require_room(numbers, f"An exact fit of {count} components to {size:,} samples", _REMEDY)
+    if size > MOST_EXACT_ROWS:
+        warnings.warn(
+            f"An exact fit to {size:,} samples takes quadratic time, perhaps hours. {_REMEDY}",
+            stacklevel=2,
+        )
     rows = take_rows(problem.images, np.arange(size))
     means = np.empty(size)
 

@@ -10,6 +10,7 @@ import numpy as np
 from subface.errors import InputError
 from subface.subspace.blocks import as_rows, is_dask
 from subface.subspace.exact import (
+    MOST_EXACT_ROWS,
     blocked,
     covariance,
     feature_count,
@@ -23,8 +24,7 @@ from subface.subspace.problem import Problem, Solution
 from subface.subspace.quadratic import quadratic
 
 _FEW_ROWS = 2600
-# Past these sizes a quadratic (or, for Fisher's criterion, cubic) fit would take many minutes.
-_MOST_EXACT_ROWS = 100_000
+# An exact fit of Fisher's criterion takes cubic time.
 _MOST_EXACT_FISHER_ROWS = 10_000
 
 
@@ -117,7 +117,7 @@ def _choose(problem: Problem) -> Solution | None:
 def _give_up_at(problem: Problem) -> int | None:
     """The rank past which an exact fit is the better bargain; None if that is out of reach."""
     if problem.labels is None:
-        in_reach = problem.n_rows <= _MOST_EXACT_ROWS
+        in_reach = problem.n_rows <= MOST_EXACT_ROWS
     else:
         in_reach = problem.n_rows <= _MOST_EXACT_FISHER_ROWS and has_room(gram_numbers(problem))
     return min(problem.n_rows // 4, MAX_LANDMARKS) if in_reach else None
