@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from subface.evaluation import reproduce as reproduce
     from subface.gallery import Gallery as Gallery
     from subface.gallery import compare as compare
+    from subface.gallery.clustering import cluster as cluster
     from subface.gallery.demonstration import demo as demo
     from subface.server import serve as serve
+    from subface.training import train as train
 
 __version__ = "0.1.0"
 
@@ -31,6 +33,8 @@ _EXPORTS = {
     "gallery": "Gallery compare",
     "gallery.demonstration": "demo",
     "server": "serve",
+    "gallery.clustering": "cluster",
+    "training": "train",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 

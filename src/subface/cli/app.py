@@ -7,7 +7,6 @@ import os
 import sys
 import warnings
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 import typer
@@ -80,10 +79,7 @@ def _root(
 
 
 for _module in _MODULES:
-    if find_spec(f"subface.cli.{_module}"):
-        app.registered_commands += import_module(
-            f"subface.cli.{_module}"
-        ).commands.registered_commands
+    app.registered_commands += import_module(f"subface.cli.{_module}").commands.registered_commands
 
 
 def run() -> None:

@@ -8,26 +8,31 @@ from numpy.typing import NDArray
 from subface.pipeline.pooling import pool
 from subface.pipeline.shape import Pixels, Shape, Window, pose
 
-WINDOW = Window(44, 48, pixels_per_box=44, centre_y=0.1, flexibility=1.0)
-CELLS = (12, 11)
+WINDOW = Window(60, 68, pixels_per_box=64, centre_y=0.1, flexibility=1.0)
+CELLS = (17, 15)
 _ANGLES = np.arange(8) * np.pi / 4
 _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1).astype(np.float32)
 
 
 def edge_features(patches: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Edge strength by direction and cell, for any contrast: (n, h, w) -> (n, 8 * cells)."""
-    count, *size = patches.shape
-    levels = np.sqrt(patches + 1)
+    """Edges in eight directions and local brightness, at any contrast: (n, 9 * cells)."""
+    count, size = len(patches), (WINDOW.height, WINDOW.width)
+    levels = np.log1p(patches)
     slopes = np.zeros((count, 2, *size), np.float32)
     slopes[:, 0, :, 1:-1] = levels[:, :, 2:] - levels[:, :, :-2]
     slopes[:, 1, 1:-1] = levels[:, 2:] - levels[:, :-2]
     strength = np.sqrt(np.square(slopes).sum(axis=1))
+    # Evening out the strength keeps a shadow's edge from drowning the faint ones beside it.
+    evened = 1 / (strength + np.float32(0.5) * pool(strength, size, 4.0) + np.float32(0.003))
+    slopes *= evened[:, None]
+    strength *= evened
     edges = (_DIRECTIONS @ slopes.reshape(count, 2, -1)).reshape(count, -1, *size)
     edges -= np.float32(0.7) * strength[:, None]
     cells = pool(np.maximum(edges, 0, out=edges), CELLS, 0.45)
-    around = pool(cells.sum(axis=1, keepdims=True), CELLS, 1.0)
-    features: NDArray[np.float32] = np.sqrt(cells / (around + np.float32(0.02)))
-    return features.reshape(count, -1)
+    detail = levels - pool(levels, size, 4.0)
+    detail /= np.sqrt(pool(np.square(detail), size, 6.0)) + np.float32(0.02)
+    brightness = np.float32(0.3) * pool(detail[:, None], CELLS, 0.45)
+    return np.concatenate([np.sqrt(cells), brightness], axis=1).reshape(count, -1)
 
 
 def features_at(smoothed: list[NDArray[np.float32]], shapes: Shape) -> NDArray[np.float32]:

@@ -5,10 +5,15 @@ from typing import Any
 import numpy as np
 
 from subface.pipeline.contracts import Enrolled, Templates
-from subface.pipeline.extract import quantise
-from subface.pipeline.face import Face
-from subface.pipeline.match import Discriminant, unit
-from subface.pipeline.model import shipped_model
+from subface.pipeline.describe import Floats, unit
+from subface.pipeline.extract import HEAD_SIZE, Extractor, quantise
+from subface.pipeline.face import CLOSE_FRAMING, HEAD_FRAMING, Face, framings
+from subface.pipeline.match import Discriminant
+from subface.pipeline.model import face_model
+from subface.pipeline.shape import pose
+
+# Raise this with any change to the code that alters templates, so that galleries rebuild theirs.
+_RECIPE = 1
 
 
 class GaborK2DPCA:
@@ -19,10 +24,14 @@ class GaborK2DPCA:
 
     @property
     def fingerprint(self) -> str:
-        return shipped_model().fingerprint
+        return f"{face_model().fingerprint}-{_RECIPE}"
 
     def template(self, face: Face) -> Templates:
-        return shipped_model().extractor.template(face.crop, face.landmarks)
+        extractor = face_model().extractor
+        aligned = extractor.face_vector(face.crop, face.landmarks)
+        if face.cropped:
+            return quantise(_with_framing(extractor, face, aligned))
+        return quantise(np.pad(aligned, (0, HEAD_SIZE)))
 
     def centroid(self, templates: Templates) -> Templates:
         # Sorting makes the rounding of the sum independent of the order of the faces.
@@ -30,3 +39,21 @@ class GaborK2DPCA:
 
     def fit(self, enrolled: Enrolled) -> Discriminant:
         return Discriminant(enrolled)
+
+
+def _with_framing(extractor: Extractor, face: Face, aligned: Floats) -> Floats:
+    """Add what the framing of a ready-made crop tells, where the aligner cannot do better.
+
+    A crop from brows to lips was cut by the eyes, more exactly than they can be found in deep
+    shadow. A looser one shows the head, which is all there is to go by in profile.
+    """
+    frames = framings(face.crop)
+    found = np.interp(face.likeness, (-4, 1), (0, 1))
+    size = abs(pose(face.landmarks)[0][0]) / np.sqrt(face.crop.size)
+    close = np.interp(size, (1.2, 1.35), (0, 1))
+    detail = found * aligned
+    if framed := 1.6 * found * close + 0.3 * (1 - found):
+        detail += framed * extractor.face_vector(face.crop, frames[CLOSE_FRAMING])
+    head = extractor.head_vector(face.crop, frames[HEAD_FRAMING])
+    parts = detail, (0.35 * found * (1 - close) + 1 - found) * head
+    return np.concatenate(parts, dtype=np.float32)

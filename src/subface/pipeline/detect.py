@@ -6,8 +6,7 @@ import numpy as np
 from subface.errors import InputError
 from subface.pipeline.acquire import Photo
 from subface.pipeline.cascade import Candidate, candidates
-from subface.pipeline.face import CROP_SIDE, CROP_START, Box, Face, align, cut_crop
-from subface.pipeline.model import shipped_model
+from subface.pipeline.face import CROP_SIDE, CROP_START, Box, Face, align, cut_crop, framings
 from subface.pipeline.shape import Pixels, Shape, pose
 
 SMALLEST_FACE = 20
@@ -30,8 +29,9 @@ def detect(photo: Photo, *, cropped: bool = False, min_face: float | None = None
         raise InputError(f"The smallest face must be at least {SMALLEST_FACE} pixels wide.")
     zoom = photo.size[0] / photo.grey.shape[1]
     found = confirm(photo.grey, candidates(photo.grey, min_face / zoom))
+    found = found or _filling_the_frame(photo.grey, min_face / zoom)
     faces = [
-        Face(_box(scale, shift, zoom, photo.size), cut_crop(photo.grey, scale, shift), False)
+        Face(box_of(scale, shift, zoom, photo.size), cut_crop(photo.grey, scale, shift), False)
         for scale, shift in found
     ]
     return sorted(faces, key=lambda face: face.box)
@@ -55,9 +55,18 @@ def confirm(grey: Pixels, proposed: list[Candidate]) -> list[tuple[complex, comp
 
 def refine(grey: Pixels, scale: complex, shift: complex) -> tuple[Shape, float]:
     """The landmarks in the photo that a rough pose leads to, and their likeness to a face."""
-    shape, likeness = align(cut_crop(grey, scale, shift), CROP_START[None], shipped_model())
+    shape, likeness = align(cut_crop(grey, scale, shift), CROP_START[None])
     crop_scale, crop_shift = pose(CROP_START)
     return (shape - crop_shift) / crop_scale * scale + shift, likeness
+
+
+def _filling_the_frame(grey: Pixels, min_face: float) -> list[tuple[complex, complex]]:
+    """A face cut so close that the cascade, which needs its outline, passes it by."""
+    small = _shrunk(grey)
+    shape, likeness = align(small, framings(small))
+    zoom = max(grey.shape) / max(small.shape)
+    scale, shift = (complex(part[0]) for part in pose((shape + 0.5 + 0.5j) * zoom - 0.5 - 0.5j))
+    return [(scale, shift)] if likeness > _LEAST_EVIDENCE and abs(scale) >= min_face else []
 
 
 def _shrunk(grey: Pixels) -> Pixels:
@@ -68,7 +77,7 @@ def _shrunk(grey: Pixels) -> Pixels:
     return np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
-def _box(scale: complex, shift: complex, zoom: float, size: tuple[int, int]) -> Box:
+def box_of(scale: complex, shift: complex, zoom: float, size: tuple[int, int]) -> Box:
     centre, half = np.array([shift.real, shift.imag]) + 0.5, abs(scale) / 2
     corners = np.clip(np.rint([(centre - half) * zoom, (centre + half) * zoom]), 0, size)
     (x, y), (width, height) = corners[0], corners[1] - corners[0]

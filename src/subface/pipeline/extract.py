@@ -1,32 +1,54 @@
-"""Step 4, extract: pooled Gabor jets, whitened against the background faces."""
+"""Step 4, extract: a face becomes a template of 1,024 bytes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from subface.gabor.jets import GaborBank
-from subface.pipeline.pooling import pool
-from subface.pipeline.shape import Pixels, Shape, Window
+from subface.pipeline.describe import Floats, JetEncoder, descriptor, jets, strips, unit
+from subface.pipeline.shape import Pixels, Shape
 
-WINDOW = Window(64, 80, pixels_per_box=64, centre_y=0.03, flexibility=0.6)
-
-
-def describe(crop: Pixels, shape: Shape) -> NDArray[np.float32]:
-    patch = (WINDOW.cut(WINDOW.smooth(crop, shape), shape) + 1) ** 0.2
-    jets = np.abs(GaborBank().responses(patch[None], 2)).reshape(4, 8, 40, 32)
-    energy = pool(jets.mean(axis=1, keepdims=True), (40, 32), 2.0)
-    return pool(np.sqrt(jets / (energy + 0.1 * energy.mean() + 1e-6)), (10, 8), 0.5).ravel()
+# A template is the face's numbers followed by the head's, which are zero for a detected face.
+FACE_SIZE, HEAD_SIZE = 960, 64
 
 
-def quantise(vector: NDArray[np.floating]) -> NDArray[np.int8]:
-    return np.rint(vector * 127 / max(abs(vector).max(), 1e-9)).astype(np.int8)
+@dataclass(frozen=True)
+class Whitening:
+    """A projection in which photos of one person differ little, kept as bytes and their scales."""
+
+    mean: Floats
+    axes: NDArray[np.int8]
+    scales: Floats
+
+    @cached_property
+    def _axes(self) -> Floats:
+        return self.axes.astype(np.float32)
+
+    def apply(self, features: Floats) -> Floats:
+        """The direction in which features (..., d) differ from the mean face's, at length one."""
+        return unit((features - self.mean) @ self._axes.T * self.scales)
 
 
 @dataclass(frozen=True)
 class Extractor:
-    mean: NDArray[np.float32]
-    axes: NDArray[np.int8]
+    """The learned parts of a template. `variances` are the face vector's, among all people."""
 
-    def template(self, crop: Pixels, shape: Shape) -> NDArray[np.int8]:
-        return quantise((describe(crop, shape) - self.mean) @ self.axes)
+    encoder: JetEncoder
+    cell_means: Floats
+    face: Whitening
+    head: Whitening
+    variances: Floats
+
+    def face_vector(self, crop: Pixels, shape: Shape) -> Floats:
+        """The fine detail of the face at these landmarks, shape (FACE_SIZE,)."""
+        return self.face.apply(descriptor(self.encoder.encode(jets(crop, shape)), self.cell_means))
+
+    def head_vector(self, crop: Pixels, shape: Shape) -> Floats:
+        """Hair, skin and outline, which survive a turn to profile: shape (HEAD_SIZE,)."""
+        return self.head.apply(strips(crop, shape))
+
+
+def quantise(vector: Floats) -> NDArray[np.int8]:
+    """A direction as bytes."""
+    return np.rint(vector * (127 / max(float(abs(vector).max()), 1e-12))).astype(np.int8)

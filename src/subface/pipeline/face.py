@@ -1,12 +1,11 @@
 """One face: the crop that a gallery stores, and all that follows from the crop alone."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 
-from subface.pipeline.model import FaceModel, shipped_model
+from subface.pipeline.model import face_model
 from subface.pipeline.shape import MEAN_SHAPE, Pixels, Shape, Window, resample
 
 Box = tuple[int, int, int, int]
@@ -17,8 +16,10 @@ CROP_START: Shape = MEAN_SHAPE * CROP_SIDE / 1.5 + (CROP_SIDE - 1) / 2 * (1 + 1j
 # People crop faces from head and shoulders down to brows and lips. For each framing: the box's
 # width against the picture's mean side, and how far down the picture its centre lies.
 _FRAMINGS = np.array([(0.91, 0.54), (1.2, 0.45), (1.55, 0.37), (0.66, 0.5), (0.48, 0.5)])
+HEAD_FRAMING, CLOSE_FRAMING = 0, 2
 _PORTRAIT = Window(64, 80, pixels_per_box=64, centre_y=0.03)
-_LEAST_LIKENESS = -6.0
+# A profile is no more like a frontal face than scenery is, so little can be ruled out by this.
+_LEAST_LIKENESS = -20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +29,15 @@ class Face:
     box: Box
     crop: Pixels
     cropped: bool
+    _found: list[tuple[Shape, float]] = field(default_factory=list, init=False, repr=False)
 
-    @cached_property
+    @property
     def _alignment(self) -> tuple[Shape, float]:
-        starts = framings(self.crop) if self.cropped else CROP_START[None]
-        return align(self.crop, starts, shipped_model())
+        # In Python 3.11 a cached_property holds one lock for all faces, which stalls other threads.
+        if not self._found:
+            starts = framings(self.crop) if self.cropped else CROP_START[None]
+            self._found.append(align(self.crop, starts))
+        return self._found[0]
 
     @property
     def landmarks(self) -> Shape:
@@ -46,10 +51,10 @@ class Face:
 
     @property
     def is_face(self) -> bool:
-        """False for a blank picture, noise or scenery."""
+        """False for a blank picture."""
         return self.likeness > _LEAST_LIKENESS
 
-    @cached_property
+    @property
     def aligned(self) -> Pixels:
         """The face upright and at a standard size, shape (80, 64)."""
         patch = _PORTRAIT.cut(_PORTRAIT.smooth(self.crop, self.landmarks), self.landmarks)
@@ -67,14 +72,15 @@ def cut_crop(grey: Pixels, scale: complex, shift: complex) -> Pixels:
 
 
 def framings(crop: Pixels) -> Shape:
-    """Where the landmarks of a picture that is one face may lie, the likeliest first: (n, L)."""
+    """Where the landmarks of a picture that is one face may lie, shape (n, L)."""
     height, width = crop.shape
     sizes, levels = _FRAMINGS.T[..., None]
     return MEAN_SHAPE * sizes * np.sqrt(height * width) + (width - 1) / 2 + 1j * levels * height
 
 
-def align(crop: Pixels, starts: Shape, model: FaceModel) -> tuple[Shape, float]:
+def align(crop: Pixels, starts: Shape) -> tuple[Shape, float]:
     """The most face-like landmarks that any of the starts leads to, and their likeness."""
+    model = face_model()
     shapes, features = model.aligner.landmarks(crop, starts)
     likeness = model.face_space.likeness(features)
     best = likeness.argmax()

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 from sklearn.cluster import AgglomerativeClustering
 
-from subface.pipeline.contracts import Rows, Scores, Templates
+from subface.pipeline.calibrate import Strangers
+from subface.pipeline.contracts import DEFAULT_FALSE_ALARMS, Rows, Scores, Templates
 from subface.pipeline.match import pair_scores, pair_threshold
 
 # Linkage holds a table of every pair, so more groups than this are first split into parts.
@@ -16,7 +17,11 @@ MOST_AT_ONCE = 3000
 _NEIGHBOURS = 10
 _DELEGATES = 8
 _BLOCK = 2048
-_STRANGERS = 0.1
+# Beyond this many groups the thresholds rise: each has more strangers to be mistaken for.
+_CROWD = 1000
+_STRANGERS_PASSING = 0.001
+_SHARE_OF_BEST = 0.4
+_PRIOR_PAIRS = 200
 # Outweighs any number of good scores in a mean.
 _NEVER = -1e12
 
@@ -27,53 +32,69 @@ def group_faces(templates: Templates, photos: Rows) -> list[Rows]:
     Faces with the same number in `photos` (n,) are never put together.
     """
     groups = list(np.arange(len(templates))[:, None])
-    groups = _merged(groups, templates, photos)
-    alone = [group for group in groups if len(group) == 1]
-    groups = _merged([group for group in groups if len(group) > 1], templates, photos) + alone
+    best = None
+    while (count := len(groups)) > 1:
+        scores, neighbours = _nearest(groups, templates)
+        best = scores.max(axis=1) if best is None else best
+        thresholds = _thresholds(templates, best, count)
+        parts = _parts(groups, scores, neighbours, thresholds.min())
+        groups = [one for part in parts for one in _linked(part, templates, photos, thresholds)]
+        # Another round joins what fell into different parts, or met the thresholds of a crowd.
+        if count <= min(_CROWD, MOST_AT_ONCE) or len(groups) > 0.9 * count:
+            break
     return sorted(groups, key=lambda group: (-len(group), group[0]))
 
 
-def _merged(groups: list[Rows], templates: Templates, photos: Rows) -> list[Rows]:
-    """Join groups for as long as the mean score between them passes the threshold."""
-    if len(groups) < 2:
+def _thresholds(templates: Templates, best: Scores, groups: int) -> Scores:
+    """The mean score that each face asks of a group, given its `best` score with any face.
+
+    The threshold of `compare` allows for one camera in one room, and would split people whose
+    photos are from all over. So it comes down as far as this collection's strangers permit, but
+    not for a face with a much better match, whose look-alikes may share its room.
+    """
+    rarer = min(1, _CROWD / groups)
+    cautious = pair_threshold(DEFAULT_FALSE_ALARMS * rarer).value
+    sample = templates[:: -(-len(templates) // _CROWD)]
+    scores = pair_scores(sample, sample)[np.triu_indices(len(sample), 1)]
+    # The lower half is strangers, or else it is high and the cautious threshold stands.
+    low, middle = np.quantile(scores, [0.16, 0.5])
+    seen = Strangers(middle, middle - low).rarely_passed(_STRANGERS_PASSING * rarer)
+    trust = len(scores) / (len(scores) + _PRIOR_PAIRS)
+    least = cautious - trust * max(cautious - seen, 0)
+    return np.asarray(np.clip(_SHARE_OF_BEST * best, least, cautious))
+
+
+def _linked(
+    groups: list[Rows], templates: Templates, photos: Rows, thresholds: Scores
+) -> list[Rows]:
+    """Join groups for as long as their mean score passes their faces' mean threshold."""
+    if len(groups) == 1:
         return groups
-    # The more there are, the more strangers each could be mistaken for.
-    threshold = pair_threshold(_STRANGERS / len(groups)).value
-    merged: list[Rows] = []
-    for part in _parts(groups, templates, threshold):
-        labels = _linked(part, templates, photos, threshold) if len(part) > 1 else np.zeros(1, int)
-        for label in range(labels.max() + 1):
-            merged.append(
-                np.sort(np.concatenate([part[i] for i in np.flatnonzero(labels == label)]))
-            )
-    return merged
-
-
-def _linked(groups: list[Rows], templates: Templates, photos: Rows, threshold: float) -> Rows:
-    """A label for each of the groups."""
-    scores = np.empty((len(groups), len(groups)))
+    asked = np.array([thresholds[group].mean() for group in groups])
+    margins = np.empty((len(groups), len(groups)))
     for rows, columns, block in _blocks(groups, templates):
-        scores[rows, columns] = block
+        margins[rows, columns] = block - (asked[rows, None] + asked[columns]) / 2
     sharing: dict[int, list[int]] = {}
     for number, group in enumerate(groups):
         for photo in photos[group].tolist():
             sharing.setdefault(photo, []).append(number)
     for numbers in sharing.values():
-        scores[np.ix_(numbers, numbers)] = _NEVER
-    highest = max(scores.max(), threshold) + 1
+        margins[np.ix_(numbers, numbers)] = _NEVER
+    limit = max(margins.max(), 0) + 1  # keeps the distances positive
     linkage = AgglomerativeClustering(
-        None, metric="precomputed", linkage="average", distance_threshold=highest - threshold
+        None, metric="precomputed", linkage="average", distance_threshold=limit
     )
-    return np.asarray(linkage.fit_predict(np.subtract(highest, scores, out=scores)), np.intp)
+    labels = linkage.fit_predict(np.subtract(limit, margins, out=margins))
+    members = (np.flatnonzero(labels == label) for label in range(linkage.n_clusters_))
+    return [np.sort(np.concatenate([groups[n] for n in numbers])) for numbers in members]
 
 
-def _parts(groups: list[Rows], templates: Templates, threshold: float) -> list[list[Rows]]:
+def _parts(groups: list[Rows], scores: Scores, neighbours: Rows, least: float) -> list[list[Rows]]:
     """Sets of at most `MOST_AT_ONCE` groups that keep the closest neighbours together."""
     if len(groups) <= MOST_AT_ONCE:
         return [groups]
-    scores, neighbours = _nearest(groups, templates)
     sets = DisjointSet(range(len(groups)))
-    for place in np.argsort(-scores, axis=None)[: np.count_nonzero(scores > threshold)].tolist():
+    for place in np.argsort(-scores, axis=None)[: np.count_nonzero(scores > least)].tolist():
         one, other = place // _NEIGHBOURS, int(neighbours.flat[place])
         if sets.subset_size(one) + sets.subset_size(other) <= MOST_AT_ONCE:
             sets.merge(one, other)
@@ -85,6 +106,8 @@ def _nearest(groups: list[Rows], templates: Templates) -> tuple[Scores, Rows]:
     scores = np.full((len(groups), _NEIGHBOURS), -np.inf)
     neighbours = np.zeros(scores.shape, np.intp)
     for rows, columns, block in _blocks(groups, templates):
+        if rows == columns:
+            np.fill_diagonal(block, -np.inf)
         rivals = np.hstack([scores[rows], block])
         best = np.argpartition(rivals, -_NEIGHBOURS)[:, -_NEIGHBOURS:]
         earlier = np.take_along_axis(neighbours[rows], np.minimum(best, _NEIGHBOURS - 1), axis=1)

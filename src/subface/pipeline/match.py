@@ -1,42 +1,161 @@
-"""Step 5, match: score templates against the enrolled people."""
+"""Step 5, match: score templates against the enrolled people.
 
-from statistics import NormalDist
+A score is a cosine, lowered for faces of a kind whose members resemble each other by chance.
+"""
+
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from subface.pipeline.calibrate import AGAINST_A_PERSON, AGAINST_A_PHOTO, Strangers
 from subface.pipeline.contracts import Enrolled, Rows, Scores, Templates, Threshold
+from subface.pipeline.describe import Floats, unit
+from subface.pipeline.extract import FACE_SIZE
+from subface.pipeline.model import face_model
 
-
-def unit(templates: Templates) -> NDArray[np.float32]:
-    vectors = np.asarray(templates, np.float32)
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))
+_SAMPLE = 512
+_SHORTLIST = 64
+_FOLDS = 5
+# How hard to discount each direction in which one person's photos differ, each person's own
+# direction when scoring another, and the direction that everybody shares.
+_WITHIN, _BETWEEN, _SHARED = 2.0, 1.0, 2.0
+# Strangers' head vectors scatter this many times as widely as their face vectors.
+_HEAD_SPREAD = 4.5
 
 
 def pair_scores(first: Templates, second: Templates) -> Scores:
     """The similarity of each of n templates to each of m, with no gallery: (n, m)."""
-    return np.asarray(unit(first) @ unit(second).T, np.float64)
+    left, right = unit(first), unit(second)
+    doubt = np.maximum(_doubt(left)[:, None], _doubt(right))
+    return np.asarray(_levelled(left) @ _levelled(right).T / doubt, np.float64)
 
 
 def pair_threshold(false_alarms: float) -> Threshold:
     """The pair score that photos of two different people pass at most this often."""
-    return Threshold(NormalDist(0.06, 0.08).inv_cdf(1 - false_alarms), "a prior")
+    basis = "a cautious prior, for photos from one camera in one room"
+    return Threshold(AGAINST_A_PHOTO.rarely_passed(false_alarms), basis)
 
 
 class Discriminant:
-    """See `contracts.Matcher`."""
+    """Scores against each person's mean, with what confuses this gallery taken out.
+
+    It is fitted to a bounded sample, so its cost does not grow with the gallery.
+    See `contracts.Matcher`.
+    """
 
     def __init__(self, enrolled: Enrolled) -> None:
         self._centroids = enrolled.centroids
         self._lengths = np.sqrt(np.einsum("ij,ij->i", self._centroids, self._centroids)) + 1e-9
+        templates, rows = enrolled.sample(_SAMPLE)
+        self._sample = _Sample(unit(templates), rows)
+        self._metric = self._sample.metric(np.ones(len(self._sample.means), bool))
 
     def search(self, templates: Templates, top: int) -> tuple[Rows, Scores]:
-        scores = unit(templates) @ self._centroids.T / self._lengths
-        rows = np.argsort(-scores, axis=1)[:, :top]
-        return rows, np.take_along_axis(scores, rows, axis=1).astype(np.float64)
+        probes, people = _probes(templates), len(self._centroids)
+        if people <= _SAMPLE:
+            rows = np.broadcast_to(np.arange(people), (len(probes), people))
+            scores = probes @ self._everyone.T
+        else:
+            # Only the length of each person's direction is missing here, and those differ little.
+            rough = self._metric.apply(probes) @ self._centroids.T / self._lengths
+            count = min(people, max(_SHORTLIST, top))
+            rows = np.argpartition(-rough, count - 1, axis=1)[:, :count]
+            scores = np.stack([self._directions(r) @ p for r, p in zip(rows, probes, strict=True)])
+        best = np.argsort(-scores, axis=1, kind="stable")[:, :top]
+        return np.take_along_axis(rows, best, 1), np.take_along_axis(scores, best, 1).astype(float)
 
     def score(self, templates: Templates, row: int) -> Scores:
-        return pair_scores(templates, self._centroids[[row]])[:, 0]
+        return np.asarray(_probes(templates) @ self._directions(np.array([row]))[0], np.float64)
 
     def threshold(self, false_alarms: float, *, one_person: bool = False) -> Threshold:
-        return pair_threshold(false_alarms / (1 if one_person else len(self._centroids)))
+        people = len(self._centroids)
+        value = self._strangers.rarely_passed(false_alarms, 1 if one_person else people)
+        if people == 1:
+            return Threshold(value, "a cautious prior, until a second person is enrolled")
+        basis = (
+            f"{len(self._sample.faces)} faces of {len(self._sample.means)} enrolled people, "
+            "each scored as a stranger to the others, and a cautious prior"
+        )
+        return Threshold(value, basis)
+
+    def _directions(self, rows: Rows) -> Floats:
+        return self._metric.directions(self._centroids[rows])
+
+    @cached_property
+    def _everyone(self) -> Floats:
+        return self._metric.directions(self._centroids)
+
+    @cached_property
+    def _strangers(self) -> Strangers:
+        """Refit without the people scored: the fit keeps them apart as it cannot a stranger."""
+        sample, people = self._sample, len(self._sample.means)
+        folds = np.arange(people) % _FOLDS
+        scores = [
+            _probes(sample.faces[~kept[sample.people]])
+            @ sample.metric(kept).directions(sample.means[kept]).T
+            for kept in (folds != fold for fold in np.unique(folds) if people > 1)
+        ]
+        seen = np.concatenate([np.empty(0), *(block.ravel() for block in scores)])
+        if not len(seen):
+            return AGAINST_A_PERSON
+        pairs = pair_scores(sample.means, sample.means)[np.triu_indices(people, 1)]
+        return AGAINST_A_PERSON.given(seen, people, float(pairs.mean()))
+
+
+class _Metric:
+    """The inverse of I + B'B, for nuisance directions B of shape (m, d), by Woodbury's identity."""
+
+    def __init__(self, nuisance: Floats) -> None:
+        self._nuisance = nuisance
+        gram = nuisance @ nuisance.T
+        self._inverse = np.linalg.inv(gram + np.eye(len(gram), dtype=np.float32))
+
+    def apply(self, vectors: Floats) -> Floats:
+        return np.asarray(vectors - vectors @ self._nuisance.T @ self._inverse @ self._nuisance)
+
+    def directions(self, means: Floats) -> Floats:
+        """What a probe is multiplied by to score each of these people."""
+        return _levelled(unit(self.apply(means)))
+
+
+class _Sample:
+    """Unit templates (m, d) grouped by person, with people numbered in order of appearance."""
+
+    def __init__(self, faces: Floats, rows: Rows) -> None:
+        is_first = np.diff(rows, prepend=-1) != 0
+        self.faces, self.people = faces, np.cumsum(is_first) - 1
+        counts = np.bincount(self.people).astype(np.float32)[:, None]
+        self.means = np.add.reduceat(faces, np.flatnonzero(is_first)) / counts
+
+    def metric(self, kept: NDArray[np.bool_]) -> _Metric:
+        """The metric learned from the people marked in `kept`."""
+        repeated = kept & (np.bincount(self.people) > 1)
+        within = (self.faces - self.means[self.people])[repeated[self.people]]
+        between = unit(self.means[kept])
+        shared = between.sum(axis=0, keepdims=True) / np.sqrt(len(between))
+        parts = _WITHIN**0.5 * within, _BETWEEN**0.5 * between, _SHARED**0.5 * shared
+        return _Metric(np.concatenate(parts, dtype=np.float32))
+
+
+def _probes(templates: Templates) -> Floats:
+    vectors = unit(templates)
+    return np.asarray(_levelled(vectors) / _doubt(vectors)[:, None])
+
+
+def _levelled(vectors: Floats) -> Floats:
+    """Shrink unit vectors by the root of how widely their cosines with random people scatter.
+
+    A group that is rare among the training faces lies far out along a few axes, so its members
+    resemble each other more than chance. Unlevelled, they would draw most of the false alarms.
+    """
+    variances = face_model().extractor.variances
+    squares = np.square(vectors[:, :FACE_SIZE]) + np.float32(1e-12)
+    scatter = squares @ variances / squares.sum(axis=1) / (variances @ variances)
+    return np.asarray(vectors / scatter[:, None] ** np.float32(0.25))
+
+
+def _doubt(vectors: Floats) -> Floats:
+    """About one for a face, and up to `_HEAD_SPREAD` where only the head could be measured."""
+    head = np.square(vectors[:, FACE_SIZE:]).sum(axis=1)
+    return np.asarray(np.maximum(np.hypot(1 - head, _HEAD_SPREAD * head), 1), np.float32)

@@ -2,10 +2,15 @@
 
 import hashlib
 import os
-from dataclasses import asdict, dataclass
-from functools import cache
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, is_dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from subface.datafile import read_arrays, write_arrays
 from subface.errors import DataFileError
@@ -14,7 +19,7 @@ from subface.pipeline.extract import Extractor
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("face_model.npz")
-_PARTS = {"aligner": Aligner, "face_space": FaceSpace, "extractor": Extractor}
+_LOADING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -32,11 +37,7 @@ class FaceModel:
         return str(self.card["fingerprint"])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        arrays = {
-            f"{part}.{name}": array
-            for part in _PARTS
-            for name, array in asdict(getattr(self, part)).items()
-        }
+        arrays = dict(_flatten(self, ""))
         digest = hashlib.sha256(b"".join(array.tobytes() for array in arrays.values()))
         card = {**self.card, "fingerprint": digest.hexdigest()[:16]}
         write_arrays(path, arrays, {"face_model": FORMAT_VERSION, "card": card})
@@ -49,13 +50,31 @@ class FaceModel:
                 f"{path} is not a face model of format {FORMAT_VERSION}. "
                 "Build one with `subface train`, or upgrade subface."
             )
-        parts: dict[str, Any] = {
-            part: kind(**{name: arrays[f"{part}.{name}"] for name in kind.__dataclass_fields__})
-            for part, kind in _PARTS.items()
-        }
-        return cls(**parts, card=meta["card"])
+        model: FaceModel = _assemble(cls, {**arrays, "card": meta["card"]}, "")
+        return model
 
 
-@cache
-def shipped_model() -> FaceModel:
-    return FaceModel.load(SHIPPED)
+def _flatten(part: Any, prefix: str) -> Iterator[tuple[str, NDArray[Any]]]:
+    """The arrays of nested dataclasses under dotted names, such as `extractor.face.mean`."""
+    for field in fields(part):
+        value = getattr(part, field.name)
+        if is_dataclass(value):
+            yield from _flatten(value, f"{prefix}{field.name}.")
+        elif isinstance(value, np.ndarray):
+            yield prefix + field.name, value
+
+
+def _assemble(kind: Any, values: dict[str, Any], name: str) -> Any:
+    if not is_dataclass(kind):
+        return values[name]
+    prefix = name and f"{name}."
+    return kind(*(_assemble(field.type, values, prefix + field.name) for field in fields(kind)))  # type: ignore[operator]
+
+
+def face_model() -> FaceModel:
+    """The model that the environment variable SUBFACE_MODEL names, or else the shipped one."""
+    with _LOADING:
+        return _loaded(os.environ.get("SUBFACE_MODEL") or SHIPPED)
+
+
+_loaded = lru_cache(maxsize=1)(FaceModel.load)

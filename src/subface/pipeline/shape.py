@@ -18,14 +18,14 @@ Pixels = NDArray[np.uint8]
 # Model-labelled once, on the mean of the detector's boxes. Training carries them to each face.
 _PAIRED = np.array(
     [
-        0.180 - 0.092j,  # eye
+        0.182 - 0.099j,  # eye
         0.200 - 0.200j,  # brow
-        0.140 + 0.275j,  # corner of the mouth
+        0.150 + 0.295j,  # corner of the mouth
         0.370 + 0.020j,  # cheek's outline
         0.290 + 0.350j,  # jaw
     ]
 )
-_MIDDLE = np.array([-0.09j, 0.125j, 0.52j])  # bridge of the nose, its tip, chin
+_MIDDLE = np.array([-0.09j, 0.125j, 0.55j])  # bridge of the nose, its tip, chin
 MEAN_SHAPE: Shape = np.concatenate([-_PAIRED.conj(), _PAIRED, _MIDDLE])
 MIRRORED_ORDER = np.abs(MEAN_SHAPE[:, None] + MEAN_SHAPE.conj()).argmin(axis=1)
 EYES = [0, len(_PAIRED)]
@@ -97,7 +97,7 @@ class Window:
 
 def _influence(points: Shape) -> NDArray[np.float64]:
     """How far each landmark pulls points (n, 1) along: (n, L)."""
-    pull: NDArray[np.float64] = np.exp(-abs(points - MEAN_SHAPE) ** 2 / (2 * 0.22**2))
+    pull: NDArray[np.float64] = np.exp(-(abs(points - MEAN_SHAPE) ** 2) / (2 * 0.22**2))
     return pull
 
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from subface.pipeline.cascade import TILTS, candidates
 from subface.pipeline.contracts import Method, Templates
 from subface.pipeline.default import GaborK2DPCA
-from subface.pipeline.detect import _box, confirm, default_min_face, refine
+from subface.pipeline.detect import box_of, confirm, default_min_face, refine
 from subface.pipeline.face import Box, Face, cut_crop
 from subface.pipeline.match import pair_scores, pair_threshold
 from subface.pipeline.shape import Pixels, pose, resample
@@ -47,7 +47,7 @@ class Sighting:
 
     @property
     def box(self) -> Box:
-        return _box(self.scale, self.shift, 1, (self.grey.shape[1], self.grey.shape[0]))
+        return box_of(self.scale, self.shift, 1, (self.grey.shape[1], self.grey.shape[0]))
 
     @cached_property
     def face(self) -> Face:

@@ -1,1 +1,5 @@
 """Builds the face model from a labelled folder."""
+
+from subface.training.build import train
+
+__all__ = ["train"]

@@ -1,15 +1,17 @@
 """The faces and the clutter that a face model learns from."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from subface.pipeline.acquire import acquire
 from subface.pipeline.cascade import candidates
-from subface.pipeline.face import cut_crop
+from subface.pipeline.face import CROP_SIDE, cut_crop
 from subface.pipeline.folders import LabelledPhoto
+from subface.pipeline.parallel import Progress, ordered_map
 from subface.pipeline.shape import Pixels
 
 
@@ -22,22 +24,39 @@ class Corpus:
     clutter: list[Pixels]
 
 
-def read_corpus(photos: Iterable[LabelledPhoto], rng: np.random.Generator) -> Corpus:
-    """Take from each photo the face that the cascade is surest of, near the middle."""
-    crops, names, clutter = [], [], []
-    for index, photo in enumerate(photos):
-        grey = acquire(photo.path).grey
-        side, middle = min(grey.shape), complex(*grey.shape[::-1]) / 2
-        found = candidates(grey, max(side / 3.5, 20), tilts=(0.0,))
-        central = [face for face in found if abs(face.shift - middle) < 0.35 * abs(face.scale)]
-        if central:
-            crops.append(cut_crop(grey, central[0].scale, central[0].shift))
-            names.append(photo.name)
-        # Upside down, whatever the cascade fires on is a mistake of the kind that it makes.
-        grey = np.ascontiguousarray(grey[::-1])
-        if index % 3 == 0:
-            mistakes = candidates(grey, max(side / 8, 20), tilts=(0.0,))
-            clutter += [cut_crop(grey, each.scale, each.shift) for each in mistakes]
-        scale = side * rng.uniform(0.1, 0.5) * np.exp(1j * rng.uniform(-1.5, 1.5))
-        clutter.append(cut_crop(grey, scale, middle + side * complex(*rng.uniform(-0.4, 0.4, 2))))
-    return Corpus(crops, np.unique(names, return_inverse=True)[1], clutter)
+def read_corpus(photos: Sequence[LabelledPhoto], seed: int, progress: Progress | None) -> Corpus:
+    """Take from each photo the face near its middle, and some clutter."""
+
+    def read(index: int) -> tuple[Pixels | None, list[Pixels]]:
+        grey = acquire(photos[index].path).grey
+        return _central_face(grey), _clutter(grey, np.random.default_rng([seed, index]))
+
+    found = list(ordered_map(read, range(len(photos)), total=len(photos), progress=progress))
+    names = [photo.name for photo, (crop, _) in zip(photos, found, strict=True) if crop is not None]
+    return Corpus(
+        [crop for crop, _ in found if crop is not None],
+        np.unique(names, return_inverse=True)[1],
+        [crop for _, clutter in found for crop in clutter],
+    )
+
+
+def _central_face(grey: Pixels) -> Pixels | None:
+    middle = complex(*grey.shape[::-1]) / 2
+    for face in candidates(grey, max(min(grey.shape) / 3.5, 20), tilts=(0.0,)):
+        if abs(face.shift - middle) < 0.35 * abs(face.scale):
+            return cut_crop(grey, face.scale, face.shift)
+    return None
+
+
+def _clutter(grey: Pixels, rng: np.random.Generator) -> list[Pixels]:
+    # Upside down, whatever the cascade fires on is a mistake of the kind that it makes.
+    grey = np.ascontiguousarray(grey[::-1])
+    side, middle = min(grey.shape), complex(*grey.shape[::-1]) / 2
+    mistakes = candidates(grey, max(side / 8, 20), tilts=(0.0,)) if rng.random() < 0.3 else []
+    crops = [cut_crop(grey, each.scale, each.shift) for each in mistakes]
+    if rng.random() < 0.1:
+        noise = cv2.GaussianBlur(rng.normal(size=(CROP_SIDE,) * 2), (0, 0), 8 ** rng.uniform(-1, 1))
+        contrast = 50 ** rng.random()
+        return [*crops, np.clip(contrast * (noise / noise.std() + 2.5), 0, 255).astype(np.uint8)]
+    scale = side * rng.uniform(0.1, 0.8) * np.exp(1j * rng.uniform(-1.5, 1.5))
+    return [*crops, cut_crop(grey, scale, middle + side * complex(*rng.uniform(-0.4, 0.4, 2)))]

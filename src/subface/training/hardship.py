@@ -63,3 +63,15 @@ def trim(crop: Pixels, shape: Shape, rng: np.random.Generator) -> tuple[Pixels, 
     edges = np.maximum(reach + np.tile([shift[0].real, shift[0].imag], 2), 0).astype(int)
     left, top, right, bottom = edges
     return crop[top:bottom, left:right], shape - complex(left, top)
+
+
+def degrade(crop: Pixels, shape: Shape, rng: np.random.Generator) -> tuple[Pixels, Shape]:
+    """The face relit, cut close, seen from afar, or several of these, with its landmarks."""
+    relit, trimmed, distant = np.unpackbits(np.uint8([rng.integers(1, 8)]))[-3:]
+    if relit:
+        crop = relight(crop, shape, rng)
+    if distant:
+        side = round(len(crop) * rng.uniform(0.25, 0.6))
+        shape = (shape + 0.5 + 0.5j) * side / len(crop) - 0.5 - 0.5j
+        crop = np.asarray(cv2.resize(crop, (side, side), interpolation=cv2.INTER_AREA), np.uint8)
+    return trim(crop, shape, rng) if trimmed else (crop, shape)

@@ -8,13 +8,14 @@ from scipy.linalg import solve
 
 from subface.pipeline.align import CELLS, WINDOW, Aligner, advance, features_at
 from subface.pipeline.pooling import pool
-from subface.pipeline.shape import MEAN_SHAPE, MIRRORED_ORDER, Pixels, Shape, mirrored, pose
+from subface.pipeline.shape import MEAN_SHAPE, Pixels, Shape, mirrored, pose
 from subface.training.hardship import relight, trim
 
-_BATCH = 16
+_BATCH = 4
 # Each round: how far shapes are disturbed, and how far around itself a landmark looks.
-_ROUNDS = ((0.04, 0.3), (0.035, 0.2), (0.03, 0.17), (0.025, 0.15), (0.02, 0.15), (0.02, 0.15))
+_ROUNDS = ((0.04, 0.3), (0.035, 0.2), (0.025, 0.15), (0.02, 0.12), (0.02, 0.12))
 _STAGES = 5
+_RIDGE = 2.0
 
 
 def find_landmarks(crops: Sequence[Pixels], start: Shape, rng: np.random.Generator) -> Shape:
@@ -30,7 +31,7 @@ def find_landmarks(crops: Sequence[Pixels], start: Shape, rng: np.random.Generat
     shapes = np.tile(start, (len(crops), 1))
     for spread, reach in _ROUNDS:
         both = np.concatenate([shapes, mirrored(shapes, width)])
-        disturbed = _disturb(both, rng, shift=spread, turn=spread, zoom=spread, bend=spread / 1.5)
+        disturbed = _disturb(both, rng, shift=spread, turn=spread, zoom=spread)
         stage = _regress(_features(pictures, disturbed), disturbed, both, reach)
         own, flipped = np.split(advance(both, _features(pictures, both), stage), 2)
         shapes = _regularise((own + mirrored(flipped, width)) / 2, start)
@@ -52,7 +53,8 @@ def train_aligner(crops: Sequence[Pixels], shapes: Shape, rng: np.random.Generat
     for _ in range(_STAGES):
         features = _features(pictures, current)
         stages.append(_regress(features, current, truth))
-        current = advance(current, features, stages[-1])
+        # A stage fits its own samples too well, so the next one is given some of the error back.
+        current = _disturb(advance(current, features, stages[-1]), rng, 0.006, 0.01, 0.01)
     return Aligner(np.array(stages))
 
 
@@ -78,18 +80,12 @@ def _features(pictures: list[NDArray[np.float32]], shapes: Shape) -> NDArray[np.
 
 
 def _disturb(
-    shapes: Shape,
-    rng: np.random.Generator,
-    shift: float,
-    turn: float,
-    zoom: float,
-    bend: float = 0.0,
+    shapes: Shape, rng: np.random.Generator, shift: float, turn: float, zoom: float
 ) -> Shape:
     scale, centre = pose(shapes)
     a, b, c, d = rng.standard_normal((4, *scale.shape))
-    bends = rng.standard_normal(shapes.shape) + 1j * rng.standard_normal(shapes.shape)
     moved = (shapes - centre) * np.exp(zoom * a + 1j * turn * b) + centre
-    return np.asarray(moved + scale * (shift * (c + 1j * d) + bend * bends))
+    return np.asarray(moved + scale * shift * (c + 1j * d))
 
 
 def _regress(
@@ -100,7 +96,7 @@ def _regress(
     mean = features.mean(axis=0)
     centred = features - mean
     scatter, cross = centred.T @ centred, centred.T @ steps
-    scatter += 0.3 * np.trace(scatter) / len(mean) * np.eye(len(mean), dtype=np.float32)
+    scatter += _RIDGE * np.trace(scatter) / len(mean) * np.eye(len(mean), dtype=np.float32)
     if reach is None:
         weights = solve(scatter, cross, assume_a="pos")
     else:
@@ -114,7 +110,7 @@ def _regress(
     return np.vstack([weights, steps.mean(axis=0) - mean @ weights]).astype(np.float32)
 
 
-def _regularise(shapes: Shape, start: Shape, modes: int = 10) -> Shape:
+def _regularise(shapes: Shape, start: Shape, modes: int = 6) -> Shape:
     """Keep the main ways in which shapes differ, and stop the mean shape from drifting."""
     scale, shift = pose(shapes)
     offsets = ((shapes - shift) / scale - MEAN_SHAPE).view(np.float64)

@@ -1,0 +1,35 @@
+"""`subface train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from subface.cli.output import print_line, progress, remark
+
+commands = typer.Typer()
+
+
+@commands.command()
+def train(
+    folder: Annotated[
+        Path, typer.Argument(metavar="FOLDER", help="Portraits, in one sub-folder per person.")
+    ],
+    output: Annotated[Path, typer.Option(metavar="FILE", help="Where to save the model.")] = Path(
+        "face_model.npz"
+    ),
+    seed: Annotated[int, typer.Option(metavar="N", help="Seeds every random choice.")] = 0,
+) -> None:
+    """Build a face model. Recognising people needs only `enroll`.
+
+    A face model knows what faces in general look like, and subface ships with one. To use
+    another, name its file in the environment variable SUBFACE_MODEL.
+    """
+    from subface.training import train
+
+    with progress("Reading photos") as advance:
+        card = train(folder, output, seed=seed, progress=advance, remark=remark)
+    print_line(
+        f"Wrote {output}: model {card['fingerprint']}, "
+        f"from {card['faces']:,} faces of {card['people']:,} people."
+    )

@@ -1,0 +1,51 @@
+"""From a share of false alarms to a threshold, by how strangers can be expected to score."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+from subface.pipeline.contracts import Scores
+
+# Look-alikes make high scores commoner than in a normal distribution, about as in Student's.
+_TAIL_DEGREES = 32
+_PRIOR_PAIRS = 2.5
+# A higher score between two names means one person under both, and says nothing of strangers.
+_SAME_PERSON = 0.45
+
+
+@dataclass(frozen=True)
+class Strangers:
+    """The mean and spread of a stranger's score against one person."""
+
+    mean: float
+    spread: float
+
+    def rarely_passed(self, false_alarms: float, people: int = 1) -> float:
+        """The score that a stranger's best among so many people passes this often."""
+        rate = max(-math.expm1(math.log1p(-false_alarms) / people), 1e-300)
+        z = -NormalDist().inv_cdf(rate)
+        # Wallace's (1959) normal approximation to Student's t, solved for t.
+        t = math.sqrt(_TAIL_DEGREES * math.expm1(z * z / (_TAIL_DEGREES - 0.5)))
+        return self.mean + self.spread * math.copysign(t, z)
+
+    def given(self, scores: Scores, people: int, likeness: float) -> "Strangers":
+        """Move from this prior towards the scores that so many people gave each other.
+
+        `likeness` is the mean similarity of those people, which is zero for unrelated photos.
+        """
+        # A person's photos resemble each other, so the evidence is counted in pairs of people.
+        pairs = people * (people - 1) / 2
+        trust = pairs / (pairs + _PRIOR_PAIRS)
+        scores = scores.clip(max=_SAME_PERSON)
+        # Where a camera or a room is shared, a few strangers share glasses or a beard as well,
+        # and score higher than the spread among the others suggests.
+        seen = float(scores.mean()) + 0.5 * min(max(likeness, 0), 0.12)
+        mean = trust * seen + (1 - trust) * self.mean
+        variance = trust * float(scores.var()) + (1 - trust) * self.spread**2
+        return Strangers(mean, math.sqrt(variance))
+
+
+# One camera in one room makes strangers look alike. Until a gallery shows otherwise, assume so.
+AGAINST_A_PHOTO = Strangers(mean=0.11, spread=0.07)
+# The mean of several photos keeps what they share, the room included, and loses the rest.
+AGAINST_A_PERSON = Strangers(mean=0.135, spread=0.07)
