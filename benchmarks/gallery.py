@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.timing import Row, best_time, in_child, megabytes, print_table
+from benchmarks.timing import Row, in_child, megabytes, print_table, take_turns
 from subface.gallery import Gallery
 from subface.gallery.demonstration import demo_photos
 from subface.gallery.records import FaceRecord
@@ -43,12 +43,6 @@ def write_photos(folder: Path, people: int = 12) -> Path:
             ground.paste(Image.open(path).resize((166, 202)), (int(rng.integers(20, 260)), 50))
             ground.save(folder / name / f"{path.stem}.jpg", quality=90)
     return folder
-
-
-def take_turns(*works: Callable[[], object], rounds: int) -> list[float]:
-    """The best time of each, alternating so that a busy spell hits them all."""
-    times = [[best_time(work, repeats=1) for work in works] for _ in range(rounds)]
-    return [min(column) for column in zip(*times, strict=True)]
 
 
 def start_up(scratch: Path, photos: Path) -> list[Row]:

@@ -31,6 +31,12 @@ def best_time(work: Callable[[], object], *, repeats: int = 7, budget: float = 2
     return min(times)
 
 
+def take_turns(*works: Callable[[], object], rounds: int) -> list[float]:
+    """The best time of each, alternating so that a busy spell hits them all."""
+    times = [[best_time(work, repeats=1) for work in works] for _ in range(rounds)]
+    return [min(column) for column in zip(*times, strict=True)]
+
+
 def own_peak_memory() -> int:
     """The most bytes that this process has had resident."""
     if sys.platform == "linux":
@@ -86,19 +92,28 @@ def machine() -> str:
     return f"{cores} cores, {platform.machine()}, Python {platform.python_version()}"
 
 
+def print_markdown(title: str, headers: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
+    table = Table(*headers, box=box.MARKDOWN)
+    for row in rows:
+        table.add_row(*map(escape, row))
+    Console(width=200, highlight=False).print(escape(title), table)
+
+
 def print_table(title: str, rows: Iterable[Row]) -> bool:
     """Print the rows as a Markdown table, and say whether all met their targets."""
     rows = list(rows)
-    table = Table("Work", "subface", "Peer", "Ratio", "Target", "Notes", box=box.MARKDOWN)
-    for row in rows:
-        target = "" if row.target is None else f"{row.target:.3g}x"
-        table.add_row(
-            escape(row.work),
-            seconds(row.ours),
-            "" if row.peer is None else seconds(row.peer),
-            "" if row.ratio is None else f"{row.ratio:.2f}x",
-            target if row.met else f"{target} MISSED".strip(),
-            escape(row.note),
-        )
-    Console(width=200, highlight=False).print(f"{escape(title)} ({machine()})", table)
+    headers = "Work", "subface", "Peer", "Ratio", "Target", "Notes"
+    print_markdown(f"{title} ({machine()})", headers, map(_cells, rows))
     return all(row.met for row in rows)
+
+
+def _cells(row: Row) -> list[str]:
+    target = "" if row.target is None else f"{row.target:.3g}x"
+    return [
+        row.work,
+        seconds(row.ours),
+        "" if row.peer is None else seconds(row.peer),
+        "" if row.ratio is None else f"{row.ratio:.2f}x",
+        target if row.met else f"{target} MISSED".strip(),
+        row.note,
+    ]
