@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 from sklearn.metrics.cluster import pair_confusion_matrix
 
+from benchmarks.face_sets import load
 from benchmarks.timing import Row, best_time, in_child, megabytes, print_table
 from subface.gallery import Gallery
 from subface.gallery.appearances import Judge
@@ -34,7 +35,8 @@ def pairwise_f(truth: Iterable[Hashable], found: Iterable[int]) -> tuple[float, 
 
 
 def people_of(folder: Path) -> list[list[Path]]:
-    return [sorted(person.iterdir()) for person in sorted(folder.iterdir()) if person.is_dir()]
+    found = load(folder.parent, folder.name)
+    return [[found.photos[row] for row in rows] for rows in found.by_person()]
 
 
 def write_clip(path: Path, frames: Iterable[Pixels]) -> Path:

@@ -86,6 +86,11 @@ def test_nothing_to_group(tmp_path):
     assert cluster(tmp_path).faces == ()
 
 
+def test_strangers_stay_apart(templates):
+    for count in (2, 3, 6):
+        assert len(grouping.group_faces(templates[::8][:count], np.arange(count))) == count
+
+
 def test_one_person_is_one_group(templates):
     assert len(grouping.group_faces(templates[:8], np.arange(8))) == 1
 
