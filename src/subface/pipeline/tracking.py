@@ -20,13 +20,14 @@ from subface.pipeline.default import GaborK2DPCA
 from subface.pipeline.detect import box_of, confirm, default_min_face, refine
 from subface.pipeline.face import Box, Face, cut_crop
 from subface.pipeline.match import pair_scores, pair_threshold
+from subface.pipeline.parallel import ONE_BLAS_THREAD
 from subface.pipeline.shape import Pixels, pose, resample
 from subface.pipeline.video import Frame
 
 # In seconds: between searches for upright faces, and for tilted ones, which cost twice as much.
 _SEARCH_EVERY, _TILTED_EVERY = 0.25, 1.0
 _SAMPLE_EVERY = 0.2
-_LONGEST_ABSENCE = 1.0
+_LONGEST_ABSENCE = 0.9
 _MOST_SAMPLES = 32
 _LEAST_LIKENESS = -4.0
 # The correlation of a face's fine detail: about 0.98 between frames, up to 0.87 between people.
@@ -162,8 +163,11 @@ class Tracker:
 
     def advance(self, frame: Frame) -> list[Track]:
         """Take in the next frame, and return the tracks that have ended."""
-        now = frame.time
         grey = np.asarray(cv2.cvtColor(frame.pixels, cv2.COLOR_BGR2GRAY), np.uint8)
+        with ONE_BLAS_THREAD:
+            return self._advance(grey, frame.time)
+
+    def _advance(self, grey: Pixels, now: float) -> list[Track]:
         before = len(self.visible)
         self._follow(grey, now)
         ended = [t for t in self.tracks if not t.visible and now - t.end > _LONGEST_ABSENCE]
