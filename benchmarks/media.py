@@ -97,7 +97,7 @@ def strangers(scratch: Path, data: Path) -> Iterator[Row]:
             with Gallery.create(scratch / f"{name}-{draw}.db") as gallery:
                 for n in order[:10]:
                     gallery.enroll_faces(str(n), people[n][:3], tracks[n][:3])
-                decide = Judge(method, gallery._searching, 1, 0.01).decide
+                decide = Judge(gallery._store, 1, 0.01).decide
                 for track in (tracks[n] for n in order[10:]):
                     *each, mean = gallery.identify_templates(
                         np.vstack([track, method.centroid(track)])

@@ -21,6 +21,18 @@ class GalleryError(SubfaceError):
     """A gallery that cannot be opened or changed as asked."""
 
 
+class NotEnrolledError(GalleryError):
+    """The gallery has no person of this name, or no face with this id."""
+
+
+class NameTakenError(GalleryError):
+    """Someone else in the gallery has this name."""
+
+
+class ReadOnlyError(GalleryError):
+    """A change to a gallery that may only be read."""
+
+
 class NotEnoughDataError(InputError):
     """A method needs more people or photos than it was given."""
 

@@ -7,7 +7,14 @@ import pytest
 from PIL import Image
 from scenes import blank, portraits, scene, write_people
 
-from subface.errors import GalleryError, InputError, NoFaceError, NotEnoughDataError, PhotoError
+from subface.errors import (
+    InputError,
+    NameTakenError,
+    NoFaceError,
+    NotEnoughDataError,
+    NotEnrolledError,
+    PhotoError,
+)
 from subface.gallery import Gallery, compare
 from subface.pipeline.report import Person
 
@@ -112,9 +119,9 @@ def test_rename(gallery):
     gallery.rename("Ada", unicodedata.normalize("NFD", name))
     assert gallery.people() == [Person("Bob", 3), Person("Cy", 3), Person(name, 3)]
     assert gallery.identify(scene(ADA[4]))[0].name == name
-    with pytest.raises(GalleryError, match="already has"):
+    with pytest.raises(NameTakenError, match="already has"):
         gallery.rename("Bob", "Cy")
-    with pytest.raises(GalleryError, match="Did you mean 'Bob'"):
+    with pytest.raises(NotEnrolledError, match="Did you mean 'Bob'"):
         gallery.rename("Bobb", "Rob")
 
 
@@ -129,7 +136,7 @@ def test_faces_and_their_crops(gallery):
     gallery.remove("Dee")
     assert gallery.enroll("Dee", DEE[1], cropped=True)[0].id != stored.id
     for gone in (stored.id, -1, 10**30):
-        with pytest.raises(GalleryError, match="no face"):
+        with pytest.raises(NotEnrolledError, match="no face"):
             gallery.crop(gone)
 
 
@@ -166,8 +173,17 @@ def test_suspect_photos_are_pointed_out(gallery):
     assert gallery.enroll("Eve", scene(ADA[0]))[0].also_enrolled_as == "Ada"
 
 
-def test_a_misfiled_photo_in_one_folder_is_pointed_out(tmp_path):
-    folder = write_people(tmp_path / "people")
+def test_one_person_under_two_names_in_one_folder_is_pointed_out(tmp_path):
+    (folder := tmp_path / "people").mkdir()
+    for name, photo in {"Ada": ADA[0], "Bob": BOB[0], "Cy": CY[0], "Rob": BOB[4]}.items():
+        scene(photo).save(folder / f"{name}.jpg")
+    with Gallery.create(tmp_path / "g.db") as gallery:
+        assert [one.looks_like for one in gallery.enroll(folder)] == [None, "Rob", None, "Bob"]
+
+
+@pytest.mark.parametrize("photos", [1, 3])
+def test_a_misfiled_photo_in_one_folder_is_pointed_out(tmp_path, photos):
+    folder = write_people(tmp_path / "people", photos=photos)
     scene(BOB[4]).save(folder / "Ada/wrong.jpg")
     with Gallery.create(tmp_path / "g.db") as gallery:
         notes = {one.source: one.looks_like for one in gallery.enroll(folder) if one.message}

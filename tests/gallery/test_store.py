@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from scenes import NAMES, portraits, scene
 
-from subface.errors import GalleryError, InputError
+from subface.errors import GalleryError, InputError, ReadOnlyError
 from subface.gallery import Gallery
 from subface.gallery.database import FORMAT_VERSION
 from subface.gallery.records import FaceRecord, stored_face
@@ -27,11 +27,11 @@ def sql(path, statement):
         return connection.execute(statement).fetchall()
 
 
-def noise(rng, count):
+def noise(rng, count, width=700):
     """Made-up faces and templates."""
     sides = rng.integers(8, 90, count)
     faces = [Face((0, 0, 9, 9), rng.integers(0, 256, (s, s), np.uint8), True) for s in sides]
-    return faces, rng.integers(-127, 128, (count, 700), np.int8)
+    return faces, rng.integers(-127, 128, (count, width), np.int8)
 
 
 def test_a_new_gallery_is_one_private_file(tmp_path):
@@ -95,9 +95,9 @@ def test_other_files_are_refused_and_untouched(kind, path):
 def test_a_read_only_gallery_is_searched_but_not_changed(path):
     with Gallery.open(path, read_only=True) as gallery:
         assert gallery.identify(PROBE)[0].name == "Ada"
-        with pytest.raises(GalleryError, match="read-only"):
+        with pytest.raises(ReadOnlyError, match="read-only"):
             gallery.enroll("Dee", PROBE)
-        with pytest.raises(GalleryError, match="read-only"):
+        with pytest.raises(ReadOnlyError, match="read-only"):
             gallery.remove("Ada")
 
 
@@ -146,6 +146,28 @@ def test_answers_depend_on_the_stored_faces_alone(method, tmp_path):
         assert one.identify(PROBE, top=4) == two.identify(PROBE, top=4)
 
 
+def test_a_gallery_kept_open_through_changes_answers_as_a_fresh_one(tmp_path):
+    """From nobody upwards, with one change between searches and with many."""
+    rng = np.random.default_rng(0)
+    probes = noise(rng, 3, 1024)[1]
+    with Gallery.create(tmp_path / "g.db") as gallery:
+        gallery._store.database.execute("PRAGMA synchronous = OFF")
+        for changes in [1] * 30 + [3, 25, 2, 1]:
+            for _ in range(changes):
+                names = [person.name for person in gallery.people()]
+                kind = rng.choice(["new", "new", "more", "remove", "rename"]) if names else "new"
+                name = rng.bytes(4).hex() if kind == "new" else str(rng.choice(names))
+                if kind == "remove":
+                    gallery.remove(name)
+                elif kind == "rename":
+                    gallery.rename(name, rng.bytes(4).hex())
+                else:
+                    gallery.enroll_faces(name, *noise(rng, 2, 1024))
+            with Gallery.open(gallery.path) as fresh:
+                expected = fresh.identify_templates(probes, top=99)
+            assert gallery.identify_templates(probes, top=99) == expected
+
+
 def test_templates_of_another_shape_are_not_stored(gallery):
     with pytest.raises(InputError, match="templates"):
         gallery.enroll_faces("Dee", *noise(np.random.default_rng(0), 1))
@@ -192,7 +214,11 @@ def test_the_sample_follows_its_contract(limit, tmp_path):
             hashes = [FaceRecord.of("", face, None).hash for face in faces]
             people.append(sorted(zip(hashes, templates.tolist(), strict=True)))
         with gallery._store.reading():
-            templates, rows = Roster(gallery._store).sample(limit)
+            store = gallery._store
+            roster = Roster(
+                store.people.values(), np.dtype(np.int8), lambda *at: store.templates(*at)[1]
+            )
+            templates, rows = roster.sample(limit)
     each = None if limit in (None, 200) else max(8, limit // 5)
     expected = [(row, t) for row, faces in enumerate(sorted(people)) for _, t in faces[:each]]
     assert list(zip(rows.tolist(), templates.tolist(), strict=True)) == expected[:limit]

@@ -17,8 +17,8 @@ from subface.errors import PhotoError
 from subface.gallery import Gallery
 from subface.gallery.appearances import Judge
 from subface.pipeline.search import FaceSearch
-from subface.pipeline.tracking import Tracker
-from subface.pipeline.video import Frame, Video
+from subface.pipeline.video.frames import Frame, Video
+from subface.pipeline.video.tracking import Tracker
 
 ADA, BOB, CY, DEE, EVE, FAY = (portraits(name)[4] for name in NAMES)
 
@@ -81,7 +81,7 @@ def test_the_score_is_the_mean_of_the_frames_and_not_the_best(gallery):
     faces = [search.subjects(scene(path))[1][0] for path in [*portraits("Dee")[:5], ADA]]
     templates = np.array([gallery.method.template(face) for face in faces])
     alone = gallery.identify_templates(templates, top=3)
-    together = Judge(gallery.method, gallery._searching, 3, 0.01).decide(templates, 0.01)
+    together = Judge(gallery._store, 3, 0.01).decide(templates, 0.01)
     assert (alone[-1].name, together.name) == ("Ada", None)
     for person in together.candidates:
         scores = [c.score for one in alone for c in one.candidates if c.name == person.name]

@@ -13,7 +13,7 @@ from clips import shot, stream, write_clip
 from scenes import portraits
 
 from subface.errors import InputError, PhotoError
-from subface.pipeline.video import Video, public_address
+from subface.pipeline.video.frames import Video, public_address
 
 ADA, DEE = portraits("Ada")[4], portraits("Dee")[4]
 

@@ -11,9 +11,9 @@ from PIL import Image
 from scenes import blank
 
 from subface.errors import InputError
-from subface.pipeline.annotate import draw_faces
-from subface.pipeline.contact_sheet import Section, Tile, contact_sheet
-from subface.pipeline.lettering import fitted, lettering
+from subface.pipeline.drawing.annotate import draw_faces
+from subface.pipeline.drawing.contact_sheet import Section, Tile, contact_sheet
+from subface.pipeline.drawing.lettering import fitted, lettering
 from subface.pipeline.names import clean_name, file_name, printable
 from subface.pipeline.outputs import OutputFolder
 from subface.pipeline.parallel import ordered_map

@@ -2,23 +2,22 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from subface.errors import PhotoError
-from subface.gallery.roster import Index
-from subface.pipeline.contracts import Method, Templates
+from subface.gallery.store import Store
+from subface.pipeline.contracts import Templates
 from subface.pipeline.face import Box
 from subface.pipeline.outputs import OutputFolder
 from subface.pipeline.parallel import Progress
 from subface.pipeline.report import Candidate, Identification
 from subface.pipeline.search import FaceSearch
-from subface.pipeline.tracking import Track, Tracker
-from subface.pipeline.video import Video
+from subface.pipeline.video.frames import Video
+from subface.pipeline.video.tracking import Track, Tracker
 
 # An unnamed face seen for fewer seconds than this is a turned head or a slip of the detector.
 _GLIMPSE = 0.3
@@ -43,8 +42,7 @@ class Appearance(Identification):
 class Judge:
     """Names tracks from a gallery as it is at that moment."""
 
-    method: Method
-    searching: Callable[[], AbstractContextManager[Index | None]]
+    store: Store
     top: int
     false_alarms: float
 
@@ -67,7 +65,7 @@ class Judge:
         A mean of scores stays within what single photos give, so their threshold holds. The best
         score, or the score of a mean template, rises with n for a stranger too.
         """
-        with self.searching() as index:
+        with self.store.searching() as index:
             if index is None:
                 return Identification(None, "unknown")
             threshold = float(index.threshold(false_alarms).value)
@@ -112,7 +110,7 @@ def identify_video(
         if search.cropped or search.face is not None:
             raise PhotoError(f"{path}: --cropped and --face are for photos. Leave them out.")
         with Video(path) as video:
-            tracker = Tracker(judge.method, video.rate, search.min_face)
+            tracker = Tracker(judge.store.method, video.rate, search.min_face)
             for frame in video.frames():
                 conclude(tracker.advance(frame))
                 if annotate is not None:
@@ -136,7 +134,7 @@ def _write_annotated(
     found: dict[int, Appearance],
 ) -> None:
     """Read the file again, so that each face bears its final name from its first frame."""
-    from subface.pipeline.recording import Recording
+    from subface.pipeline.video.recording import Recording
 
     with (
         Video(path) as video,

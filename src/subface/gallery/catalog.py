@@ -1,24 +1,24 @@
 """The half of `Gallery` that reads no photo: opening, listing, renaming and removing."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from subface.errors import GalleryError, InputError, NotEnoughDataError
+from subface.errors import (
+    GalleryError,
+    InputError,
+    NameTakenError,
+    NotEnoughDataError,
+    NotEnrolledError,
+)
 from subface.gallery.database import FORMAT_VERSION, Database, create_file
-from subface.gallery.roster import Index
-from subface.gallery.store import Entry, Store
+from subface.gallery.roster import Entry
+from subface.gallery.store import Store
 from subface.pipeline.contracts import DEFAULT_FALSE_ALARMS, Method
 from subface.pipeline.methods import DEFAULT_METHOD, parse_method
 from subface.pipeline.names import clean_name
 from subface.pipeline.parallel import Progress
-from subface.pipeline.report import (
-    GalleryInfo,
-    Person,
-    StoredFace,
-)
+from subface.pipeline.report import GalleryInfo, Person, StoredFace
 from subface.pipeline.search import check_false_alarms
 
 
@@ -27,7 +27,6 @@ class Catalog:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._index: Index | None = None
 
     @classmethod
     def create(
@@ -68,8 +67,7 @@ class Catalog:
 
     def close(self) -> None:
         """Release the file. Every change is on disk already."""
-        self._store.database.close()
-        self._index = None
+        self._store.close()
 
     def __enter__(self) -> Self:
         return self
@@ -109,7 +107,7 @@ class Catalog:
         with self._store.reading():
             counts = [entry.faces for entry in self._store.people.values()]
             try:
-                if index := self._fitted():
+                if index := self._store.fitted():
                     found = index.threshold(false_alarms)
                     threshold, basis = float(found.value), found.basis
             except NotEnoughDataError as error:
@@ -134,7 +132,7 @@ class Catalog:
         with self._store.writing():
             entry = self._person(name)
             if self._store.people.get(new_name, entry) is not entry:
-                raise GalleryError(
+                raise NameTakenError(
                     f"{self.path} already has someone called {new_name!r}. Choose another name, "
                     "or enroll the photos under that one."
                 )
@@ -145,27 +143,12 @@ class Catalog:
         with self._store.writing():
             entry = self._person(name)
             self._store.remove(entry)
-            self._index = None
         return entry.faces
 
     def remove_face(self, id: int) -> None:
         """Erase one face. A person goes with their last face."""
         with self._store.writing():
             self._store.remove(self._store.face(id)[0], int(id))
-            self._index = None
-
-    @contextmanager
-    def _searching(self) -> Iterator[Index | None]:
-        with self._store.reading():
-            yield self._fitted()
-
-    def _fitted(self) -> Index | None:
-        """The method fitted to the people as they are now; None if there are none."""
-        if self._index is None or self._index.changes != self._store.changes:
-            self._index = None  # frees the old fit before the new one needs the memory
-            if self._store.people:
-                self._index = Index(self._store)
-        return self._index
 
     def _person(self, name: str) -> Entry:
         name = clean_name(name)
@@ -174,7 +157,7 @@ class Catalog:
 
             close = get_close_matches(name, self._store.people, n=1)
             hint = f"Did you mean {close[0]!r}?" if close else "List the gallery to see its names."
-            raise GalleryError(f"{self.path} has nobody called {name!r}. {hint}")
+            raise NotEnrolledError(f"{self.path} has nobody called {name!r}. {hint}")
         return self._store.people[name]
 
     def _check_method(self, method: str | None) -> None:

@@ -11,9 +11,9 @@ from PIL import Image, ImageOps
 from subface.errors import InputError, PhotoError
 from subface.gallery.identification import Folder, Photos, list_photos
 from subface.pipeline.acquire import PhotoLike, acquire_colour, source_path
-from subface.pipeline.contact_sheet import Section, Tile, contact_sheet
 from subface.pipeline.contracts import Templates
 from subface.pipeline.default import GaborK2DPCA
+from subface.pipeline.drawing.contact_sheet import Section, Tile, contact_sheet
 from subface.pipeline.face import Box, Face
 from subface.pipeline.grouping import group_faces
 from subface.pipeline.outputs import OutputFolder

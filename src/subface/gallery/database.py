@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from subface.errors import GalleryError
+from subface.errors import GalleryError, ReadOnlyError
 
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"SUBF")
@@ -140,7 +140,7 @@ class Database:
     def check_writable(self) -> None:
         """Refuse before any work is spent on a change that cannot be stored."""
         if self.read_only:
-            raise GalleryError(f"{self.path}: {_READ_ONLY}")
+            raise ReadOnlyError(f"{self.path}: {_READ_ONLY}")
 
     def size(self) -> int:
         """The file's length in bytes, inside a transaction."""
@@ -195,7 +195,10 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
-        cause = _CAUSES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
-        raise (GalleryError(f"{path}: {cause}") if cause else damaged(path, error)) from error
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code not in _CAUSES:
+            raise damaged(path, error) from error
+        kind = ReadOnlyError if code == sqlite3.SQLITE_READONLY else GalleryError
+        raise kind(f"{path}: {_CAUSES[code]}") from error
     except OSError as error:
         raise GalleryError(f"{path}: {error.strerror}. Check its folder.") from error

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from subface.errors import MissingExtraError
 from subface.gallery.gallery import Gallery
-from subface.pipeline.annotate import KNOWN, UNKNOWN
-from subface.pipeline.contact_sheet import Section, Tile, contact_sheet
+from subface.pipeline.drawing.annotate import KNOWN, UNKNOWN
+from subface.pipeline.drawing.contact_sheet import Section, Tile, contact_sheet
 from subface.pipeline.outputs import OutputFolder
 from subface.pipeline.report import Identification
 

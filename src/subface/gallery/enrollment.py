@@ -1,21 +1,20 @@
 """Enrolling a batch of photos: what is new, whose face is whose, and what looks suspect."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from subface.errors import NotEnoughDataError, PhotoError
+from subface.gallery.look_alikes import look_alikes
 from subface.gallery.records import FaceRecord
-from subface.gallery.roster import Index
 from subface.gallery.store import Store
 from subface.pipeline.acquire import PhotoLike, source_path
 from subface.pipeline.contracts import DEFAULT_FALSE_ALARMS, Templates
-from subface.pipeline.methods import DEFAULT_METHOD
 from subface.pipeline.parallel import Progress, ordered_map
-from subface.pipeline.report import Candidate, Enrollment
+from subface.pipeline.report import Enrollment
 from subface.pipeline.search import FaceSearch, prominent, templates_of
 
 # Commits wait for the disk, so faces are stored in groups; a kill costs at most this much work.
@@ -34,22 +33,15 @@ class _Found:
 
 
 class Batch:
-    """One call of `enroll`. `searching` opens a read transaction with the fitted method."""
+    """One call of `enroll`."""
 
-    def __init__(
-        self,
-        store: Store,
-        searching: Callable[[], AbstractContextManager[Index | None]],
-        search: FaceSearch,
-    ) -> None:
+    def __init__(self, store: Store, search: FaceSearch) -> None:
         self._store = store
-        self._searching = searching
         self._search = search
         self._results: dict[int, Enrollment] = {}
         self._queue: list[tuple[_Found, FaceRecord]] = []
-        self._enrolled: dict[int, Templates] = {}
+        self._enrolled: list[tuple[int, str, Templates]] = []
         self._seen: dict[str, set[bytes]] = {}
-        self._judge_before = False
 
     def run(
         self, photos: Sequence[tuple[str, PhotoLike]], jobs: int | None, progress: Progress | None
@@ -62,8 +54,6 @@ class Batch:
             # With `face`, the caller may want another face of a photo that is in already.
             if self._search.face is None:
                 self._seen = {n: self._store.source_hashes(people[n]) for n in names & set(people)}
-        # A face that is stored pulls the fit its way, so one person's photos are judged before.
-        self._judge_before = len(names) == 1
         groups: list[_Found] = []
         committed = time.monotonic()
         for found in ordered_map(
@@ -79,8 +69,7 @@ class Batch:
                 committed = time.monotonic()
         self._commit()
         self._settle(groups)
-        if not self._judge_before:
-            self._note_look_alikes(self._enrolled)
+        self._note_look_alikes()
         return [self._results[position] for position in range(len(photos))]
 
     def _examine(self, item: tuple[int, tuple[str, PhotoLike]]) -> _Found:
@@ -127,38 +116,30 @@ class Batch:
 
     def _recognise(self, found: _Found) -> FaceRecord | None:
         """The only face of the photo that the gallery takes for its person."""
-        ranked, threshold = self._rank([record.template for record in found.records], top=1)
-        matches = [
-            record
-            for record, best in zip(found.records, ranked, strict=True)
-            if best and best[0].name == record.name and best[0].score > threshold
-        ]
-        return matches[0] if len(matches) == 1 else None
-
-    def _rank(
-        self, templates: Sequence[Templates], top: int
-    ) -> tuple[list[tuple[Candidate, ...]], float]:
-        """Each template's best candidates, if the gallery can tell yet, and the threshold."""
         # Enrolment always stores; a method that lacks data says so when asked to identify.
-        with suppress(NotEnoughDataError), self._searching() as index:
+        with suppress(NotEnoughDataError), self._store.searching() as index:
             if index is not None:
                 threshold = index.threshold(DEFAULT_FALSE_ALARMS).value
-                return index.search(np.stack(templates), top), threshold
-        return [()] * len(templates), 0.0
+                ranked = index.search(np.stack([one.template for one in found.records]), top=1)
+                matches = [
+                    record
+                    for record, (best,) in zip(found.records, ranked, strict=True)
+                    if best.name == record.name and best.score > threshold
+                ]
+                return matches[0] if len(matches) == 1 else None
+        return None
 
     def _commit(self) -> None:
         queue, self._queue = self._queue, []
         if not queue:
             return
-        if self._judge_before:
-            self._note_look_alikes({found.position: record.template for found, record in queue})
         with self._store.writing():
             ids = self._store.add([record for _, record in queue])
         with self._store.reading():
             for (found, record), face_id in zip(queue, ids, strict=True):
-                self._results[found.position] = self._outcome(found, record, face_id)
-                if face_id is not None:
-                    self._enrolled[found.position] = record.template
+                result = self._results[found.position] = self._outcome(found, record, face_id)
+                if face_id is not None and result.also_enrolled_as is None:
+                    self._enrolled.append((found.position, record.name, record.template))
 
     def _outcome(self, found: _Found, record: FaceRecord, face_id: int | None) -> Enrollment:
         result = Enrollment(found.result.source, record.name, "duplicate", box=record.box)
@@ -169,30 +150,14 @@ class Batch:
         if other := min((name for name in owners if name != record.name), default=None):
             message = f"the same photo is also enrolled as {other}. Remove the wrong one."
             return replace(result, also_enrolled_as=other, message=message)
-        return _resembling(result, self._results[found.position].looks_like)
-
-    def _note_look_alikes(self, templates: dict[int, Templates]) -> None:
-        # The other methods would have to be trained anew for every call of `enroll`.
-        if self._store.method.spec != DEFAULT_METHOD:
-            return
-        for positions in _blocks(list(templates)):
-            ranked, threshold = self._rank([templates[position] for position in positions], top=2)
-            for position, best in zip(positions, ranked, strict=True):
-                result = self._results[position]
-                own = max([threshold, *(one.score for one in best if one.name == result.name)])
-                # One misfiled photo of Bob makes all his others resemble its new owner a little.
-                bar = threshold + (own - threshold) / 3
-                others = (one.name for one in best if one.name != result.name and one.score > bar)
-                if result.also_enrolled_as is None:
-                    self._results[position] = _resembling(result, next(others, None))
-
-
-def _resembling(result: Enrollment, other: str | None) -> Enrollment:
-    if other is None:
         return result
-    message = f"enrolled as {result.name}, but looks like {other}. Check the photo."
-    return replace(result, looks_like=other, message=message)
 
-
-def _blocks(positions: list[int]) -> Iterable[list[int]]:
-    return (positions[i : i + _SEARCH_BLOCK] for i in range(0, len(positions), _SEARCH_BLOCK))
+    def _note_look_alikes(self) -> None:
+        for first in range(0, len(self._enrolled), _SEARCH_BLOCK):
+            block = self._enrolled[first : first + _SEARCH_BLOCK]
+            others = look_alikes(self._store, [face[1:] for face in block])
+            for (position, name, _), other in zip(block, others, strict=True):
+                if other is not None:
+                    message = f"enrolled as {name}, but looks like {other}. Check the photo."
+                    result = self._results[position]
+                    self._results[position] = replace(result, looks_like=other, message=message)

@@ -20,13 +20,9 @@ from subface.pipeline.folders import labelled_photos
 from subface.pipeline.names import clean_name
 from subface.pipeline.outputs import OutputFolder
 from subface.pipeline.parallel import Progress
-from subface.pipeline.report import (
-    Enrollment,
-    Identification,
-    Verification,
-)
+from subface.pipeline.report import Enrollment, Identification, Verification
 from subface.pipeline.search import FaceSearch, check_count, check_false_alarms, templates_of
-from subface.pipeline.video import DEFAULT_TIMEOUT, VideoSource
+from subface.pipeline.video.frames import DEFAULT_TIMEOUT, VideoSource
 
 if TYPE_CHECKING:
     from subface.gallery.watching import Watch
@@ -68,7 +64,7 @@ class Gallery(Catalog):
         else:
             person = clean_name(name)  # type: ignore[arg-type]
             labelled = [(person, photo) for photo in list_photos(photos)]
-        results = Batch(self._store, self._searching, search).run(labelled, jobs, progress)
+        results = Batch(self._store, search).run(labelled, jobs, progress)
         if photos is not None and _is_single(photos) and results[0].status == "error":
             raise PhotoError(results[0].message)
         return results + unnamed
@@ -161,7 +157,7 @@ class Gallery(Catalog):
         def identify_video(path: str, folder: OutputFolder | None) -> list[Identification]:
             from subface.gallery import appearances
 
-            judge = appearances.Judge(self.method, self._searching, top, false_alarms)
+            judge = appearances.Judge(self._store, top, false_alarms)
             return appearances.identify_video(judge, search, path, only, folder, progress)
 
         return identify_batch(
@@ -195,7 +191,7 @@ class Gallery(Catalog):
 
         check_count("top", top)
         check_false_alarms(false_alarms)
-        judge = Judge(self.method, self._searching, top, false_alarms)
+        judge = Judge(self._store, top, false_alarms)
         return Watch(judge, source, FaceSearch(min_face=min_face).min_face, annotate, timeout)
 
     def identify_faces(
@@ -223,7 +219,7 @@ class Gallery(Catalog):
         check_false_alarms(false_alarms)
         if len(templates) == 0:
             return []
-        with self._searching() as index:
+        with self._store.searching() as index:
             if index is None:
                 return [Identification(None, "unknown")] * len(templates)
             threshold = float(index.threshold(false_alarms).value)
@@ -247,7 +243,7 @@ class Gallery(Catalog):
         check_false_alarms(false_alarms)
         read, faces = FaceSearch(cropped, min_face, face).subjects(photo)
         templates = templates_of(self.method, faces)
-        with self._searching() as index:
+        with self._store.searching() as index:
             name = self._person(name).name
             assert index is not None
             scores = index.score(templates, name)

@@ -11,7 +11,7 @@ from subface.pipeline.folders import find_photos
 from subface.pipeline.outputs import OutputFolder
 from subface.pipeline.parallel import Progress, ordered_map
 from subface.pipeline.report import Identification
-from subface.pipeline.video import VIDEO_SUFFIXES, is_video, public_address
+from subface.pipeline.video.frames import VIDEO_SUFFIXES, is_video, public_address
 
 Photos: TypeAlias = PhotoLike | Iterable[PhotoLike]
 Folder: TypeAlias = str | os.PathLike[str]
@@ -65,7 +65,7 @@ def identify_batch(
                 return [], None
             picture = None
             if pictures is not None:
-                from subface.pipeline.annotate import annotated_jpeg
+                from subface.pipeline.drawing.annotate import annotated_jpeg
 
                 picture = annotated_jpeg(source, faces)
         except PhotoError as error:

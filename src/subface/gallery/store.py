@@ -3,13 +3,13 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 import numpy as np
 
-from subface.errors import GalleryError, InputError, PhotoError
+from subface.errors import GalleryError, InputError, NotEnrolledError, PhotoError
 from subface.gallery.database import DERIVED_TABLES, Database, damaged
 from subface.gallery.records import FaceRecord, seal, stored_face, unseal
+from subface.gallery.roster import Entry, Index, Roster
 from subface.pipeline.contracts import Method, Templates
 from subface.pipeline.methods import parse_method
 from subface.pipeline.parallel import Progress, ordered_map
@@ -20,24 +20,12 @@ _BLANK_FACE = ", ".join(f"{column} = NULL" for column in _FACE_COLUMNS.split(", 
 _BLANK_PERSON = "name = NULL, faces = NULL, sort_key = NULL, centroid = NULL"
 
 
-class Entry(NamedTuple):
-    """A person's current row. Entries sort by content, so the order of enrolment leaves no mark."""
-
-    sort_key: bytes
-    name: str
-    person: int
-    revision: int
-    faces: int
-    centroid: bytes
-
-
 class Store:
-    """Reads and changes a gallery. Everything but `reading` and `writing` runs inside those."""
+    """Reads and changes a gallery, inside `reading`, `searching` or `writing`."""
 
     def __init__(self, database: Database, progress: Progress | None = None) -> None:
         self.database = database
         self._execute = database.execute
-        self.changes = 0  # rises whenever `people` does not stay the same
         self._forget()
         with database.transaction():
             spec, fingerprint = self._model()
@@ -67,6 +55,28 @@ class Store:
         with self.database.transaction(write=True):
             self._catch_up()
             yield
+
+    @contextmanager
+    def searching(self) -> Iterator[Index | None]:
+        """`reading`, with the method `fitted`."""
+        with self.reading():
+            yield self.fitted()
+
+    def close(self) -> None:
+        """Release the file, and the memory that its people take."""
+        self.database.close()
+        self._forget()
+
+    def fitted(self) -> Index | None:
+        """The method fitted to the people as they are now; None if there are none."""
+        if self._index is None and self.people:
+            self._roster = self._roster or Roster(
+                self.people.values(),
+                self.method.dtype,
+                lambda person, limit: self.templates(person, limit)[1],
+            )
+            self._index = Index(self.method, self._roster, self.people)
+        return self._index
 
     def add(self, records: Sequence[FaceRecord]) -> list[int | None]:
         """Each face's new id, or None where its person has it already."""
@@ -103,6 +113,7 @@ class Store:
         )
         self._execute(f"UPDATE faces SET {_BLANK_FACE} WHERE {chosen}", (entry.person, face))
         self._revise(entry.person, entry.name, entry)
+        self._index = None  # its sample may hold these faces
 
     def rename(self, entry: Entry, name: str) -> None:
         """Give a person a name that nobody has."""
@@ -132,7 +143,7 @@ class Store:
         query = "SELECT person, crop FROM faces WHERE id = ? AND person IS NOT NULL"
         row = self._execute(query, (face_id,)).fetchone() if 0 < face_id < 2**63 else None
         if row is None:
-            raise GalleryError(
+            raise NotEnrolledError(
                 f"{self.database.path} has no face {face_id}. List a person's faces for their ids."
             )
         return self.by_person[row[0]], row[1]
@@ -144,13 +155,9 @@ class Store:
             " ORDER BY hash LIMIT ?",
             (person, limit),
         ).fetchall()
-        return [row[0] for row in rows], self.matrix([self._unseal(row[1]) for row in rows])
-
-    def matrix(self, vectors: list[bytes]) -> Templates:
-        """Stored vectors as rows."""
-        width = len(vectors[0]) // self.method.dtype.itemsize if vectors else 0
+        vectors = [self._unseal(row[1]) for row in rows]
         flat = np.frombuffer(b"".join(vectors), self.method.dtype.newbyteorder("<"))
-        return flat.reshape(len(vectors), width)
+        return [row[0] for row in rows], flat.reshape(len(rows), -1 if rows else 0)
 
     def _insert(self, person: int, record: FaceRecord) -> int | None:
         box = map(int, record.box)
@@ -194,7 +201,8 @@ class Store:
         self.people: dict[str, Entry] = {}
         self.by_person: dict[int, Entry] = {}
         self._revision = 0
-        self.changes += 1
+        self._roster: Roster | None = None
+        self._index: Index | None = None
 
     def _catch_up(self) -> None:
         """Apply the rows that any process has appended to `people` since the last look."""
@@ -205,18 +213,29 @@ class Store:
                 f"{self.database.path}: another version of subface has rebuilt the gallery. "
                 "Open it again."
             )
-        for revision, person, name, faces, sort_key, centroid in self._execute(
-            "SELECT * FROM people WHERE revision > ? ORDER BY revision", (self._revision,)
-        ):
-            self.changes += 1
-            old = self.by_person.pop(person, None)
-            if old is not None and self.people.get(old.name) is old:
+        query = "SELECT * FROM people WHERE revision > ? ORDER BY revision"
+        try:
+            for row in self._execute(query, (self._revision,)):
+                self._apply(*row)
+        except BaseException:
+            self._forget()  # Ctrl-C may have left a row half applied
+            raise
+
+    def _apply(
+        self, revision: int, person: int, name: str | None, faces: int, key: bytes, centroid: bytes
+    ) -> None:
+        self._revision, self._index = revision, None
+        if old := self.by_person.pop(person, None):
+            if self.people.get(old.name) is old:
                 del self.people[old.name]
-            if name is not None:
-                vector = self._unseal(centroid, str(name).encode())
-                entry = Entry(sort_key, name, person, revision, faces, vector)
-                self.people[name] = self.by_person[person] = entry
-            self._revision = revision
+            if self._roster:
+                self._roster.drop(old)
+        if name is not None:
+            vector = self._unseal(centroid, str(name).encode())
+            entry = Entry(key, name, person, revision, faces, vector)
+            self.people[name] = self.by_person[person] = entry
+            if self._roster:
+                self._roster.add(entry)
 
     def _rebuild_in_memory(self, progress: Progress | None) -> None:
         """Temporary tables hide the file's own, so every query works unchanged."""

@@ -11,8 +11,8 @@ from subface.errors import PhotoError
 from subface.gallery.appearances import Appearance, Judge, is_worth_reporting
 from subface.gallery.identification import Folder
 from subface.pipeline.outputs import OutputFolder
-from subface.pipeline.tracking import Track, Tracker
-from subface.pipeline.video import Video, VideoSource
+from subface.pipeline.video.frames import Video, VideoSource
+from subface.pipeline.video.tracking import Track, Tracker
 
 # In seconds in view: the first decision, and the longest wait for another.
 _FIRST_LOOK, _LONGEST_WAIT = 0.5, 4.0
@@ -54,11 +54,11 @@ class Watch:
         self._stopping.set()
 
     def __iter__(self) -> Iterator[Appearance]:
-        from subface.pipeline.recording import Recording
+        from subface.pipeline.video.recording import Recording
 
         with ExitStack() as stack:
             video = stack.enter_context(Video(self._source, self._timeout))
-            tracker = Tracker(self._judge.method, video.rate, self._min_face)
+            tracker = Tracker(self._judge.store.method, video.rate, self._min_face)
             recording = None
             if self._annotate is not None:
                 name = Path(f"watch-{datetime.now():%Y%m%d-%H%M%S}")

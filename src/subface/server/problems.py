@@ -9,10 +9,17 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
-from subface.errors import GalleryError, NotEnoughDataError, SubfaceError
+from subface import errors
 
-# How a `GalleryError` goes on after the path. Any other is the fault of the file, not the request.
-_GALLERY_STATUS = {" has ": 404, " already has ": 409, ": the gallery is read-only": 403}
+# The first class that fits decides. A plain `GalleryError` is the file's fault, not the request's.
+_STATUS = {
+    errors.ReadOnlyError: 403,
+    errors.NotEnrolledError: 404,
+    errors.NameTakenError: 409,
+    errors.NotEnoughDataError: 409,
+    errors.GalleryError: 503,
+    errors.SubfaceError: 422,
+}
 _OPTIONS = {"--face ": "face=", "--min-face": "min_face", "--cropped": "cropped=true"}
 
 
@@ -31,16 +38,13 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 def explain_errors(app: FastAPI, gallery: Path) -> None:
     """Answer the library's errors, and invalid parameters, with a `Problem`."""
 
-    @app.exception_handler(GalleryError)
-    async def gallery_error(_: Request, error: GalleryError) -> JSONResponse:
-        rest = str(error).removeprefix(str(gallery))
-        status = next((code for key, code in _GALLERY_STATUS.items() if rest.startswith(key)), 503)
-        return problem(status, gallery.name + rest)
-
-    @app.exception_handler(SubfaceError)
-    async def unusable(_: Request, error: SubfaceError) -> JSONResponse:
-        detail = re.sub("|".join(_OPTIONS), lambda option: _OPTIONS[option[0]], str(error))
-        return problem(409 if isinstance(error, NotEnoughDataError) else 422, detail)
+    @app.exception_handler(errors.SubfaceError)
+    async def refused(_: Request, error: errors.SubfaceError) -> JSONResponse:
+        if isinstance(error, errors.GalleryError):
+            detail = str(error).replace(str(gallery), gallery.name, 1)
+        else:
+            detail = re.sub("|".join(_OPTIONS), lambda option: _OPTIONS[option[0]], str(error))
+        return problem(next(_STATUS[kind] for kind in _STATUS if isinstance(error, kind)), detail)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:

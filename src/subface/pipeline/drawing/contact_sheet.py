@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from PIL import Image, ImageDraw, ImageOps
 
 from subface.pipeline.acquire import PhotoLike, acquire_colour
-from subface.pipeline.lettering import fitted
+from subface.pipeline.drawing.lettering import fitted
 
 _INK, _FAINT, _NEUTRAL = "#111827", "#4b5563", "#374151"
 _MARGIN, _GAP, _HEADING, _CAPTION, _DETAIL = 24, 8, 40, 22, 18

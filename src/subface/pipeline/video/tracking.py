@@ -22,7 +22,7 @@ from subface.pipeline.face import Box, Face, cut_crop
 from subface.pipeline.match import pair_scores, pair_threshold
 from subface.pipeline.parallel import ONE_BLAS_THREAD
 from subface.pipeline.shape import Pixels, pose, resample
-from subface.pipeline.video import Frame
+from subface.pipeline.video.frames import Frame
 
 # In seconds: between searches for upright faces, and for tilted ones, which cost twice as much.
 _SEARCH_EVERY, _TILTED_EVERY = 0.25, 1.0

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from PIL import Image, ImageDraw
 
 from subface.pipeline.acquire import PhotoLike, acquire_colour
-from subface.pipeline.lettering import fitted
+from subface.pipeline.drawing.lettering import fitted
 from subface.pipeline.report import Identification
 
 # Blue and orange stay apart for colour-blind eyes, and both carry white text.

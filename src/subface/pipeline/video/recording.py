@@ -9,10 +9,10 @@ import numpy as np
 from PIL import Image
 
 from subface.errors import SubfaceError
-from subface.pipeline.annotate import draw_faces
+from subface.pipeline.drawing.annotate import draw_faces
 from subface.pipeline.outputs import OutputFolder
 from subface.pipeline.report import Identification
-from subface.pipeline.video import Frame, opencv_text
+from subface.pipeline.video.frames import Frame, opencv_text
 
 
 class Recording:

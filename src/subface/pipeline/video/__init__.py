@@ -1,0 +1,1 @@
+"""Moving pictures: reading frames, following faces through them, and recording the result."""
