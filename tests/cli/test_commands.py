@@ -72,6 +72,12 @@ def test_json_lines_and_a_batch_that_goes_on():
     assert objects("identify g.db new --top 2 --jobs 1", 2) == rows
 
 
+def test_a_photo_with_a_videos_extension_is_a_photo():
+    shutil.copy("new/a.jpg", "a.mp4")
+    expected = [row | {"source": "a.mp4"} for row in objects("identify g.db new/a.jpg")]
+    assert objects("identify g.db a.mp4") == expected
+
+
 def test_tables():
     assert re.search(r"new/trip/a.jpg +known +Bob +0\.\d+", run("identify g.db new").stdout)
     assert re.search(r"Cy +3", run("list g.db").stdout)
@@ -107,6 +113,10 @@ def test_rename_and_remove():
         ("enroll people new", "not a subface gallery"),
         ("enroll typo.db missing", "no such file"),
         ("enroll typo.db new/a.jpg", "--name"),
+        ("enroll typo.db people/Ada", "--name"),
+        ("enroll typo.db empty", "no photos found"),
+        ("enroll typo.db empty --name Ada", "no photos found"),
+        ("enroll typo.db list.csv", "line 2"),
         ("enroll typo.db new/a.jpg --name ''", "1 to 200"),
         ("enroll typo.db people --method eigen", "no method"),
         ("enroll typo.db people --face left", "largest"),
@@ -128,6 +138,8 @@ def test_rename_and_remove():
     ],
 )
 def test_mistakes_get_a_message_and_change_nothing(line, cause):
+    Path("empty").mkdir()
+    Path("list.csv").write_text("path,name\nnew/a.jpg,\n")
     before = files(".")
     assert cause in run(line, 2).stderr
     assert files(".") == before

@@ -8,6 +8,7 @@ from PIL import Image
 from scenes import blank, portraits, scene, write_people
 
 from subface.errors import (
+    GalleryError,
     InputError,
     NameTakenError,
     NoFaceError,
@@ -188,6 +189,17 @@ def test_a_misfiled_photo_in_one_folder_is_pointed_out(tmp_path, photos):
     with Gallery.create(tmp_path / "g.db") as gallery:
         notes = {one.source: one.looks_like for one in gallery.enroll(folder) if one.message}
     assert notes == {str(folder / "Ada/wrong.jpg"): "Bob"}
+
+
+def test_an_empty_gallery_takes_the_method_of_its_first_enrolment(tmp_path):
+    with Gallery.create(tmp_path / "g.db") as gallery, Gallery.open(gallery.path) as earlier:
+        gallery.enroll("Ada", ADA[:2], cropped=True, method="pca")
+        gallery.enroll("Bob", BOB[:2], cropped=True)
+        with pytest.raises(GalleryError, match="Open it again"):
+            earlier.enroll("Cy", CY[0], cropped=True)
+    with Gallery.open(tmp_path / "g.db") as gallery:
+        assert gallery.info().method == "pca"
+        assert gallery.identify(ADA[4], cropped=True)[0].candidates[0].name == "Ada"
 
 
 def test_another_method_stores_first_and_complains_later(tmp_path):

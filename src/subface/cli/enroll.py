@@ -46,21 +46,13 @@ def enroll(
 ) -> None:
     """Add people's photos to a gallery, creating it if need be."""
     from subface.gallery import Gallery
-    from subface.pipeline.names import clean_name
     from subface.pipeline.parallel import job_count
     from subface.pipeline.search import FaceSearch
 
     # A mistake in the command should not leave an empty gallery behind.
     FaceSearch(cropped, min_face, face)
     job_count(jobs)
-    if not any(source.exists() for source in sources):
-        raise InputError(f"{sources[0]}: no such file or folder. Check the path.")
-    if name is not None:
-        clean_name(name)
-    elif len(sources) > 1 or not (sources[0].is_dir() or sources[0].suffix.lower() in _LISTS):
-        raise InputError(
-            "Give one folder or one CSV list, or say whose photos these are with --name."
-        )
+    _check_sources(sources, name)
 
     with progress("Rebuilding templates") as advance:
         opened = Gallery.create(gallery, method, exist_ok=True, progress=advance)
@@ -77,10 +69,32 @@ def enroll(
     _report(results, json)
     statuses = {result.status for result in results}
     if not statuses & {"enrolled", "duplicate"}:
-        found = "none of the photos could be used" if results else "no photos found there"
-        raise InputError(f"{sources[0]}: {found}; nothing was enrolled.")
+        raise InputError(f"{sources[0]}: none of the photos could be used; nothing was enrolled.")
     if "error" in statuses:
         raise typer.Exit(2)
+
+
+def _check_sources(sources: list[Path], name: str | None) -> None:
+    """Refuse unless there is at least one photo with a name."""
+    from subface.pipeline.folders import find_photos, labelled_photos
+    from subface.pipeline.names import clean_name
+
+    first = sources[0]
+    if not any(source.exists() for source in sources):
+        raise InputError(f"{first}: no such file or folder. Check the path.")
+    if name is not None:
+        clean_name(name)
+    elif len(sources) > 1 or not (first.is_dir() or first.suffix.lower() in _LISTS):
+        raise InputError(
+            "Give one folder or one CSV list, or say whose photos these are with --name."
+        )
+    if not any(find_photos(sources)):
+        raise InputError(f"{first}: no photos found there; nothing was enrolled.")
+    if name is None and not labelled_photos(first, unlabelled=lambda *_: None):
+        raise InputError(
+            f"{first}: no photo there has a person's name; nothing was enrolled. Say whose they "
+            "are with --name, or give a folder with a sub-folder for each person."
+        )
 
 
 def _report(results: list["Enrollment"], json: bool) -> None:

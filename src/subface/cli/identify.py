@@ -19,6 +19,7 @@ from subface.cli.options import (
     MinFace,
     Top,
     WhichFace,
+    check_one_format,
 )
 from subface.cli.output import (
     count,
@@ -30,7 +31,6 @@ from subface.cli.output import (
     progress,
     remark,
 )
-from subface.errors import InputError
 
 if TYPE_CHECKING:
     from subface.pipeline.report import Comparison, Identification, Verification
@@ -68,8 +68,7 @@ def identify(
     csv: Csv = False,
 ) -> None:
     """Name the faces in photos and videos."""
-    if json and csv:
-        raise InputError("Choose one of --json and --csv.")
+    check_one_format(json, csv)
     tally: Counter[str] = Counter()
     # Rows that stream onto the terminal show the progress themselves.
     bar = progress("Identifying", show=not ((json or csv) and sys.stdout.isatty()))
@@ -103,6 +102,10 @@ def identify(
             f"{count(tally['known'], 'face')} named, {tally['unknown']:,} unknown; "
             f"{count(tally['no_face'], 'photo')} without a face, {tally['error']:,} unreadable."
         )
+    if annotate is not None and tally.total() > tally["error"]:
+        remark(f"Annotated copies: {annotate}")
+    if copy_to is not None and tally["known"]:
+        remark(f"Copies: {copy_to}")
     if tally["error"]:
         raise typer.Exit(2)
 
@@ -154,20 +157,8 @@ def clock(seconds: float | None) -> str:
 
 def print_faces_csv(results: Iterable["Identification"], top: int) -> None:
     """A row for each result. `start` and `end` are empty for a photo."""
-    headers = [
-        "source",
-        "status",
-        "name",
-        "score",
-        "threshold",
-        "x",
-        "y",
-        "width",
-        "height",
-        "error",
-        "start",
-        "end",
-    ]
+    headers = ["source", "status", "name", "score", "threshold"]
+    headers += ["x", "y", "width", "height", "error", "start", "end"]
     for rank in range(1, top + 1):
         headers += [f"candidate_{rank}", f"score_{rank}"]
 

@@ -25,6 +25,7 @@ from subface.cli.options import (
     MinFace,
     Top,
     WhichFace,
+    check_one_format,
 )
 from subface.cli.output import (
     count,
@@ -65,8 +66,7 @@ def watch(
     csv: Csv = False,
 ) -> None:
     """Report who comes and goes before a camera or in a stream, until Ctrl-C."""
-    if json and csv:
-        raise InputError("Choose one of --json and --csv.")
+    check_one_format(json, csv)
     if re.match(r"\w{2,}:[/\\]", str(gallery)):
         # The gallery's own error would print the address, with its password.
         raise InputError("The gallery comes first: subface watch GALLERY SOURCE")
@@ -150,8 +150,7 @@ def cluster(
     """Group the faces in unlabelled photos by person."""
     from subface.gallery.clustering import cluster
 
-    if json and csv:
-        raise InputError("Choose one of --json and --csv.")
+    check_one_format(json, csv)
     with progress("Reading photos") as advance:
         result = cluster(
             sources,

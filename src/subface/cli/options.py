@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from subface.errors import InputError
+
 # `contracts.DEFAULT_FALSE_ALARMS`, which cannot be imported without NumPy.
 FALSE_ALARMS = 0.01
 
@@ -40,3 +42,9 @@ WhichFace = Annotated[
 Jobs = Annotated[
     int | None, Option("--jobs", metavar="N", help="Cores to use. Default: all, up to 8.")
 ]
+
+
+def check_one_format(json: bool, csv: bool) -> None:
+    """Refuse `--json` beside `--csv`."""
+    if json and csv:
+        raise InputError("Choose one of --json and --csv.")

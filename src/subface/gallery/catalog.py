@@ -10,6 +10,7 @@ from subface.errors import (
     NameTakenError,
     NotEnoughDataError,
     NotEnrolledError,
+    SubfaceError,
 )
 from subface.gallery.database import FORMAT_VERSION, Database, create_file
 from subface.gallery.roster import Entry
@@ -43,8 +44,8 @@ class Catalog:
             raise GalleryError(f"{path} already exists. Use Gallery.open, or choose another path.")
         gallery = cls.open(path, progress=progress)
         try:
-            gallery._check_method(method)
-        except InputError:
+            gallery._use_method(method)
+        except SubfaceError:
             gallery.close()
             raise
         return gallery
@@ -160,8 +161,10 @@ class Catalog:
             raise NotEnrolledError(f"{self.path} has nobody called {name!r}. {hint}")
         return self._store.people[name]
 
-    def _check_method(self, method: str | None) -> None:
-        if method is not None and parse_method(method).spec != self.method.spec:
+    def _use_method(self, method: str | None) -> None:
+        """Take up the method while nobody is enrolled, and after that refuse another."""
+        chosen = self.method if method is None else parse_method(method)
+        if chosen.spec != self.method.spec and not self._store.adopt(chosen):
             raise InputError(
                 f"{self.path} uses the method {self.method.spec}. Leave the method out, "
                 f"or create another gallery for {method}."

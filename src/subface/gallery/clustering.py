@@ -176,9 +176,11 @@ def _write_sheets(
             room = _ROWS_A_SHEET
         pages[-1].append(section)
         room -= rows
+    longest = max((len(section.tiles) for section in sections), default=0)
+    columns = min(_COLUMNS, max(4, longest))
     return tuple(
         folder.write(
-            contact_sheet(page, columns=_COLUMNS, tile_size=_TILE),
+            contact_sheet(page, columns=columns, tile_size=_TILE),
             folder.path / (f"groups-{number}.png" if len(pages) > 1 else "groups.png"),
         )
         for number, page in enumerate(pages, 1)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from subface.errors import NotEnoughDataError, PhotoError
+from subface.errors import InputError, NotEnoughDataError, PhotoError
 from subface.gallery.look_alikes import look_alikes
 from subface.gallery.records import FaceRecord
 from subface.gallery.store import Store
@@ -36,7 +36,7 @@ class Batch:
     """One call of `enroll`."""
 
     def __init__(self, store: Store, search: FaceSearch) -> None:
-        self._store = store
+        self._store, self._method = store, store.method
         self._search = search
         self._results: dict[int, Enrollment] = {}
         self._queue: list[tuple[_Found, FaceRecord]] = []
@@ -85,7 +85,7 @@ class Batch:
         if not faces:
             message = self._search.nothing_found()
             return _Found(position, Enrollment(path, name, "no_face", message=message))
-        pairs = zip(faces, templates_of(self._store.method, faces), strict=True)
+        pairs = zip(faces, templates_of(self._method, faces), strict=True)
         records = [FaceRecord.of(name, *pair, photo.digest) for pair in pairs]
         if len(faces) == 1:
             return _Found(position, Enrollment(path, name, "enrolled"), records)
@@ -134,6 +134,8 @@ class Batch:
         if not queue:
             return
         with self._store.writing():
+            if self._store.method is not self._method:
+                raise InputError("Another thread has just chosen the gallery's method. Try again.")
             ids = self._store.add([record for _, record in queue])
         with self._store.reading():
             for (found, record), face_id in zip(queue, ids, strict=True):

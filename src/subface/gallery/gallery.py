@@ -50,8 +50,9 @@ class Gallery(Catalog):
         """`enroll(name, photos)` adds one person's photos; `enroll(folder_or_csv)` labelled ones.
 
         Returns what became of each photo. In a batch, an unreadable one does not stop the rest.
+        An empty gallery takes up `method`; any other must have it already.
         """
-        self._check_method(method)
+        self._use_method(method)
         search = FaceSearch(cropped, min_face, face)
         unnamed: list[Enrollment] = []
 

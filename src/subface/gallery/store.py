@@ -28,8 +28,8 @@ class Store:
         self._execute = database.execute
         self._forget()
         with database.transaction():
-            spec, fingerprint = self._model()
-        self.method: Method = parse_method(spec)
+            self._spec, fingerprint = self._model()
+        self.method: Method = parse_method(self._spec)
         self._fingerprint = self.method.fingerprint
         self._in_memory = database.read_only and fingerprint != self._fingerprint
         if self._in_memory:
@@ -66,6 +66,16 @@ class Store:
         """Release the file, and the memory that its people take."""
         self.database.close()
         self._forget()
+
+    def adopt(self, method: Method) -> bool:
+        """Change the method, in a transaction of its own. False if anyone is enrolled."""
+        model = method.spec, method.fingerprint
+        with self.writing():
+            if self.people:
+                return False
+            self._execute("UPDATE model SET method = ?, fingerprint = ?", model)
+        self.method, (self._spec, self._fingerprint) = method, model
+        return True
 
     def fitted(self) -> Index | None:
         """The method fitted to the people as they are now; None if there are none."""
@@ -208,10 +218,10 @@ class Store:
         """Apply the rows that any process has appended to `people` since the last look."""
         if self._in_memory:
             self._rebuild_in_memory(None)
-        elif self._model()[1] != self._fingerprint:
+        elif self._model() != (self._spec, self._fingerprint):
             raise GalleryError(
-                f"{self.database.path}: another version of subface has rebuilt the gallery. "
-                "Open it again."
+                f"{self.database.path}: another program has changed the gallery's method or face "
+                "model. Open it again."
             )
         query = "SELECT * FROM people WHERE revision > ? ORDER BY revision"
         try:
@@ -252,7 +262,7 @@ class Store:
         ).fetchall()
         for table in DERIVED_TABLES:
             self._execute(f"DELETE FROM {schema}.{table}")
-        self._execute("INSERT INTO model VALUES (?, ?)", (self.method.spec, fingerprint))
+        self._execute("INSERT INTO model VALUES (?, ?)", (self._spec, fingerprint))
 
         def remake(row: tuple[int, bytes, int, int, int, int, int]) -> tuple[int, bytes]:
             try:

@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 
 from subface.errors import InputError, PhotoError
+from subface.pipeline.acquire import is_photo_file
 from subface.pipeline.shape import Pixels
 
 VideoSource: TypeAlias = int | str | os.PathLike[str]
@@ -39,9 +40,15 @@ class Frame:
 
 
 def is_video(path: str) -> bool:
-    """Whether a file's name says that it is a video."""
+    """Whether a file's name says that it is a video, and its content is not a photo's."""
+    file = Path(path)
     # A named `.ts` file is one; found in a folder, it is more often TypeScript.
-    return Path(path).suffix.lower() in VIDEO_SUFFIXES | {".ts"}
+    if file.suffix.lower() not in VIDEO_SUFFIXES | {".ts"}:
+        return False
+    try:
+        return not (file.is_file() and is_photo_file(file))
+    except OSError:
+        return True  # opening it will name the cause
 
 
 def public_address(text: str) -> str | None:
