@@ -181,3 +181,21 @@ def test_ica_settles_on_small_sets_in_either_precision(few_samples, monkeypatch)
         np.testing.assert_allclose(
             np.cov(features.T, bias=True), np.eye(len(images) - 1), atol=1e-8
         )
+
+
+@pytest.mark.parametrize("method", [e.PCA, e.TwoDPCA, e.LDA, e.TwoDLDA])
+def test_linear_methods_take_a_solver_and_keep_their_axes_in_pixel_space(method):
+    expected = method(3).fit(TRAIN, LABELS).components_.T
+    for solver in ("exact", "gram", "covariance"):
+        assert error(method(3, solver=solver).fit(TRAIN, LABELS).components_.T, expected) < 1e-8
+    for solver in ("landmarks", "blocked"):
+        with pytest.raises(InputError, match="kernel"):
+            method(3, solver=solver).fit(TRAIN, LABELS)
+
+
+@pytest.mark.parametrize("solver", ["gram", "covariance"])
+@pytest.mark.parametrize("method", DISCRIMINANTS)
+def test_a_vanishing_ridge_still_gives_finite_scores(method, solver):
+    images = np.repeat(TRAIN[::5, :3], 2, axis=0)
+    model = method(regularization=1e-30, solver=solver).fit(images, np.arange(12) // 2)
+    assert np.isfinite(model.transform(TEST[:, :3])).all()

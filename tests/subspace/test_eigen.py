@@ -6,7 +6,7 @@ from subspace.textbook import faces
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from subface.subspace import Kernel, Problem, solve
-from subface.subspace.eigen import lanczos
+from subface.subspace.eigen import lanczos, triangular_solve
 
 SIZE = 300
 SPECTRA = {
@@ -46,3 +46,12 @@ def test_threads_change_neither_the_result_nor_the_blas_setting():
         for solution in pool.map(solve, [problem] * 8, ["covariance"] * 8):
             np.testing.assert_allclose(solution.projection.weights, expected, atol=1e-9)
         assert threadpool_info() == before
+
+
+@pytest.mark.parametrize("size", [1, 63, 301])
+@pytest.mark.parametrize("lower", [True, False])
+def test_triangular_solve_undoes_the_product(size, lower):
+    rng = np.random.default_rng(0)
+    factor = np.tril(rng.normal(size=(size, size))) / size + np.eye(size)
+    matrix, expected = factor if lower else factor.T, rng.normal(size=(size, 3))
+    np.testing.assert_allclose(triangular_solve(matrix, matrix @ expected, lower=lower), expected)

@@ -64,9 +64,11 @@ def _checked_now(estimator: Any, images: Any, fitting: bool) -> Array:
 
 def _require_fitted_size(estimator: Any, shape: tuple[int, ...]) -> None:
     if tuple(shape[1:]) != estimator.image_shape_:
+        single = ": for one image, X[None]" if tuple(shape) == estimator.image_shape_ else ""
         raise InputError(
             f"X has shape {tuple(shape)}, but {type(estimator).__name__} was fitted on "
-            f"{estimator.image_shape_} images. Pass a stack (n, height, width) of that size."
+            f"{estimator.image_shape_} images. "
+            f"Pass a stack (n, height, width) of that size{single}."
         )
 
 

@@ -37,9 +37,13 @@ class _Fisher(Subspace):
 
 class _LinearLDA(_Fisher, LinearSubspace):
     def __init__(
-        self, n_components: int | None = None, *, regularization: float = DEFAULT_REGULARIZATION
+        self,
+        n_components: int | None = None,
+        *,
+        regularization: float = DEFAULT_REGULARIZATION,
+        solver: str = "auto",
     ) -> None:
-        self.n_components, self.regularization = n_components, regularization
+        self.n_components, self.regularization, self.solver = n_components, regularization, solver
 
 
 class _KernelLDA(_Fisher, KernelSubspace):

@@ -18,8 +18,8 @@ class _MostVariance(Subspace):
 
 
 class _LinearPCA(_MostVariance, LinearSubspace):
-    def __init__(self, n_components: int | None = None) -> None:
-        self.n_components = n_components
+    def __init__(self, n_components: int | None = None, *, solver: str = "auto") -> None:
+        self.n_components, self.solver = n_components, solver
 
     def inverse_transform(self, X: Any) -> Array:
         """Scores -> the nearest images (n, h, w) in the subspace; (n, w) if they have one row."""

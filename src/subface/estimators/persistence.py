@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from subface.datafile import read_arrays, write_arrays
 from subface.errors import DataFileError, InputError
+from subface.estimators.eigenfaces import Eigenfaces
+from subface.estimators.elastic_graph import ElasticGraph
+from subface.estimators.ica import ICA
+from subface.estimators.lda import LDA, KernelLDA, KernelTwoDLDA, TwoDLDA
+from subface.estimators.pca import PCA, KernelPCA, KernelTwoDPCA, TwoDPCA
 from subface.subspace import Kernel, Projection
 from subface.subspace.blocks import Array
 
@@ -17,20 +21,20 @@ FORMAT = "subface-estimator"
 VERSION = 1
 
 # Only these classes are ever built from a file.
-_MODULES = {
-    **dict.fromkeys(["PCA", "KernelPCA", "TwoDPCA", "KernelTwoDPCA"], "pca"),
-    **dict.fromkeys(["LDA", "KernelLDA", "TwoDLDA", "KernelTwoDLDA"], "lda"),
-    "ICA": "ica",
-    "Eigenfaces": "eigenfaces",
-    "ElasticGraph": "elastic_graph",
-}
+_CLASSES: dict[str, Any] = {
+    cls.__name__: cls
+    for cls in (
+        PCA, KernelPCA, TwoDPCA, KernelTwoDPCA, LDA, KernelLDA, TwoDLDA, KernelTwoDLDA,
+        ICA, Eigenfaces, ElasticGraph,
+    )
+}  # fmt: skip
 _RECORDS = {"Kernel": Kernel, "Projection": Projection}
 
 
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted subface estimator to `path`, whole or not at all."""
     name = type(estimator).__name__
-    if name not in _MODULES or type(estimator) is not _estimator_class(name):
+    if type(estimator) is not _CLASSES.get(name):
         raise InputError(f"save() takes one of subface's own estimators, not a {name}.")
     check_is_fitted(estimator)
     arrays: dict[str, Array] = {}
@@ -56,17 +60,13 @@ def load(path: str | os.PathLike[str]) -> Any:
             f"{VERSION}. Upgrade subface."
         )
     try:
-        estimator = _estimator_class(meta["class"])(**_decode_all(meta["params"], arrays))
+        estimator = _CLASSES[meta["class"]](**_decode_all(meta["params"], arrays))
         fitted = _decode_all(meta["fitted"], arrays)
         vars(estimator).update({key: fitted[key] for key in filter(_is_fitted_name, fitted)})
         check_is_fitted(estimator)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise DataFileError(f"{path} is damaged ({error!r}). Save the estimator again.") from error
     return estimator
-
-
-def _estimator_class(name: str) -> Any:
-    return getattr(import_module(f"subface.estimators.{_MODULES[name]}"), name)
 
 
 def _is_fitted_name(key: str) -> bool:

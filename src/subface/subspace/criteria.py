@@ -5,7 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from subface.subspace.blocks import Array
-from subface.subspace.eigen import EXACT, require_finite, top_eigenpairs, triangular_inverse
+from subface.subspace.eigen import (
+    EXACT,
+    require_finite,
+    top_eigenpairs,
+    triangular_solve,
+)
 from subface.subspace.moments import Moments, between_factor, sum_by_label
 from subface.subspace.problem import Problem
 
@@ -40,17 +45,17 @@ def axes_from_moments(problem: Problem, moments: Moments, count: int, tol: float
         values = significant(values, noise)
         return Axes(values, vectors * (values > 0), total)
     between = moments.between
-    between_scatter = between.T @ between
-    within = moments.scatter - between_scatter
+    within = moments.scatter - between.T @ between
     within[np.diag_indices_from(within)] += _ridge(problem, total)
+    factor = np.linalg.cholesky(within)
+    white = triangular_solve(factor, between.T, lower=True)
+    # Either product of `white` with itself has Fisher's ratios as eigenvalues: take the smaller.
     if len(between) < len(within):
-        solved = np.linalg.solve(within, between.T)
-        reduced = between @ solved
+        values, mix = top_eigenpairs(white.T @ white, count, tol)
+        mix = white @ mix
     else:
-        solved = triangular_inverse(np.linalg.cholesky(within)).T
-        reduced = solved.T @ between_scatter @ solved
-    values, mix = top_eigenpairs(reduced, count, tol)
-    values, vectors = _fisher_ratios(values), solved @ mix
+        values, mix = top_eigenpairs(white @ white.T, count, tol)
+    values, vectors = _fisher_ratios(values), triangular_solve(factor.T, mix, lower=False)
     vectors *= inverse_root(np.sum(vectors**2, axis=0) * (values > 0))
     return Axes(values, vectors, total)
 
@@ -67,19 +72,20 @@ def axes_from_gram(problem: Problem, gram: Array, magnitude: float) -> tuple[Axe
         return Axes(values, vectors * inverse_root(values), total), vectors * np.sqrt(values)
     if problem.kernel.is_indefinite or callable(problem.kernel.kind):
         return _fisher_on_positive_part(problem, gram, magnitude)
-    labels, ridge = problem.labels, _ridge(problem, total)
+    labels, ridge = problem.labels, max(_ridge(problem, total), _ROUNDING * magnitude)
     # With T the total scatter, B'B v = m (T + ridge) v has the same axes as Fisher's problem, and
     # (T + ridge)^-1 passes through the centred rows to become (gram + ridge)^-1.
     counts, eye = np.bincount(labels), np.eye(problem.positions)
-    members = (labels[:, None] == np.arange(len(counts))) - counts / len(labels)
-    between = np.kron(members / np.sqrt(counts), eye)
+    members = ((labels[:, None] == np.arange(len(counts))) - counts / len(labels)) / counts**0.5
+    between = np.kron(members, eye)
     gram[np.diag_indices_from(gram)] += ridge
-    solved = np.linalg.solve(gram, between)
-    scores = between - ridge * solved
-    reduced = between_factor(sum_by_label(scores, labels)[1], counts)
+    factor = np.linalg.cholesky(gram)
+    white = triangular_solve(factor, between, lower=True)
+    reduced = np.kron(members.T @ members, eye) - ridge * (white.T @ white)
     shares, mix = top_eigenpairs(reduced, problem.n_components)
     values = _fisher_ratios(shares / np.maximum(1 - shares, _ROUNDING))
-    vectors, scores = solved @ mix, scores @ mix
+    vectors = triangular_solve(factor.T, white @ mix, lower=False)
+    scores = between @ mix - ridge * vectors
     scale = inverse_root(np.sum(vectors * scores, axis=0) * (values > 0))
     return Axes(values, vectors * scale, total), scores * scale
 
@@ -100,7 +106,9 @@ def _fisher_on_positive_part(problem: Problem, gram: Array, magnitude: float) ->
 
 def _ridge(problem: Problem, total: float) -> float:
     """A share of the mean variance per input direction, so every route and kernel agrees on it."""
-    return problem.regularization * total / min(problem.width, problem.n_rows - problem.positions)
+    share = problem.regularization / min(problem.width, problem.n_rows - problem.positions)
+    # A ridge below the scatter's own rounding would leave it singular.
+    return max(share, 1e-12) * total
 
 
 def _fisher_ratios(values: Array) -> Array:

@@ -60,7 +60,9 @@ def landmarks(problem: Problem, give_up_at: int | None = None) -> Solution | Non
             return solution
         shortfall = error / (_MARGIN * problem.tol or 1e-16)
         # On faces the error falls about as rank ** -1.5; even as rank ** -2 it may not be enough.
-        if give_up_at and (rank >= most or rank * shortfall**0.5 > 2 * most):
+        # Fisher's falls more slowly still, so it gets no benefit of the doubt.
+        hopeless = rank * shortfall**0.5 > (2 if problem.labels is None else 1) * most
+        if give_up_at and (rank >= most or hopeless):
             return None
         if rank >= most:
             return solution

@@ -24,7 +24,7 @@ class Problem:
     labels: Array | None = None
     regularization: float = 0.0
     mean_image: bool = False
-    """Centre each row position on its own mean. Set by `labels`; otherwise for linear kernels."""
+    """For the linear methods: axes in pixel space, and a mean for each row position."""
     tol: float = 1e-2
     n_landmarks: int | None = None
     """Use this many landmarks, whatever the error."""

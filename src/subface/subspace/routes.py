@@ -48,16 +48,16 @@ SOLVERS = {
     ),
     "quadratic": Solver(
         quadratic,
-        lambda p: p.kernel.power == 2 and p.labels is None and p.positions == 1,
+        lambda p: p.kernel.power == 2 and p.labels is None and not p.mean_image,
         "kernel PCA or kernel 2DPCA with a polynomial of degree 2 and coef0 >= 0",
     ),
     "landmarks": Solver(
         landmarks,
-        lambda p: not p.kernel.is_indefinite and (p.labels is not None or p.positions == 1),
+        lambda p: not p.kernel.is_indefinite and not p.mean_image,
         "a kernel method and a positive kernel: no sigmoid, fractional degree or negative coef0",
     ),
     "blocked": Solver(
-        blocked, lambda p: p.labels is None and p.positions == 1, "kernel PCA or kernel 2DPCA"
+        blocked, lambda p: p.labels is None and not p.mean_image, "kernel PCA or kernel 2DPCA"
     ),
 }
 
