@@ -17,7 +17,15 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import make_pipeline
 
 from benchmarks.estimators_data import DATA, error, flat, matlab_faces, orl, rows
-from benchmarks.timing import Row, best_time, megabytes, peak_memory, print_table, seconds
+from benchmarks.timing import (
+    Row,
+    best_time,
+    megabytes,
+    peak_memory,
+    print_table,
+    seconds,
+    take_turns,
+)
 from subface.estimators import ICA, LDA, PCA, KernelPCA, KernelTwoDPCA
 from subface.subspace import Kernel, KernelColumns
 from subface.subspace.blocks import block_rows, map_blocks
@@ -227,6 +235,16 @@ def rates(data) -> Iterator[Row]:
         yield Row(work, time, note=note)
 
 
+def splits(data) -> Iterator[Row]:
+    """`evaluate` on two jobs, with one job as its peer."""
+    from subface import evaluate
+
+    for method, train in [("k2dpca", 5), ("k2dlda", 2), ("ica", 5)]:
+        run = partial(evaluate, data / "mat/ORL_32x32.mat", method, train)
+        two, one = take_turns(partial(run, jobs=2), partial(run, jobs=1), rounds=2)
+        yield Row(f"evaluate {method}, ten splits, two jobs beside one", two, one, 1)
+
+
 def plot(data, path):
     """Fit time against the number of images, beside scikit-learn while its matrix fits."""
     from matplotlib.figure import Figure
@@ -251,7 +269,7 @@ def plot(data, path):
     figure.savefig(path, dpi=130, bbox_inches="tight")
 
 
-PARTS = {part.__name__: part for part in (headline, growth, whole_images, untuned, rates)}
+PARTS = {part.__name__: part for part in (headline, growth, whole_images, untuned, rates, splits)}
 
 
 def main(argv=None) -> bool:

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import scipy.io
 
-from subface.errors import DataFileError
+from subface.errors import DataFileError, InputError
 from subface.evaluation import arrays
 from subface.evaluation.arrays import read_array_file
 
@@ -114,3 +114,15 @@ def test_the_files_that_researchers_pass_round(data):
     mean = old.mean(axis=0)
     assert np.abs(mean - mean[:, ::-1]).mean() < np.abs(mean - mean[::-1]).mean()
     assert read_array_file(data / "mat/UMIST.mat", None)[0].shape == (380, 112, 92)
+
+
+def test_a_stack_saved_beside_its_own_flat_rows_is_read_once(tmp_path):
+    path = write(tmp_path, "npz", data=IMAGES.reshape(6, -1), images=IMAGES, target=LABELS)
+    np.testing.assert_array_equal(read_array_file(path, None)[0], IMAGES)
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_a_missing_label_is_refused(gap):
+    for known in ("Ada", 1):
+        with pytest.raises(InputError, match="labels"):
+            arrays.as_stack(IMAGES, np.array([gap, *[known] * 5], object), None)

@@ -6,6 +6,7 @@ import pytest
 from face_stack import face_stack
 from PIL import Image
 from scenes import blank, write_people
+from scipy.sparse import csr_array
 from scipy.special import ndtr
 from sklearn import decomposition
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -13,7 +14,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, Normalizer
 
-from subface import TwoDPCA, evaluate, reproduce
+from subface import ICA, TwoDPCA, evaluate, reproduce
 from subface.errors import InputError, NotEnoughDataError
 from subface.evaluation import comparison, metrics
 from subface.evaluation.protocol import split
@@ -213,10 +214,23 @@ def test_what_cannot_work_is_explained(options, error, message):
         evaluate(**{"data": face_stack(), "method": "pca", **options})
 
 
-def test_kernel_2dpca_lands_within_three_points_of_the_paper_on_orl(data):
-    cells = reproduce(orl=data / "mat/ORL_32x32.mat")
+def test_sparse_features_score_as_dense_ones():
+    methods = [FunctionTransformer(csr_array), FunctionTransformer()]
+    sparse, dense = evaluate(face_stack(people=4), methods, splits=1)
+    assert sparse.cmc == dense.cmc
+
+
+def test_unordered_components_get_no_best_dimension_by_name_or_as_an_estimator():
+    results = evaluate(face_stack(people=4), ["ica", ICA(3)], 2, splits=1, best_dimension=True)
+    assert [result.best_dimension for result in results] == [None, None]
+
+
+@pytest.mark.parametrize(("name", "file"), [("orl", "ORL_32x32"), ("yale", "Yale_32x32")])
+def test_the_default_halves_the_papers_error_and_orl_reproduces(name, file, data):
+    cells = reproduce(**{name: data / f"mat/{file}.mat"})
     for train in (2, 3, 4, 5):
         column = {cell.method: cell for cell in cells if cell.train == train}
         paper = column["k2dpca"]
-        assert paper.accuracy == pytest.approx(paper.published, abs=0.03)
         assert 1 - column["gabor-k2dpca"].accuracy <= (1 - paper.published) / 2
+        if name == "orl":
+            assert paper.accuracy == pytest.approx(paper.published, abs=0.03)

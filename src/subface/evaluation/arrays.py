@@ -3,6 +3,7 @@
 import math
 import zlib
 from collections.abc import Iterable
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,10 @@ def as_stack(
     if not _is_vector(labels) or labels.dtype.kind not in "biufSUO":
         raise InputError(f"Give one number or name per image; the labels are {labels.shape}.")
     labels = labels.ravel()
+    if labels.dtype == object and not all(isinstance(label, str) for label in labels):
+        if not all(isinstance(label, Real) for label in labels):
+            raise InputError("Some labels are missing, or mix numbers and text. Give one kind.")
+        labels = labels.astype(np.float64)
     if images.dtype.kind not in "biuf" or images.ndim not in (2, 3) or not images.size:
         raise InputError(
             "The images must be grey values, as a stack (n, h, w) or as rows (n, h * w); "
@@ -82,7 +87,7 @@ def _is_vector(array: Array) -> bool:
 def _pick(variables: dict[str, Array]) -> tuple[Array, Array]:
     """The one array of images, and the vector that has an entry for each."""
     stacks = [array for array in variables.values() if array.ndim > 1 and not _is_vector(array)]
-    images = max(stacks, key=np.size, default=np.empty(()))
+    images = max(stacks, key=lambda array: (array.size, array.ndim), default=np.empty(()))
     labels = {
         name.lower(): array
         for name, array in variables.items()
@@ -90,8 +95,15 @@ def _pick(variables: dict[str, Array]) -> tuple[Array, Array]:
     }
     named = [name for name in labels if name in _LABEL_NAMES] or list(labels)
     # Beside the training images may lie the test images, which must not be dropped in silence.
-    rivals = [array for array in stacks if array.size * 10 > images.size]
-    if len(named) != 1 or len(rivals) != 1:
+    # The same images as flat rows, which scikit-learn's data sets also hold, are no rival.
+    rivals = [
+        array
+        for array in stacks
+        if array is not images
+        and array.size * 10 > images.size
+        and not np.array_equal(array.ravel(), images.ravel())
+    ]
+    if len(named) != 1 or rivals:
         found = ", ".join(f"{name} {array.shape}" for name, array in variables.items())
         raise InputError(
             f"cannot tell the images and the labels among: {found or 'no plain arrays'}. "

@@ -164,7 +164,11 @@ def _digest(pixels: Array) -> bytes:
 
 
 def _central_face(photo: Photo, cropped: bool) -> Face | None:
-    return next(iter(FaceSearch(cropped, face="central").find(photo)), None)
+    for face in FaceSearch(cropped, face="central").find(photo):
+        # Aligning now keeps that shared work out of the times of whichever method comes first.
+        _ = face.landmarks
+        return face
+    return None
 
 
 def _face_of(sample: Sample) -> Face | None:

@@ -41,7 +41,6 @@ class Baseline:
     spec: str
     estimator: Any
     distance: Distance = "euclidean"
-    ordered: bool = True
     size: tuple[int, int] | None = None
 
     @classmethod
@@ -62,7 +61,7 @@ class Baseline:
             _try_settings(name, estimator)
         text = ",".join(f"{key}={value}" for key, value in sorted(settings.items()))
         spec = f"{name}:{text}" if text else name
-        return cls(spec, estimator, cast(Distance, distance), recipe.ordered, size)
+        return cls(spec, estimator, cast(Distance, distance), size)
 
     @classmethod
     def of(cls, transformer: Any) -> "Baseline":
@@ -78,6 +77,11 @@ class Baseline:
     def aligns(self) -> bool:
         """Whether a face that came cropped is aligned too, rather than only resized."""
         return isinstance(self.estimator, estimators.ElasticGraph)
+
+    @property
+    def ordered(self) -> bool:
+        """Whether the first d components are the best d, so that one fit serves every dimension."""
+        return not isinstance(self.estimator, estimators.ICA | estimators.ElasticGraph)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -268,8 +272,9 @@ def _rarely_passed(scores: list[Scores], false_alarms: float, dimensions: int) -
 
 
 def _dense(features: Any) -> Floats:
-    """A transformer's output as (n, d), whether it is an array, a stack or a data frame."""
-    array = np.asarray(features, dtype=np.float64)
+    """A transformer's output as (n, d), whether it is dense, sparse, a stack or a data frame."""
+    dense = features.toarray() if hasattr(features, "toarray") else features
+    array = np.asarray(dense, dtype=np.float64)
     if not np.isfinite(array).all():
         raise InputError("The transformer returned NaN or infinity. Check its settings.")
     return array.reshape(len(array), -1)

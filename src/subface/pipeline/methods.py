@@ -20,8 +20,6 @@ class Recipe:
 
     estimator: str
     distance: Distance = "euclidean"
-    # Whether the first d components are the best d, so that one fit serves every dimension.
-    ordered: bool = True
 
 
 BASELINES = {
@@ -33,8 +31,8 @@ BASELINES = {
     "klda": Recipe("KernelLDA"),
     "2dlda": Recipe("TwoDLDA"),
     "k2dlda": Recipe("KernelTwoDLDA"),
-    "ica": Recipe("ICA", "cosine", ordered=False),
-    "ebgm": Recipe("ElasticGraph", "cosine", ordered=False),
+    "ica": Recipe("ICA", "cosine"),
+    "ebgm": Recipe("ElasticGraph", "cosine"),
 }
 METHODS = (DEFAULT_METHOD, *BASELINES)
 
