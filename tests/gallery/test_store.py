@@ -15,7 +15,6 @@ from subface.errors import GalleryError, InputError, ReadOnlyError
 from subface.gallery import Gallery
 from subface.gallery.database import FORMAT_VERSION
 from subface.gallery.records import FaceRecord, stored_face
-from subface.gallery.roster import Roster
 from subface.pipeline.face import Face
 from subface.pipeline.report import Person
 
@@ -214,11 +213,7 @@ def test_the_sample_follows_its_contract(limit, tmp_path):
             hashes = [FaceRecord.of("", face, None).hash for face in faces]
             people.append(sorted(zip(hashes, templates.tolist(), strict=True)))
         with gallery._store.reading():
-            store = gallery._store
-            roster = Roster(
-                store.people.values(), np.dtype(np.int8), lambda *at: store.templates(*at)[1]
-            )
-            templates, rows = roster.sample(limit)
+            templates, rows = gallery._store.roster().sample(limit)
     each = None if limit in (None, 200) else max(8, limit // 5)
     expected = [(row, t) for row, faces in enumerate(sorted(people)) for _, t in faces[:each]]
     assert list(zip(rows.tolist(), templates.tolist(), strict=True)) == expected[:limit]

@@ -26,6 +26,8 @@ class Store:
     def __init__(self, database: Database, progress: Progress | None = None) -> None:
         self.database = database
         self._execute = database.execute
+        self._roster: Roster | None = None
+        self._index: Index | None = None
         self._forget()
         with database.transaction():
             self._spec, fingerprint = self._model()
@@ -73,19 +75,23 @@ class Store:
         with self.writing():
             if self.people:
                 return False
+            self._roster = None
             self._execute("UPDATE model SET method = ?, fingerprint = ?", model)
         self.method, (self._spec, self._fingerprint) = method, model
         return True
 
+    def roster(self) -> Roster:
+        """The people in order."""
+        if self._roster is None:
+            self._roster = Roster(
+                self.people.values(), self.method.dtype, lambda *which: self.templates(*which)[1]
+            )
+        return self._roster
+
     def fitted(self) -> Index | None:
         """The method fitted to the people as they are now; None if there are none."""
         if self._index is None and self.people:
-            self._roster = self._roster or Roster(
-                self.people.values(),
-                self.method.dtype,
-                lambda person, limit: self.templates(person, limit)[1],
-            )
-            self._index = Index(self.method, self._roster, self.people)
+            self._index = Index(self.method, self.roster(), self.people)
         return self._index
 
     def add(self, records: Sequence[FaceRecord]) -> list[int | None]:
@@ -211,8 +217,7 @@ class Store:
         self.people: dict[str, Entry] = {}
         self.by_person: dict[int, Entry] = {}
         self._revision = 0
-        self._roster: Roster | None = None
-        self._index: Index | None = None
+        self._roster = self._index = None
 
     def _catch_up(self) -> None:
         """Apply the rows that any process has appended to `people` since the last look."""
