@@ -7,10 +7,12 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
-from typing import Any, TypeAlias, TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from typing import TypeAlias, TypeVar
 
 from subface.errors import InputError
+from subface.subspace.threads import block_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,6 +22,7 @@ Progress: TypeAlias = Callable[[int, int], None]
 MAX_JOBS = 256
 # Each job may hold a decoded photo, and more than this wait on the interpreter's lock.
 _MOST_BY_DEFAULT = 8
+_opencv_lock = threading.Lock()
 
 
 def job_count(jobs: int | None) -> int:
@@ -52,10 +55,8 @@ def ordered_map(
 def _in_threads(
     work: Callable[[Item], Result], items: Iterable[Item], jobs: int
 ) -> Iterator[Result]:
-    from concurrent.futures import Future, ThreadPoolExecutor
-
     pending: deque[Future[Result]] = deque()
-    with ONE_BLAS_THREAD, _ONE_OPENCV_THREAD, ThreadPoolExecutor(jobs) as pool:
+    with _libraries_held(), ThreadPoolExecutor(jobs) as pool:
         try:
             for item in items:
                 pending.append(pool.submit(work, item))
@@ -67,48 +68,42 @@ def _in_threads(
             pool.shutdown(cancel_futures=True)
 
 
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
+@contextmanager
+def _libraries_held() -> Iterator[None]:
+    """BLAS and OpenCV on one thread each, so that the cores go to whole photos.
 
-    return ThreadpoolController()  # searches the loaded libraries, which takes milliseconds
+    Only the thread that lowered BLAS's count can restore it, and any thread may finish a batch.
+    So a thread of its own does both.
+    """
+    held, done = threading.Event(), threading.Event()
+
+    def hold() -> None:
+        try:
+            with block_threads(), _one_opencv_thread():
+                held.set()
+                done.wait()
+        finally:
+            held.set()
+
+    keeper = threading.Thread(target=hold, daemon=True)
+    try:
+        keeper.start()
+        held.wait()
+        yield
+    finally:
+        done.set()
+    keeper.join()  # not for an abandoned batch, which may be closed as the interpreter exits
 
 
-def _limit_blas() -> Callable[[], object]:
-    return partial(_thread_pools().limit(limits=1, user_api="blas").restore_original_limits)
-
-
-def _limit_opencv() -> Callable[[], object]:
+@contextmanager
+def _one_opencv_thread() -> Iterator[None]:
+    """The count is process-wide, so of batches that overlap only the first changes it."""
     import cv2
 
-    restore = partial(cv2.setNumThreads, cv2.getNumThreads())
-    # 1 would join OpenCV's workers, and so hang in a forked process, which has none.
-    cv2.setNumThreads(0)
-    return restore
-
-
-class _SharedLimit:
-    """A process-wide setting that holds for as long as any thread is inside."""
-
-    def __init__(self, apply: Callable[[], Callable[[], object]]) -> None:
-        self._apply = apply
-        self._lock = threading.Lock()
-        self._users = 0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if self._users == 0:
-                self._restore = self._apply()
-            self._users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if self._users == 0:
-                self._restore()
-
-
-# One face's products are too small to share out, and on a busy machine BLAS's threads make them
-# several times slower by waiting for each other.
-ONE_BLAS_THREAD = _SharedLimit(_limit_blas)
-_ONE_OPENCV_THREAD = _SharedLimit(_limit_opencv)
+    with ExitStack() as undo:
+        if _opencv_lock.acquire(blocking=False):
+            undo.callback(_opencv_lock.release)
+            undo.callback(cv2.setNumThreads, cv2.getNumThreads())
+            # 1 would join OpenCV's workers, and so hang in a forked process, which has none.
+            cv2.setNumThreads(0)
+        yield

@@ -11,7 +11,7 @@ from subface.pipeline.acquire import Photo, PhotoLike, acquire
 from subface.pipeline.contracts import Method, Templates
 from subface.pipeline.detect import SMALLEST_FACE, detect
 from subface.pipeline.face import Face
-from subface.pipeline.parallel import ONE_BLAS_THREAD
+from subface.subspace.threads import block_threads
 
 # A face dominates another that it exceeds in width by this factor, and so over twice in area.
 DOMINANCE = 1.5
@@ -49,7 +49,9 @@ class FaceSearch:
 
     def find(self, photo: Photo) -> list[Face]:
         """The faces meant, left to right; none if the photo has fewer than `face`."""
-        with ONE_BLAS_THREAD:
+        # One face's products are too small to share out, and on a busy machine BLAS's threads make
+        # them several times slower by waiting for each other.
+        with block_threads():
             faces = detect(photo, cropped=self.cropped, min_face=self.min_face)
         if self.face is None or not faces:
             return faces
@@ -84,7 +86,7 @@ def prominent(faces: list[Face]) -> list[Face]:
 
 def templates_of(method: Method, faces: Sequence[Face]) -> Templates:
     """The faces' templates, shape (n, d)."""
-    with ONE_BLAS_THREAD:
+    with block_threads():
         return np.array([method.template(face) for face in faces])
 
 

@@ -20,9 +20,9 @@ from subface.pipeline.default import GaborK2DPCA
 from subface.pipeline.detect import box_of, confirm, default_min_face, refine
 from subface.pipeline.face import Box, Face, cut_crop
 from subface.pipeline.match import pair_scores, pair_threshold
-from subface.pipeline.parallel import ONE_BLAS_THREAD
 from subface.pipeline.shape import Pixels, pose, resample
 from subface.pipeline.video.frames import Frame
+from subface.subspace.threads import block_threads
 
 # In seconds: between searches for upright faces, and for tilted ones, which cost twice as much.
 _SEARCH_EVERY, _TILTED_EVERY = 0.25, 1.0
@@ -164,7 +164,7 @@ class Tracker:
     def advance(self, frame: Frame) -> list[Track]:
         """Take in the next frame, and return the tracks that have ended."""
         grey = np.asarray(cv2.cvtColor(frame.pixels, cv2.COLOR_BGR2GRAY), np.uint8)
-        with ONE_BLAS_THREAD:
+        with block_threads():
             return self._advance(grey, frame.time)
 
     def _advance(self, grey: Pixels, now: float) -> list[Track]:
