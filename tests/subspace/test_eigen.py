@@ -6,7 +6,8 @@ from subspace.textbook import faces
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from subface.subspace import Kernel, Problem, solve
-from subface.subspace.eigen import lanczos, triangular_solve
+from subface.subspace.eigen import lanczos
+from subface.subspace.triangular import cholesky_in_place, triangular_solve
 
 SIZE = 300
 SPECTRA = {
@@ -55,3 +56,12 @@ def test_triangular_solve_undoes_the_product(size, lower):
     factor = np.tril(rng.normal(size=(size, size))) / size + np.eye(size)
     matrix, expected = factor if lower else factor.T, rng.normal(size=(size, 3))
     np.testing.assert_allclose(triangular_solve(matrix, matrix @ expected, lower=lower), expected)
+
+
+@pytest.mark.parametrize("size", [1, 256, 530])
+def test_cholesky_in_place_equals_numpys(size):
+    rows = np.random.default_rng(0).normal(size=(size, 40))
+    matrix = rows @ rows.T + 1e-3 * np.eye(size)
+    np.testing.assert_allclose(
+        cholesky_in_place(matrix.copy()), np.linalg.cholesky(matrix), atol=1e-8
+    )

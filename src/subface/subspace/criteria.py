@@ -5,14 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from subface.subspace.blocks import Array
-from subface.subspace.eigen import (
-    EXACT,
-    require_finite,
-    top_eigenpairs,
-    triangular_solve,
-)
+from subface.subspace.eigen import EXACT, require_finite, top_eigenpairs
 from subface.subspace.moments import Moments, between_factor, sum_by_label
 from subface.subspace.problem import Problem
+from subface.subspace.triangular import cholesky_in_place, triangular_solve
 
 _ROUNDING = 16 * float(np.finfo(np.float64).eps)
 
@@ -63,7 +59,7 @@ def axes_from_moments(problem: Problem, moments: Moments, count: int, tol: float
 def axes_from_gram(problem: Problem, gram: Array, magnitude: float) -> tuple[Axes, Array]:
     """Axes as weights on the centred rows (Nhat and Lee, eq. 7), and the training scores.
 
-    `gram` is centred; `magnitude` is the size of the sums that centring it cancelled.
+    `gram` is centred, and may be overwritten; `magnitude` is the size of the sums that cancelled.
     """
     total = float(require_finite(np.trace(gram)))
     if problem.labels is None or total <= _ROUNDING * magnitude:
@@ -79,7 +75,7 @@ def axes_from_gram(problem: Problem, gram: Array, magnitude: float) -> tuple[Axe
     members = ((labels[:, None] == np.arange(len(counts))) - counts / len(labels)) / counts**0.5
     between = np.kron(members, eye)
     gram[np.diag_indices_from(gram)] += ridge
-    factor = np.linalg.cholesky(gram)
+    factor = cholesky_in_place(gram)
     white = triangular_solve(factor, between, lower=True)
     reduced = np.kron(members.T @ members, eye) - ridge * (white.T @ white)
     shares, mix = top_eigenpairs(reduced, problem.n_components)

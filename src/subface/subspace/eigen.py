@@ -111,31 +111,6 @@ def lanczos_capacity(count: int, block: int) -> int:
     return 4 * count + 12 * block + 64
 
 
-def triangular_inverse(lower: Array) -> Array:
-    """The inverse of a lower triangular matrix, by halves: NumPy's `inv` ignores the zeros."""
-    half = len(lower) // 2
-    if half < 24:
-        return np.tril(np.linalg.inv(lower))
-    inverse = np.zeros_like(lower)
-    inverse[:half, :half] = top = triangular_inverse(lower[:half, :half])
-    inverse[half:, half:] = bottom = triangular_inverse(lower[half:, half:])
-    inverse[half:, :half] = -bottom @ (lower[half:, :half] @ top)
-    return inverse
-
-
-def triangular_solve(matrix: Array, right: Array, *, lower: bool) -> Array:
-    """`inv(matrix) @ right` for a triangular matrix, by halves, for the same reason."""
-    half = len(matrix) // 2
-    if half < 32:
-        return np.asarray(np.linalg.inv(matrix) @ right)
-    first, second = (slice(half), slice(half, None))[:: 1 if lower else -1]
-    solved = np.empty(right.shape)
-    solved[first] = triangular_solve(matrix[first, first], right[first], lower=lower)
-    rest = right[second] - matrix[second, first] @ solved[first]
-    solved[second] = triangular_solve(matrix[second, second], rest, lower=lower)
-    return solved
-
-
 def _dense(matrix: Array, count: int) -> tuple[Array, Array]:
     values, vectors = np.linalg.eigh(require_finite(matrix))
     return values[::-1][:count], np.ascontiguousarray(vectors[:, ::-1][:, :count])

@@ -26,7 +26,7 @@ from subface.subspace.threads import block_threads
 
 MOST_EXACT_ROWS = 100_000
 _TILE = 384
-_REMEDY = "Use solver='auto' or 'landmarks' with a positive kernel, or fewer images."
+_REMEDY = "Use solver='auto' or 'landmarks' with a positive kernel, or fewer images or axes."
 
 
 def feature_count(problem: Problem) -> int:

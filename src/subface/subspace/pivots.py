@@ -3,8 +3,9 @@
 import numpy as np
 
 from subface.subspace.blocks import Array, block_rows, map_blocks
-from subface.subspace.eigen import require_finite, triangular_inverse
+from subface.subspace.eigen import require_finite
 from subface.subspace.kernels import Kernel, KernelColumns
+from subface.subspace.triangular import triangular_inverse
 
 # A row whose unexplained share of k(x, x) is below this adds only rounding error.
 _EXPLAINED = 1e-10
