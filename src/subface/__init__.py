@@ -23,7 +23,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "errors": (
         "SubfaceError InputError PhotoError NoFaceError GalleryError NotEnoughDataError "
-        "DataFileError MissingExtraError"
+        "DataFileError MissingExtraError NotEnrolledError NameTakenError ReadOnlyError"
     ),
     "estimators": (
         "PCA KernelPCA TwoDPCA KernelTwoDPCA LDA KernelLDA TwoDLDA KernelTwoDLDA ICA "

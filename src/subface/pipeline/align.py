@@ -44,7 +44,7 @@ def features_at(smoothed: list[NDArray[np.float32]], shapes: Shape) -> NDArray[n
 def advance(shapes: Shape, features: NDArray[np.float32], stage: NDArray[np.float32]) -> Shape:
     """Apply one regression, (features + 1, 2 L), whose steps are in each face's own frame."""
     steps = (features @ stage[:-1] + stage[-1]).view(np.complex64)
-    return shapes + pose(shapes)[0] * steps
+    return np.asarray(shapes + pose(shapes)[0] * steps)
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,6 @@ from subface.pipeline.contracts import Scores
 # Look-alikes make high scores commoner than in a normal distribution, about as in Student's.
 _TAIL_DEGREES = 32
 _PRIOR_PAIRS = 2.5
-# A higher score between two names means one person under both, and says nothing of strangers.
-_SAME_PERSON = 0.45
 
 
 @dataclass(frozen=True)
@@ -28,15 +26,13 @@ class Strangers:
         t = math.sqrt(_TAIL_DEGREES * math.expm1(z * z / (_TAIL_DEGREES - 0.5)))
         return self.mean + self.spread * math.copysign(t, z)
 
-    def given(self, scores: Scores, people: int, likeness: float) -> "Strangers":
-        """Move from this prior towards the scores that so many people gave each other.
+    def given(self, scores: Scores, pairs: int, likeness: float) -> "Strangers":
+        """Move from this prior towards the scores seen among so many pairs of people.
 
         `likeness` is the mean similarity of those people, which is zero for unrelated photos.
         """
         # A person's photos resemble each other, so the evidence is counted in pairs of people.
-        pairs = people * (people - 1) / 2
         trust = pairs / (pairs + _PRIOR_PAIRS)
-        scores = scores.clip(max=_SAME_PERSON)
         # Where a camera or a room is shared, a few strangers share glasses or a beard as well,
         # and score higher than the spread among the others suggests.
         seen = float(scores.mean()) + 0.5 * min(max(likeness, 0), 0.12)
@@ -48,4 +44,4 @@ class Strangers:
 # One camera in one room makes strangers look alike. Until a gallery shows otherwise, assume so.
 AGAINST_A_PHOTO = Strangers(mean=0.11, spread=0.07)
 # The mean of several photos keeps what they share, the room included, and loses the rest.
-AGAINST_A_PERSON = Strangers(mean=0.135, spread=0.07)
+AGAINST_A_PERSON = Strangers(mean=0.14, spread=0.07)

@@ -10,7 +10,7 @@ from subface.pipeline.extract import HEAD_SIZE, Extractor, quantise
 from subface.pipeline.face import CLOSE_FRAMING, HEAD_FRAMING, Face, framings
 from subface.pipeline.match import Discriminant
 from subface.pipeline.model import face_model
-from subface.pipeline.shape import pose
+from subface.pipeline.shape import pose_of
 
 # Raise this with any change to the code that alters templates, so that galleries rebuild theirs.
 _RECIPE = 1
@@ -49,10 +49,10 @@ def _with_framing(extractor: Extractor, face: Face, aligned: Floats) -> Floats:
     """
     frames = framings(face.crop)
     found = np.interp(face.likeness, (-4, 1), (0, 1))
-    size = abs(pose(face.landmarks)[0][0]) / np.sqrt(face.crop.size)
+    size = abs(pose_of(face.landmarks)[0]) / np.sqrt(face.crop.size)
     close = np.interp(size, (1.2, 1.35), (0, 1))
     detail = found * aligned
-    if framed := 1.6 * found * close + 0.3 * (1 - found):
+    if framed := 2 * found * close + 0.3 * (1 - found):
         detail += framed * extractor.face_vector(face.crop, frames[CLOSE_FRAMING])
     head = extractor.head_vector(face.crop, frames[HEAD_FRAMING])
     parts = detail, (0.35 * found * (1 - close) + 1 - found) * head

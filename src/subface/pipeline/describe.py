@@ -88,7 +88,7 @@ def strips(crop: Pixels, shape: Shape) -> Floats:
 
 def _magnitudes(bank: GaborBank, patch: Floats, step: int) -> Floats:
     """Shape (scales, orientations, rows, columns)."""
-    magnitudes = np.abs(bank.responses(patch[None], step)[0])
+    magnitudes: Floats = np.abs(bank.responses(patch[None], step)[0])
     return magnitudes.reshape(bank.scales, bank.orientations, *magnitudes.shape[1:])
 
 

@@ -7,10 +7,14 @@ from subface.errors import InputError
 from subface.pipeline.acquire import Photo
 from subface.pipeline.cascade import Candidate, candidates
 from subface.pipeline.face import CROP_SIDE, CROP_START, Box, Face, align, cut_crop, framings
-from subface.pipeline.shape import Pixels, Shape, pose
+from subface.pipeline.shape import Pixels, Shape, pose_of
 
 SMALLEST_FACE = 20
+# Log odds of being a face, from face space and the cascade's votes.
 _LEAST_EVIDENCE = 2.0
+# A profile is no more like a frontal face than scenery is, so of crops only blanks are ruled out.
+_BLANK = -20.0
+_SIZE_TOLERANCE = 0.8
 
 
 def default_min_face(size: tuple[int, int]) -> float:
@@ -22,17 +26,22 @@ def detect(photo: Photo, *, cropped: bool = False, min_face: float | None = None
     """The photo's faces from left to right. With `cropped` the photo is one face, or none."""
     if cropped:
         face = Face((0, 0, *photo.size), _shrunk(photo.grey), cropped=True)
-        return [face] if face.is_face else []
+        return [face] if face.likeness > _BLANK else []
     if min_face is None:
         min_face = default_min_face(photo.size)
     elif not min_face >= SMALLEST_FACE:
         raise InputError(f"The smallest face must be at least {SMALLEST_FACE} pixels wide.")
     zoom = photo.size[0] / photo.grey.shape[1]
-    found = confirm(photo.grey, candidates(photo.grey, min_face / zoom))
-    found = found or _filling_the_frame(photo.grey, min_face / zoom)
+    grey, least = photo.grey, min_face / zoom
+    found = (
+        confirm(grey, candidates(grey, least))
+        or confirm(grey, _mirror_candidates(grey, least))
+        or _filling_the_frame(grey)
+    )
     faces = [
         Face(box_of(scale, shift, zoom, photo.size), cut_crop(photo.grey, scale, shift), False)
         for scale, shift in found
+        if abs(scale) >= _SIZE_TOLERANCE * least
     ]
     return sorted(faces, key=lambda face: face.box)
 
@@ -44,8 +53,7 @@ def confirm(grey: Pixels, proposed: list[Candidate]) -> list[tuple[complex, comp
         shape, likeness = refine(grey, candidate.scale, candidate.shift)
         evidence = likeness + 2 * np.log(candidate.votes)
         if evidence > _LEAST_EVIDENCE:
-            scale, shift = pose(shape)
-            judged.append((evidence, complex(scale[0]), complex(shift[0])))
+            judged.append((evidence, *pose_of(shape)))
     kept: list[tuple[complex, complex]] = []
     for _, scale, shift in sorted(judged, key=lambda entry: -entry[0]):
         if all(abs(shift - at) > 0.5 * max(abs(scale), abs(size)) for size, at in kept):
@@ -56,17 +64,26 @@ def confirm(grey: Pixels, proposed: list[Candidate]) -> list[tuple[complex, comp
 def refine(grey: Pixels, scale: complex, shift: complex) -> tuple[Shape, float]:
     """The landmarks in the photo that a rough pose leads to, and their likeness to a face."""
     shape, likeness = align(cut_crop(grey, scale, shift), CROP_START[None])
-    crop_scale, crop_shift = pose(CROP_START)
+    crop_scale, crop_shift = pose_of(CROP_START)
     return (shape - crop_shift) / crop_scale * scale + shift, likeness
 
 
-def _filling_the_frame(grey: Pixels, min_face: float) -> list[tuple[complex, complex]]:
+def _mirror_candidates(grey: Pixels, min_face: float) -> list[Candidate]:
+    """A second opinion: the cascade is not symmetric, and this scan falls between the first's."""
+    far_side = grey.shape[1] - 1
+    return [
+        Candidate(each.scale.conjugate(), far_side - each.shift.conjugate(), each.votes)
+        for each in candidates(np.asarray(cv2.flip(grey, 1), np.uint8), 1.06 * min_face)
+    ]
+
+
+def _filling_the_frame(grey: Pixels) -> list[tuple[complex, complex]]:
     """A face cut so close that the cascade, which needs its outline, passes it by."""
     small = _shrunk(grey)
     shape, likeness = align(small, framings(small))
     zoom = max(grey.shape) / max(small.shape)
-    scale, shift = (complex(part[0]) for part in pose((shape + 0.5 + 0.5j) * zoom - 0.5 - 0.5j))
-    return [(scale, shift)] if likeness > _LEAST_EVIDENCE and abs(scale) >= min_face else []
+    scale, shift = pose_of((shape + 0.5 + 0.5j) * zoom - 0.5 - 0.5j)
+    return [(scale, shift)] if likeness > _LEAST_EVIDENCE else []
 
 
 def _shrunk(grey: Pixels) -> Pixels:
@@ -78,6 +95,7 @@ def _shrunk(grey: Pixels) -> Pixels:
 
 
 def box_of(scale: complex, shift: complex, zoom: float, size: tuple[int, int]) -> Box:
+    """The upright square about a pose, in a photo of this size that is `zoom` times as large."""
     centre, half = np.array([shift.real, shift.imag]) + 0.5, abs(scale) / 2
     corners = np.clip(np.rint([(centre - half) * zoom, (centre + half) * zoom]), 0, size)
     (x, y), (width, height) = corners[0], corners[1] - corners[0]

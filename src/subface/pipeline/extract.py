@@ -51,4 +51,4 @@ class Extractor:
 
 def quantise(vector: Floats) -> NDArray[np.int8]:
     """A direction as bytes."""
-    return np.rint(vector * (127 / max(float(abs(vector).max()), 1e-12))).astype(np.int8)
+    return np.asarray(np.rint(vector * (127 / max(float(abs(vector).max()), 1e-12))), np.int8)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from subface.pipeline.model import face_model
-from subface.pipeline.shape import MEAN_SHAPE, Pixels, Shape, Window, resample
+from subface.pipeline.shape import MEAN_SHAPE, Pixels, Shape, Window, mirrored, resample, rigid
 
 Box = tuple[int, int, int, int]
 
@@ -18,8 +18,6 @@ CROP_START: Shape = MEAN_SHAPE * CROP_SIDE / 1.5 + (CROP_SIDE - 1) / 2 * (1 + 1j
 _FRAMINGS = np.array([(0.91, 0.54), (1.2, 0.45), (1.55, 0.37), (0.66, 0.5), (0.48, 0.5)])
 HEAD_FRAMING, CLOSE_FRAMING = 0, 2
 _PORTRAIT = Window(64, 80, pixels_per_box=64, centre_y=0.03)
-# A profile is no more like a frontal face than scenery is, so little can be ruled out by this.
-_LEAST_LIKENESS = -20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +34,8 @@ class Face:
         # In Python 3.11 a cached_property holds one lock for all faces, which stalls other threads.
         if not self._found:
             starts = framings(self.crop) if self.cropped else CROP_START[None]
-            self._found.append(align(self.crop, starts))
+            shape, likeness = align(self.crop, starts)
+            self._found.append(((shape + _in_the_mirror(self.crop, shape)) / 2, likeness))
         return self._found[0]
 
     @property
@@ -48,11 +47,6 @@ class Face:
     def likeness(self) -> float:
         """The log odds that this is a face seen from the front."""
         return self._alignment[1]
-
-    @property
-    def is_face(self) -> bool:
-        """False for a blank picture."""
-        return self.likeness > _LEAST_LIKENESS
 
     @property
     def aligned(self) -> Pixels:
@@ -75,7 +69,8 @@ def framings(crop: Pixels) -> Shape:
     """Where the landmarks of a picture that is one face may lie, shape (n, L)."""
     height, width = crop.shape
     sizes, levels = _FRAMINGS.T[..., None]
-    return MEAN_SHAPE * sizes * np.sqrt(height * width) + (width - 1) / 2 + 1j * levels * height
+    centres = (width - 1) / 2 + 1j * levels * height
+    return np.asarray(MEAN_SHAPE * sizes * np.sqrt(height * width) + centres)
 
 
 def align(crop: Pixels, starts: Shape) -> tuple[Shape, float]:
@@ -85,3 +80,10 @@ def align(crop: Pixels, starts: Shape) -> tuple[Shape, float]:
     likeness = model.face_space.likeness(features)
     best = likeness.argmax()
     return shapes[best], float(likeness[best])
+
+
+def _in_the_mirror(crop: Pixels, shape: Shape) -> Shape:
+    """A second opinion on the landmarks, whose errors partly cancel the first's."""
+    width = crop.shape[1]
+    found, _ = align(crop[:, ::-1], mirrored(rigid(shape), width)[None])
+    return mirrored(found, width)

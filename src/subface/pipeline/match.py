@@ -16,10 +16,11 @@ from subface.pipeline.model import face_model
 
 _SAMPLE = 512
 _SHORTLIST = 64
-_FOLDS = 5
+# Two names whose means score above this are one person, and say nothing about strangers.
+_SAME_PERSON = 0.5
 # How hard to discount each direction in which one person's photos differ, each person's own
 # direction when scoring another, and the direction that everybody shares.
-_WITHIN, _BETWEEN, _SHARED = 2.0, 1.0, 2.0
+_WITHIN, _BETWEEN, _SHARED = 2.0, 0.8, 2.0
 # Strangers' head vectors scatter this many times as widely as their face vectors.
 _HEAD_SPREAD = 4.5
 
@@ -28,7 +29,7 @@ def pair_scores(first: Templates, second: Templates) -> Scores:
     """The similarity of each of n templates to each of m, with no gallery: (n, m)."""
     left, right = unit(first), unit(second)
     doubt = np.maximum(_doubt(left)[:, None], _doubt(right))
-    return np.asarray(_levelled(left) @ _levelled(right).T / doubt, np.float64)
+    return _discounted(_levelled(left) @ _levelled(right).T, doubt)
 
 
 def pair_threshold(false_alarms: float) -> Threshold:
@@ -52,26 +53,27 @@ class Discriminant:
         self._metric = self._sample.metric(np.ones(len(self._sample.means), bool))
 
     def search(self, templates: Templates, top: int) -> tuple[Rows, Scores]:
-        probes, people = _probes(templates), len(self._centroids)
+        probes, people = unit(templates), len(self._centroids)
         if people <= _SAMPLE:
             rows = np.broadcast_to(np.arange(people), (len(probes), people))
-            scores = probes @ self._everyone.T
+            scores = _scores(probes, self._everyone)
         else:
             # Only the length of each person's direction is missing here, and those differ little.
             rough = self._metric.apply(probes) @ self._centroids.T / self._lengths
             count = min(people, max(_SHORTLIST, top))
             rows = np.argpartition(-rough, count - 1, axis=1)[:, :count]
-            scores = np.stack([self._directions(r) @ p for r, p in zip(rows, probes, strict=True)])
+            pairs = zip(probes[:, None], rows, strict=True)
+            scores = np.vstack([_scores(probe, self._directions(own)) for probe, own in pairs])
         best = np.argsort(-scores, axis=1, kind="stable")[:, :top]
-        return np.take_along_axis(rows, best, 1), np.take_along_axis(scores, best, 1).astype(float)
+        return np.take_along_axis(rows, best, axis=1), np.take_along_axis(scores, best, axis=1)
 
     def score(self, templates: Templates, row: int) -> Scores:
-        return np.asarray(_probes(templates) @ self._directions(np.array([row]))[0], np.float64)
+        return _scores(unit(templates), self._directions(np.array([row])))[:, 0]
 
     def threshold(self, false_alarms: float, *, one_person: bool = False) -> Threshold:
         people = len(self._centroids)
         value = self._strangers.rarely_passed(false_alarms, 1 if one_person else people)
-        if people == 1:
+        if self._strangers is AGAINST_A_PERSON:
             return Threshold(value, "a cautious prior, until a second person is enrolled")
         basis = (
             f"{len(self._sample.faces)} faces of {len(self._sample.means)} enrolled people, "
@@ -90,17 +92,19 @@ class Discriminant:
     def _strangers(self) -> Strangers:
         """Refit without the people scored: the fit keeps them apart as it cannot a stranger."""
         sample, people = self._sample, len(self._sample.means)
-        folds = np.arange(people) % _FOLDS
-        scores = [
-            _probes(sample.faces[~kept[sample.people]])
-            @ sample.metric(kept).directions(sample.means[kept]).T
-            for kept in (folds != fold for fold in np.unique(folds) if people > 1)
-        ]
-        seen = np.concatenate([np.empty(0), *(block.ravel() for block in scores)])
-        if not len(seen):
+        likeness = pair_scores(sample.means, sample.means)
+        different = (likeness < _SAME_PERSON) & ~np.eye(people, dtype=bool)
+        if not different.any():
             return AGAINST_A_PERSON
-        pairs = pair_scores(sample.means, sample.means)[np.triu_indices(people, 1)]
-        return AGAINST_A_PERSON.given(seen, people, float(pairs.mean()))
+        # Leaving out a third of a large sample changes it little, and saves time.
+        folds = np.arange(people) % (5 if people < 40 else 3)
+        seen = []
+        for kept in (folds != fold for fold in np.unique(folds)):
+            out = ~kept[sample.people]
+            scores = _scores(sample.faces[out], sample.metric(kept).directions(sample.means[kept]))
+            seen.append(scores[different[sample.people[out]][:, kept]])
+        pairs = int(different.sum()) // 2
+        return AGAINST_A_PERSON.given(np.concatenate(seen), pairs, likeness[different].mean())
 
 
 class _Metric:
@@ -138,9 +142,14 @@ class _Sample:
         return _Metric(np.concatenate(parts, dtype=np.float32))
 
 
-def _probes(templates: Templates) -> Floats:
-    vectors = unit(templates)
-    return np.asarray(_levelled(vectors) / _doubt(vectors)[:, None])
+def _scores(probes: Floats, directions: Floats) -> Scores:
+    return _discounted(_levelled(probes) @ directions.T, _doubt(probes)[:, None])
+
+
+def _discounted(cosines: Floats, doubt: Floats) -> Scores:
+    """Divide by the doubt, which fades as two templates become the same."""
+    sines = np.sqrt(np.maximum(1 - np.square(cosines), 0))
+    return np.asarray(cosines / (1 + (doubt - 1) * sines), np.float64)
 
 
 def _levelled(vectors: Floats) -> Floats:

@@ -43,6 +43,23 @@ def pose(shapes: Shape) -> tuple[Shape, Shape]:
     return shapes @ _TO_SCALE[:, None], shapes @ _TO_SHIFT[:, None]
 
 
+def pose_of(shape: Shape) -> tuple[complex, complex]:
+    """The `pose` of one shape (L,)."""
+    scale, shift = pose(shape)
+    return complex(scale[0]), complex(shift[0])
+
+
+def affine(scale: complex, shift: complex) -> NDArray[np.float64]:
+    """A similarity transform as OpenCV's matrix."""
+    return np.array([[scale.real, -scale.imag, shift.real], [scale.imag, scale.real, shift.imag]])
+
+
+def rigid(shapes: Shape) -> Shape:
+    """The mean shape in the pose of each of these."""
+    scale, shift = pose(shapes)
+    return scale * MEAN_SHAPE + shift
+
+
 def mirrored(shapes: Shape, width: int) -> Shape:
     """The landmarks of the same faces in pictures flipped left to right."""
     return (width - 1 - shapes.conj())[..., MIRRORED_ORDER]
@@ -71,11 +88,11 @@ class Window:
     def _from_landmarks(self) -> NDArray[np.complex64]:
         """The pose plus a smooth spread of what it leaves over, which is linear in the shape."""
         points = self.points.reshape(-1, 1)
-        rigid = points * _TO_SCALE + _TO_SHIFT
+        posed = points * _TO_SCALE + _TO_SHIFT
         left_over = np.eye(len(MEAN_SHAPE)) - (MEAN_SHAPE[:, None] * _TO_SCALE + _TO_SHIFT)
         among = _influence(MEAN_SHAPE[:, None]) + 0.02 * np.eye(len(MEAN_SHAPE))
         spread = np.linalg.solve(among, _influence(points).T).T
-        return (rigid + self.flexibility * spread @ left_over).astype(np.complex64)
+        return np.asarray(posed + self.flexibility * spread @ left_over, np.complex64)
 
     def places(self, shape: Shape) -> NDArray[np.float32]:
         """Where each pixel lies in a picture with these landmarks: (height, width, 2) of x, y."""
@@ -84,7 +101,7 @@ class Window:
 
     def smooth(self, picture: Pixels, shape: Shape) -> NDArray[np.float32]:
         """Blur a picture just enough that `cut` does not alias."""
-        shrink = float(abs(pose(shape)[0][0])) / self.pixels_per_box
+        shrink = abs(pose_of(shape)[0]) / self.pixels_per_box
         sigma = 0.45 * np.sqrt(max(shrink**2 - 1, 0.01))
         return np.asarray(cv2.GaussianBlur(picture.astype(np.float32), (0, 0), sigma), np.float32)
 
@@ -116,7 +133,7 @@ def resample(picture: Pixels, step: complex, centre: complex, size: tuple[int, i
         picture = np.asarray(cv2.resize(part, shrunk, interpolation=cv2.INTER_AREA), np.uint8)
         corner = (corner - complex(left, top) + 0.5 + 0.5j) / factor - 0.5 - 0.5j
         step /= factor
-    matrix = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
+    matrix = affine(step, corner)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     warped = cv2.warpAffine(picture, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     return np.asarray(warped, np.uint8)

@@ -19,7 +19,7 @@ from subface.training.landmarks import find_landmarks, train_aligner
 from subface.training.templates import train_extractor
 
 FEWEST_PEOPLE = 20
-# Memory grows by about 0.4 MB a photo.
+# Memory grows by about 0.6 MB a photo.
 MOST_PHOTOS = 20_000
 
 

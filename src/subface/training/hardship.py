@@ -1,4 +1,4 @@
-"""Harsh light and tight crops, which news photos lack, simulated on a rough model of a head."""
+"""What news photos lack, simulated: harsh light, close crops, distance, a change of glasses."""
 
 from functools import cache
 
@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from subface.pipeline.shape import Pixels, Shape, Window, pose
+from subface.pipeline.shape import EYES, Pixels, Shape, Window, affine, pose_of
 
 _HEAD = Window(96, 96, pixels_per_box=60)
 _LIGHTS = 300
@@ -45,10 +45,8 @@ def _shading(light: int) -> NDArray[np.float32]:
 
 def relight(crop: Pixels, shape: Shape, rng: np.random.Generator) -> Pixels:
     """The face under one lamp, with a little stray light and sensor noise."""
-    scale, shift = (complex(part[0]) for part in pose(shape))
-    step = scale / _HEAD.pixels_per_box
-    corner = scale * _HEAD.points[0, 0] + shift
-    to_crop = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
+    scale, shift = pose_of(shape)
+    to_crop = affine(scale / _HEAD.pixels_per_box, scale * _HEAD.points[0, 0] + shift)
     shading = _shading(int(rng.integers(_LIGHTS)))
     lamp = cv2.warpAffine(shading, to_crop, crop.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
     stray = np.float32(np.exp(rng.uniform(np.log(0.02), np.log(0.4))))
@@ -58,16 +56,39 @@ def relight(crop: Pixels, shape: Shape, rng: np.random.Generator) -> Pixels:
 
 def trim(crop: Pixels, shape: Shape, rng: np.random.Generator) -> tuple[Pixels, Shape]:
     """The face cut close, with its landmarks in the smaller picture."""
-    scale, shift = pose(shape)
+    scale, shift = pose_of(shape)
     reach = rng.uniform((-0.5, -0.55, 0.29, 0.42), (-0.29, -0.22, 0.5, 0.65)) * abs(scale)
-    edges = np.maximum(reach + np.tile([shift[0].real, shift[0].imag], 2), 0).astype(int)
+    edges = np.maximum(reach + np.tile([shift.real, shift.imag], 2), 0).astype(int)
     left, top, right, bottom = edges
     return crop[top:bottom, left:right], shape - complex(left, top)
 
 
+def put_on_glasses(crop: Pixels, shape: Shape, rng: np.random.Generator) -> Pixels:
+    """The face behind frames of a random shape, whose lenses are sometimes tinted."""
+    left, right = shape[EYES]
+    y, x = np.indices(crop.shape)
+    # In eye distances from the bridge of the nose, with both sides folded onto one.
+    place = (x + 1j * y - (left + right) / 2) / (right - left) - 1j * rng.uniform(0, 0.15)
+    across, down = abs(place.real), place.imag
+    wide, tall, squareness, thickness = rng.uniform((0.36, 0.2, 2, 0.012), (0.48, 0.42, 4, 0.04))
+    radius = np.linalg.norm([(across - 0.1 - wide) / wide, down / tall], squareness, axis=0)
+    beyond_rim = (radius - 1) * tall
+    bar = np.where((radius > 1) & (across < 1.15), abs(down + tall / 2), np.inf)
+    pixel = 1 / abs(right - left)
+    frame = np.clip(0.5 + (thickness - np.minimum(abs(beyond_rim), bar)) / pixel, 0, 1)
+    tint = rng.uniform(0.2, 0.7) if rng.random() < 0.15 else rng.uniform(0, 0.15)
+    seen = crop * (1 - tint * np.clip(0.5 - beyond_rim / pixel, 0, 1))
+    colour = np.median(crop[radius < 1.5]) * rng.choice([0.2, 0.4, 0.6, 1.4])
+    return np.asarray(np.clip(seen + frame * (colour - seen), 0, 255), np.uint8)
+
+
 def degrade(crop: Pixels, shape: Shape, rng: np.random.Generator) -> tuple[Pixels, Shape]:
-    """The face relit, cut close, seen from afar, or several of these, with its landmarks."""
-    relit, trimmed, distant = np.unpackbits(np.uint8([rng.integers(1, 8)]))[-3:]
+    """The face under one hardship or several, with its landmarks."""
+    chosen = rng.random(4) < (0.15, 0.3, 0.15, 0.25)
+    chosen[rng.integers(4)] = True
+    spectacled, relit, distant, trimmed = chosen
+    if spectacled:
+        crop = put_on_glasses(crop, shape, rng)
     if relit:
         crop = relight(crop, shape, rng)
     if distant:

@@ -8,7 +8,7 @@ from scipy.linalg import solve
 
 from subface.pipeline.align import CELLS, WINDOW, Aligner, advance, features_at
 from subface.pipeline.pooling import pool
-from subface.pipeline.shape import MEAN_SHAPE, Pixels, Shape, mirrored, pose
+from subface.pipeline.shape import MEAN_SHAPE, Pixels, Shape, mirrored, pose, rigid
 from subface.training.hardship import relight, trim
 
 _BATCH = 4
@@ -45,10 +45,9 @@ def train_aligner(crops: Sequence[Pixels], shapes: Shape, rng: np.random.Generat
         pictures.append(WINDOW.smooth(picture, shape))
         goals.append(shape)
     truth = np.array(goals)
-    scale, shift = pose(truth)
-    severity = rng.uniform(0.3, 1.5, scale.shape)
-    rigid = scale * MEAN_SHAPE + shift
-    current = rigid + severity * (_disturb(rigid, rng, shift=0.06, turn=0.2, zoom=0.12) - rigid)
+    severity = rng.uniform(0.3, 1.5, (len(truth), 1))
+    current = rigid(truth)
+    current += severity * (_disturb(current, rng, shift=0.06, turn=0.2, zoom=0.12) - current)
     stages = []
     for _ in range(_STAGES):
         features = _features(pictures, current)
@@ -100,12 +99,12 @@ def _regress(
     if reach is None:
         weights = solve(scatter, cross, assume_a="pos")
     else:
-        x, y = pool(np.float32([WINDOW.points.real, WINDOW.points.imag]), CELLS, 0.45)
+        x, y = pool(np.array([WINDOW.points.real, WINDOW.points.imag], np.float32), CELLS, 0.45)
         cells = np.resize(x + 1j * y, len(mean))
         weights = np.zeros_like(cross)
         for index, landmark in enumerate(MEAN_SHAPE):
             near = np.flatnonzero(abs(cells - landmark) < reach)
-            own = np.ix_(near, [2 * index, 2 * index + 1])
+            own = np.ix_(near, 2 * index + np.arange(2))
             weights[own] = solve(scatter[np.ix_(near, near)], cross[own], assume_a="pos")
     return np.vstack([weights, steps.mean(axis=0) - mean @ weights]).astype(np.float32)
 

@@ -17,8 +17,8 @@ from subface.training.hardship import degrade, relight
 
 _LANDMARKS, _COMPONENTS = 96, 40
 _ENCODER_FACES = 300
-_DEGRADED_FACES = 1500
-_NUISANCE_AXES = 3000
+_DEGRADED_FACES = 3000
+_NUISANCE_AXES = 3500
 
 
 def train_extractor(
@@ -32,19 +32,20 @@ def train_extractor(
 
     faces = [(crop, landmarks(crop, CROP_START)) for crop in crops]
     chosen = rng.permutation(len(faces))[:_DEGRADED_FACES]
-    degraded = [degrade(*faces[index], rng) for index in chosen]
+    subset = [faces[index] for index in chosen]
+    degraded = [degrade(crop, shape, rng) for crop, shape in subset]
     degraded = [(crop, landmarks(crop, shape)) for crop, shape in degraded]
 
-    encoder = _train_encoder(np.stack([jets(*faces[i]) for i in chosen[:_ENCODER_FACES]]), rng)
+    encoder = _train_encoder(np.stack([jets(*face) for face in subset[:_ENCODER_FACES]]), rng)
     cells = [encoder.encode(jets(*face)) for face in faces + degraded]
-    cell_means = sum(each.mean(axis=0) for each in cells[: len(faces)]) / np.float32(len(faces))
+    cell_means = np.mean([each.mean(axis=0) for each in cells[: len(faces)]], axis=0)
     plain, changed = np.split(np.stack([descriptor(c, cell_means) for c in cells]), [len(faces)])
     del cells
     weights = _cell_weights(plain, people)
-    face = _whitening(plain, people, changed - plain[chosen], weights, FACE_SIZE, damping=0.9)
+    face = _whitening(plain, people, changed - plain[chosen], weights, FACE_SIZE, damping=1.0)
 
     heads = np.stack([strips(crop, CROP_START) for crop in crops])
-    relit = np.stack([strips(relight(*faces[index], rng), CROP_START) for index in chosen])
+    relit = np.stack([strips(relight(crop, shape, rng), CROP_START) for crop, shape in subset])
     weights = np.ones(heads.shape[1], np.float32)
     head = _whitening(heads, people, relit - heads[chosen], weights, HEAD_SIZE, damping=5.0)
     return Extractor(encoder, cell_means, face, head, face.apply(plain).var(axis=0))
@@ -76,7 +77,7 @@ def _cell_weights(descriptors: Floats, people: NDArray[np.intp]) -> Floats:
     cells = CELLS[0] * CELLS[1]
     within = np.square(_differences(_by_person(descriptors, people))).mean(axis=0)
     ratio = descriptors.var(axis=0).reshape(cells, -1).sum(1) / within.reshape(cells, -1).sum(1)
-    weights = np.maximum(ratio - 1, 0.01)
+    weights = np.maximum(ratio - 1, 0.01) ** 0.9
     return np.repeat(weights, descriptors.shape[1] // cells).astype(np.float32)
 
 
@@ -98,9 +99,9 @@ def _whitening(
     real = _differences(groups)
     floor = damping * np.square(real).sum(axis=1).mean()
     # Alternate signs, or centring would remove the very shift that degrading causes.
-    signs = np.resize(np.float32([0.5, -0.5]), len(simulated))[:, None]
+    signs = np.resize(np.array([0.6, -0.6], np.float32), len(simulated))[:, None]
     nuisance = _principal_axes(np.concatenate([real, simulated * weights * signs]), _NUISANCE_AXES)
-    cuts = np.float32(1 - (1 + nuisance.eigenvalues_ / floor) ** -0.5)
+    cuts = (1 - (1 + nuisance.eigenvalues_ / floor) ** -0.5).astype(np.float32)
     directions = nuisance.components_.reshape(len(cuts), -1).astype(np.float32)
 
     def damp(vectors: Floats) -> Floats:
