@@ -17,8 +17,8 @@ from benchmarks.accuracy import Line, Trial, print_lines
 from benchmarks.estimators_data import DATA
 from benchmarks.recognisers import Subface
 from subface.pipeline.acquire import acquire
-from subface.pipeline.cascade import candidates
-from subface.pipeline.detect import confirm, detect, refine
+from subface.pipeline.detect import detect, find_poses
+from subface.pipeline.face import Face, cut_crop, in_photo
 from subface.pipeline.shape import EYES
 
 
@@ -30,11 +30,16 @@ def eye_errors(folder, every=1):
     for row in rows:
         grey = acquire(folder / row["file"]).grey
         eyes = np.array([int(row[f"{s}_x"]) + 1j * int(row[f"{s}_y"]) for s in ("right", "left")])
-        found = [refine(grey, *pose)[0][EYES] for pose in confirm(grey, candidates(grey, 40))]
+        found = [_eyes(grey, pose) for pose in find_poses(grey, 40)]
         each = [abs(pair - eyes).max() / abs(eyes[1] - eyes[0]) for pair in found]
         errors.append(min(each, default=np.inf))
         extra += len(each) - (errors[-1] < 0.25)
     return np.array(errors), extra
+
+
+def _eyes(grey, pose):
+    face = Face((0, 0, 0, 0), cut_crop(grey, *pose), cropped=False)
+    return in_photo(face.landmarks[EYES], *pose)
 
 
 def bioid(data):

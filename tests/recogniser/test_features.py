@@ -39,8 +39,8 @@ def test_pose_recovers_any_similarity_and_a_window_follows_it(seed):
     np.testing.assert_allclose(np.ravel(pose(shape)), [scale, shift])
     np.testing.assert_allclose(mirrored(mirrored(shape, 90), 90), shape)
     window = Window(8, 10, pixels_per_box=9, flexibility=1)
-    places = window.places(shape).view(np.complex64)[..., 0]
-    np.testing.assert_allclose(places, scale * window.points + shift, atol=1e-2)
+    x, y = window.places(shape)
+    np.testing.assert_allclose(x + 1j * y, scale * window.points + shift, atol=1e-2)
 
 
 @pytest.mark.parametrize("step", [0.6, 1 + 0.4j, 3.2 - 1j, 7])

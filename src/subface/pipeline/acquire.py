@@ -133,7 +133,7 @@ def _read(
         with _open_binary(source) as file:
             image, size = _decode(_open_image(file, label), mode, label, not full_size, own=True)
             file.seek(0)
-            return image, size, hashlib.file_digest(file, "sha256").digest()  # type: ignore[arg-type]
+            return image, size, hashlib.file_digest(file, "sha256").digest()  # type: ignore[call-overload]
     except Image.DecompressionBombError:
         raise PhotoError(f"{label}: more pixels than Pillow's limit allows. Resize it.") from None
     except MemoryError:

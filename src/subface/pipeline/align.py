@@ -21,7 +21,7 @@ def edge_features(patches: NDArray[np.float32]) -> NDArray[np.float32]:
     slopes = np.zeros((count, 2, *size), np.float32)
     slopes[:, 0, :, 1:-1] = levels[:, :, 2:] - levels[:, :, :-2]
     slopes[:, 1, 1:-1] = levels[:, 2:] - levels[:, :-2]
-    strength = np.sqrt(np.square(slopes).sum(axis=1))
+    strength = np.sqrt(np.square(slopes[:, 0]) + np.square(slopes[:, 1]))
     # Evening out the strength keeps a shadow's edge from drowning the faint ones beside it.
     evened = 1 / (strength + np.float32(0.5) * pool(strength, size, 4.0) + np.float32(0.003))
     slopes *= evened[:, None]
@@ -56,10 +56,16 @@ class Aligner:
     def landmarks(self, picture: Pixels, starts: Shape) -> tuple[Shape, NDArray[np.float32]]:
         """Where each of the starting shapes (n, L) ends, and the edge features there."""
         smoothed = [WINDOW.smooth(picture, start) for start in starts]
-        shapes = starts
-        for stage in self.stages:
-            shapes = advance(shapes, features_at(smoothed, shapes), stage)
+        shapes = self.follow(smoothed, starts)
         return shapes, features_at(smoothed, shapes)
+
+    def follow(
+        self, smoothed: list[NDArray[np.float32]], shapes: Shape, part: slice = slice(None)
+    ) -> Shape:
+        """Run the stages, or a part of them, from one shape in each picture."""
+        for stage in self.stages[part]:
+            shapes = advance(shapes, features_at(smoothed, shapes), stage)
+        return shapes
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,6 @@ class Strangers:
 
 
 # One camera in one room makes strangers look alike. Until a gallery shows otherwise, assume so.
-AGAINST_A_PHOTO = Strangers(mean=0.11, spread=0.07)
+AGAINST_A_PHOTO = Strangers(mean=0.105, spread=0.07)
 # The mean of several photos keeps what they share, the room included, and loses the rest.
 AGAINST_A_PERSON = Strangers(mean=0.14, spread=0.07)

@@ -76,7 +76,10 @@ def _scan(
     for tilt in tilts:
         turn = complex(np.cos(tilt), np.sin(tilt))
         # A margin lets windows hang over the edge, for a face that fills the frame.
-        across, down = (extent - _WINDOW + 2 * _MARGIN for extent in (width, height))
+        margin = 0 if tilt else _MARGIN
+        across, down = (extent - _WINDOW + 2 * margin for extent in (width, height))
+        if min(across, down) < 0:
+            continue
         cos, sin = turn.real, abs(turn.imag)
         size = (
             round(across * cos + down * sin) + _WINDOW,
@@ -85,9 +88,10 @@ def _scan(
         turned = resample(level, turn, _middle(level), size)
         if tilt:
             # The cascade leaves a flat window at once, but not the streaks of a repeated edge.
-            padded = np.ones((height + 4 * _MARGIN, width + 4 * _MARGIN), np.uint8)
-            turned *= resample(np.pad(padded, 1), turn, _middle(padded) + 1 + 1j, size)
-        sizes_per_octave = 4 if tilt else 6
+            inside = np.zeros((height + 2 * _MARGIN + 2, width + 2 * _MARGIN + 2), np.uint8)
+            inside[1:-1, 1:-1] = 1
+            turned *= resample(inside, turn, _middle(inside), size)
+        sizes_per_octave = 3 if tilt else 5
         boxes = _classifier().detectMultiScale(
             turned, 2 ** (1 / sizes_per_octave), 0, maxSize=(2 * _WINDOW - 2, 2 * _WINDOW - 2)
         )

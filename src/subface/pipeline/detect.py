@@ -5,8 +5,10 @@ import numpy as np
 
 from subface.errors import InputError
 from subface.pipeline.acquire import Photo
-from subface.pipeline.cascade import Candidate, candidates
-from subface.pipeline.face import CROP_SIDE, CROP_START, Box, Face, align, cut_crop, framings
+from subface.pipeline.align import WINDOW, features_at
+from subface.pipeline.cascade import TILTS, Candidate, candidates
+from subface.pipeline.face import CROP_SIDE, CROP_START, Box, Face, best_framing, cut_crop, in_photo
+from subface.pipeline.model import face_model
 from subface.pipeline.shape import Pixels, Shape, pose_of
 
 SMALLEST_FACE = 20
@@ -14,6 +16,7 @@ SMALLEST_FACE = 20
 _LEAST_EVIDENCE = 2.0
 # A profile is no more like a frontal face than scenery is, so of crops only blanks are ruled out.
 _BLANK = -20.0
+_HOPELESS, _CERTAIN = -6.0, 6.0
 _SIZE_TOLERANCE = 0.8
 
 
@@ -33,17 +36,24 @@ def detect(photo: Photo, *, cropped: bool = False, min_face: float | None = None
         raise InputError(f"The smallest face must be at least {SMALLEST_FACE} pixels wide.")
     zoom = photo.size[0] / photo.grey.shape[1]
     grey, least = photo.grey, min_face / zoom
-    found = (
-        confirm(grey, candidates(grey, least))
-        or confirm(grey, _mirror_candidates(grey, least))
-        or _filling_the_frame(grey)
-    )
+    found = find_poses(grey, least)
     faces = [
         Face(box_of(scale, shift, zoom, photo.size), cut_crop(photo.grey, scale, shift), False)
         for scale, shift in found
         if abs(scale) >= _SIZE_TOLERANCE * least
     ]
     return sorted(faces, key=lambda face: face.box)
+
+
+def find_poses(grey: Pixels, min_face: float) -> list[tuple[complex, complex]]:
+    """The scale and shift of each face."""
+    found = confirm(grey, candidates(grey, min_face, TILTS[:1]))
+    # The cascade is slowest on faces and quickest on flat grey, so cover those already found.
+    rest = grey.copy()
+    for scale, shift in found:
+        cv2.circle(rest, (round(shift.real), round(shift.imag)), round(abs(scale) / 2), 128, -1)
+    found += confirm(rest, candidates(rest, min_face, TILTS[1:]))
+    return found or confirm(grey, _mirror_candidates(grey, min_face)) or _filling_the_frame(grey)
 
 
 def confirm(grey: Pixels, proposed: list[Candidate]) -> list[tuple[complex, complex]]:
@@ -63,9 +73,15 @@ def confirm(grey: Pixels, proposed: list[Candidate]) -> list[tuple[complex, comp
 
 def refine(grey: Pixels, scale: complex, shift: complex) -> tuple[Shape, float]:
     """The landmarks in the photo that a rough pose leads to, and their likeness to a face."""
-    shape, likeness = align(cut_crop(grey, scale, shift), CROP_START[None])
-    crop_scale, crop_shift = pose_of(CROP_START)
-    return (shape - crop_shift) / crop_scale * scale + shift, likeness
+    model, shapes = face_model(), CROP_START[None]
+    smoothed = [WINDOW.smooth(cut_crop(grey, scale, shift), CROP_START)]
+    for stages in (slice(2), slice(2, None)):
+        shapes = model.aligner.follow(smoothed, shapes, stages)
+        likeness = float(model.face_space.likeness(features_at(smoothed, shapes))[0])
+        # By the second stage nearly every face is plain, and so is most clutter.
+        if not _HOPELESS < likeness < _CERTAIN:
+            break
+    return in_photo(shapes[0], scale, shift), likeness
 
 
 def _mirror_candidates(grey: Pixels, min_face: float) -> list[Candidate]:
@@ -80,7 +96,7 @@ def _mirror_candidates(grey: Pixels, min_face: float) -> list[Candidate]:
 def _filling_the_frame(grey: Pixels) -> list[tuple[complex, complex]]:
     """A face cut so close that the cascade, which needs its outline, passes it by."""
     small = _shrunk(grey)
-    shape, likeness = align(small, framings(small))
+    shape, likeness = best_framing(small)
     zoom = max(grey.shape) / max(small.shape)
     scale, shift = pose_of((shape + 0.5 + 0.5j) * zoom - 0.5 - 0.5j)
     return [(scale, shift)] if likeness > _LEAST_EVIDENCE else []

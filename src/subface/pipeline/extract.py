@@ -1,7 +1,6 @@
 """Step 4, extract: a face becomes a template of 1,024 bytes."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,7 @@ from subface.pipeline.shape import Pixels, Shape
 
 # A template is the face's numbers followed by the head's, which are zero for a detected face.
 FACE_SIZE, HEAD_SIZE = 960, 64
+_ROWS = 16  # divides both
 
 
 @dataclass(frozen=True)
@@ -21,13 +21,16 @@ class Whitening:
     axes: NDArray[np.int8]
     scales: Floats
 
-    @cached_property
-    def _axes(self) -> Floats:
-        return self.axes.astype(np.float32)
-
     def apply(self, features: Floats) -> Floats:
         """The direction in which features (..., d) differ from the mean face's, at length one."""
-        return unit((features - self.mean) @ self._axes.T * self.scales)
+        centred = features - self.mean
+        # A few rows at a time stay in the cache, and spare a float copy four times the size.
+        block = np.empty((_ROWS, len(self.mean)), np.float32)
+        parts = []
+        for rows in self.axes.reshape(-1, *block.shape):
+            block[:] = rows
+            parts.append(centred @ block.T)
+        return unit(np.concatenate(parts, axis=-1) * self.scales)
 
 
 @dataclass(frozen=True)

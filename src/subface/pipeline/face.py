@@ -5,8 +5,18 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from subface.pipeline.align import WINDOW
 from subface.pipeline.model import face_model
-from subface.pipeline.shape import MEAN_SHAPE, Pixels, Shape, Window, mirrored, resample, rigid
+from subface.pipeline.shape import (
+    MEAN_SHAPE,
+    Pixels,
+    Shape,
+    Window,
+    mirrored,
+    pose_of,
+    resample,
+    rigid,
+)
 
 Box = tuple[int, int, int, int]
 
@@ -33,9 +43,10 @@ class Face:
     def _alignment(self) -> tuple[Shape, float]:
         # In Python 3.11 a cached_property holds one lock for all faces, which stalls other threads.
         if not self._found:
-            starts = framings(self.crop) if self.cropped else CROP_START[None]
-            shape, likeness = align(self.crop, starts)
-            self._found.append(((shape + _in_the_mirror(self.crop, shape)) / 2, likeness))
+            start, likeness = (CROP_START, np.inf)
+            if self.cropped:
+                start, likeness = best_framing(self.crop)
+            self._found.append((_both_ways(self.crop, rigid(start)), likeness))
         return self._found[0]
 
     @property
@@ -45,7 +56,7 @@ class Face:
 
     @property
     def likeness(self) -> float:
-        """The log odds that this is a face seen from the front."""
+        """The log odds that this is a face seen from the front; a detected one is beyond doubt."""
         return self._alignment[1]
 
     @property
@@ -65,6 +76,12 @@ def cut_crop(grey: Pixels, scale: complex, shift: complex) -> Pixels:
     return resample(grey, 1.5 * scale / CROP_SIDE, shift, (CROP_SIDE, CROP_SIDE))
 
 
+def in_photo(points: Shape, scale: complex, shift: complex) -> Shape:
+    """Where points of the crop that was cut about this pose lie in the photo."""
+    crop_scale, crop_shift = pose_of(CROP_START)
+    return (points - crop_shift) / crop_scale * scale + shift
+
+
 def framings(crop: Pixels) -> Shape:
     """Where the landmarks of a picture that is one face may lie, shape (n, L)."""
     height, width = crop.shape
@@ -73,17 +90,19 @@ def framings(crop: Pixels) -> Shape:
     return np.asarray(MEAN_SHAPE * sizes * np.sqrt(height * width) + centres)
 
 
-def align(crop: Pixels, starts: Shape) -> tuple[Shape, float]:
-    """The most face-like landmarks that any of the starts leads to, and their likeness."""
+def best_framing(crop: Pixels) -> tuple[Shape, float]:
+    """The most face-like landmarks that any of the framings leads to, and their likeness."""
     model = face_model()
-    shapes, features = model.aligner.landmarks(crop, starts)
+    shapes, features = model.aligner.landmarks(crop, framings(crop))
     likeness = model.face_space.likeness(features)
     best = likeness.argmax()
     return shapes[best], float(likeness[best])
 
 
-def _in_the_mirror(crop: Pixels, shape: Shape) -> Shape:
-    """A second opinion on the landmarks, whose errors partly cancel the first's."""
-    width = crop.shape[1]
-    found, _ = align(crop[:, ::-1], mirrored(rigid(shape), width)[None])
-    return mirrored(found, width)
+def _both_ways(crop: Pixels, start: Shape) -> Shape:
+    """The mean of the landmarks in a crop and in its mirror image, whose errors partly cancel."""
+    smoothed, width = WINDOW.smooth(crop, start), crop.shape[1]
+    pictures = [smoothed, np.ascontiguousarray(smoothed[:, ::-1])]
+    starts = np.stack([start, mirrored(start, width)])
+    own, flipped = face_model().aligner.follow(pictures, starts)
+    return np.asarray((own + mirrored(flipped, width)) / 2)

@@ -99,7 +99,7 @@ class Discriminant:
         # Leaving out a third of a large sample changes it little, and saves time.
         folds = np.arange(people) % (5 if people < 40 else 3)
         seen = []
-        for kept in (folds != fold for fold in np.unique(folds)):
+        for kept in (folds != fold for fold in range(folds.max() + 1)):
             out = ~kept[sample.people]
             scores = _scores(sample.faces[out], sample.metric(kept).directions(sample.means[kept]))
             seen.append(scores[different[sample.people[out]][:, kept]])

@@ -38,6 +38,17 @@ _TO_SCALE = _WEIGHTS * (MEAN_SHAPE - _CENTRE).conj() / (_WEIGHTS @ abs(MEAN_SHAP
 _TO_SHIFT = _WEIGHTS - _TO_SCALE * _CENTRE
 
 
+def _pull(landmarks: NDArray[np.floating], places: NDArray[np.floating]) -> NDArray[np.float32]:
+    """How far each of L landmarks drags n places along, by their distance on one axis: (L, n)."""
+    return np.asarray(np.exp(-0.5 * ((landmarks[:, None] - places) / 0.22) ** 2), np.float32)
+
+
+_TO_PULLS = np.linalg.inv(
+    _pull(MEAN_SHAPE.real, MEAN_SHAPE.real) * _pull(MEAN_SHAPE.imag, MEAN_SHAPE.imag)
+    + 0.02 * np.eye(len(MEAN_SHAPE))
+)
+
+
 def pose(shapes: Shape) -> tuple[Shape, Shape]:
     """The scale and shift, each (..., 1), that best carry the mean shape to shapes (..., L)."""
     return shapes @ _TO_SCALE[:, None], shapes @ _TO_SHIFT[:, None]
@@ -85,19 +96,22 @@ class Window:
         return points
 
     @cached_property
-    def _from_landmarks(self) -> NDArray[np.complex64]:
-        """The pose plus a smooth spread of what it leaves over, which is linear in the shape."""
-        points = self.points.reshape(-1, 1)
-        posed = points * _TO_SCALE + _TO_SHIFT
-        left_over = np.eye(len(MEAN_SHAPE)) - (MEAN_SHAPE[:, None] * _TO_SCALE + _TO_SHIFT)
-        among = _influence(MEAN_SHAPE[:, None]) + 0.02 * np.eye(len(MEAN_SHAPE))
-        spread = np.linalg.solve(among, _influence(points).T).T
-        return np.asarray(posed + self.flexibility * spread @ left_over, np.complex64)
+    def _basis(self) -> NDArray[np.float32]:
+        """For each pixel x, y, a one and each landmark's pull: (3 + L, pixels)."""
+        x, y = self.points.real.astype(np.float32), self.points.imag.astype(np.float32)
+        pulls = _pull(MEAN_SHAPE.imag, y[:, 0])[..., None] * _pull(MEAN_SHAPE.real, x[0])[:, None]
+        return np.concatenate([[x, y, np.ones_like(x)], pulls]).reshape(-1, x.size)
 
     def places(self, shape: Shape) -> NDArray[np.float32]:
-        """Where each pixel lies in a picture with these landmarks: (height, width, 2) of x, y."""
-        places = self._from_landmarks @ shape.astype(np.complex64)
-        return places.view(np.float32).reshape(self.height, self.width, 2)
+        """Where each pixel lies in a picture with these landmarks: x and y, (2, height, width).
+
+        That is the pose, plus a smooth spread of what the pose leaves over at each landmark.
+        """
+        scale, shift = pose_of(shape)
+        bends = self.flexibility * _TO_PULLS @ (shape - scale * MEAN_SHAPE - shift)
+        amounts = np.concatenate([[scale, 1j * scale, shift], bends])
+        places = np.array([amounts.real, amounts.imag], np.float32) @ self._basis
+        return places.reshape(2, self.height, self.width)
 
     def smooth(self, picture: Pixels, shape: Shape) -> NDArray[np.float32]:
         """Blur a picture just enough that `cut` does not alias."""
@@ -107,15 +121,9 @@ class Window:
 
     def cut(self, smoothed: NDArray[np.float32], shape: Shape) -> NDArray[np.float32]:
         """The window's pixels, shape (height, width)."""
-        x, y = self.places(shape).transpose(2, 0, 1).copy()
+        x, y = self.places(shape)
         patch = cv2.remap(smoothed, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         return np.asarray(patch, np.float32)
-
-
-def _influence(points: Shape) -> NDArray[np.float64]:
-    """How far each landmark pulls points (n, 1) along: (n, L)."""
-    pull: NDArray[np.float64] = np.exp(-(abs(points - MEAN_SHAPE) ** 2) / (2 * 0.22**2))
-    return pull
 
 
 def resample(picture: Pixels, step: complex, centre: complex, size: tuple[int, int]) -> Pixels:
