@@ -1,5 +1,7 @@
 """Any positive kernel in linear time: the best axes within the span of r landmark rows."""
 
+from __future__ import annotations  # or np.random would load, which naming a face never needs
+
 from dataclasses import replace
 
 import numpy as np

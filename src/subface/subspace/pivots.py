@@ -1,5 +1,7 @@
 """Landmarks by blocked randomly pivoted Cholesky (Chen, Epperly, Tropp and Webber)."""
 
+from __future__ import annotations  # or np.random would load, which naming a face never needs
+
 import numpy as np
 
 from subface.subspace.blocks import Array, block_rows, map_blocks

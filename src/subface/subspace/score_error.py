@@ -1,5 +1,7 @@
 """Estimates of how far scores fitted on landmarks are from the exact ones."""
 
+from __future__ import annotations  # or np.random would load, which naming a face never needs
+
 import numpy as np
 
 from subface.subspace.blocks import Array, as_rows, block_rows, sum_blocks, take_rows
