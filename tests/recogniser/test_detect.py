@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
@@ -5,6 +7,7 @@ from PIL import Image
 from scenes import NAMES, portraits, scene
 
 from subface import Gallery, InputError
+from subface.pipeline import cascade
 from subface.pipeline.acquire import acquire
 from subface.pipeline.detect import detect
 
@@ -71,3 +74,11 @@ def test_a_blank_of_any_shape_has_no_face(shape, cropped):
 def test_a_smallest_face_below_the_cascades_window_is_refused():
     with pytest.raises(InputError, match="20 pixels"):
         detect(acquire(scene(portraits("Ada")[0])), min_face=10)
+
+
+def test_faces_do_not_depend_on_the_order_of_the_cascades_windows(monkeypatch):
+    grey = acquire(scene(*(portraits(name)[0] for name in NAMES))).grey
+    expected, scan = cascade.candidates(grey, 40), cascade._classifier().detectMultiScale
+    backwards = SimpleNamespace(detectMultiScale=lambda *a, **k: scan(*a, **k)[::-1])
+    monkeypatch.setattr(cascade, "_classifier", lambda: backwards)
+    assert cascade.candidates(grey, 40) == expected

@@ -9,6 +9,8 @@ from subface.pipeline.contracts import Scores
 # Look-alikes make high scores commoner than in a normal distribution, about as in Student's.
 _TAIL_DEGREES = 32
 _PRIOR_PAIRS = 2.5
+# Unrelated faces scatter this much. A sample that shows less is lucky, or was trained on.
+_LEAST_SPREAD = 0.039
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ class Strangers:
         # and score higher than the spread among the others suggests.
         seen = float(scores.mean()) + 0.5 * min(max(likeness, 0), 0.12)
         mean = trust * seen + (1 - trust) * self.mean
-        variance = trust * float(scores.var()) + (1 - trust) * self.spread**2
+        spread = max(float(scores.std()), _LEAST_SPREAD)
+        variance = trust * spread**2 + (1 - trust) * self.spread**2
         return Strangers(mean, math.sqrt(variance))
 
 

@@ -96,7 +96,8 @@ def _scan(
             turned, 2 ** (1 / sizes_per_octave), 0, maxSize=(2 * _WINDOW - 2, 2 * _WINDOW - 2)
         )
         if len(boxes):
-            x, y, side, _ = np.transpose(boxes)
+            # OpenCV's threads return windows in any order, and grouping depends on it.
+            x, y, side, _ = np.transpose(boxes)[:, np.lexsort(np.transpose(boxes))]
             offsets = x + 1j * y + (side - 1) * (0.5 + 0.5j) - _middle(turned)
             yield np.stack([side * _BOX_PER_WINDOW * pixel * turn, centre + offsets * pixel * turn])
 
