@@ -34,7 +34,7 @@ def test_scores_equal_those_from_an_explicit_inverse():
     within = (enrolled - means[:, None]).reshape(18, -1)
     between = means / np.linalg.norm(means, axis=1, keepdims=True)
     shared = between.mean(axis=0)
-    scatter = 2 * within.T @ within + 0.8 * between.T @ between + 2 * 6 * np.outer(shared, shared)
+    scatter = 4 * within.T @ within + 0.8 * between.T @ between + 2 * 6 * np.outer(shared, shared)
     expected = pair_scores(probes, np.linalg.solve(np.eye(len(shared)) + scatter, means.T).T)
     rows, scores = fit(enrolled).search(probes, top=6)
     np.testing.assert_allclose(scores, np.take_along_axis(expected, rows, axis=1), atol=1e-4)

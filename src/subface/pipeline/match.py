@@ -20,7 +20,7 @@ _SHORTLIST = 64
 _SAME_PERSON = 0.5
 # How hard to discount each direction in which one person's photos differ, each person's own
 # direction when scoring another, and the direction that everybody shares.
-_WITHIN, _BETWEEN, _SHARED = 2.0, 0.8, 2.0
+_WITHIN, _BETWEEN, _SHARED = 4.0, 0.8, 2.0
 # Strangers' head vectors scatter this many times as widely as their face vectors.
 _HEAD_SPREAD = 4.5
 
