@@ -20,7 +20,7 @@ from subface.pipeline.default import GaborK2DPCA
 from subface.pipeline.detect import box_of, confirm, default_min_face, refine
 from subface.pipeline.face import Box, Face, cut_crop
 from subface.pipeline.match import pair_scores, pair_threshold
-from subface.pipeline.shape import Pixels, pose, resample
+from subface.pipeline.shape import Pixels, pose_of, resample
 from subface.pipeline.video.frames import Frame
 from subface.subspace.threads import block_threads
 
@@ -96,8 +96,7 @@ class Track:
     def follow(self, grey: Pixels) -> Sighting | None:
         """Where the face has gone in the next frame, if there is still one."""
         shape, likeness = refine(grey, self.latest.scale, self.latest.shift + self._motion)
-        scale, shift = pose(shape)
-        found = Sighting(grey, complex(scale[0]), complex(shift[0]))
+        found = Sighting(grey, *pose_of(shape))
         return found if likeness > _LEAST_LIKENESS and min(found.box[2:]) > 0 else None
 
     def continues(self, found: Sighting, now: float) -> bool:
