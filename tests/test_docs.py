@@ -11,7 +11,9 @@ from scenes import portraits, scene, write_people
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-@pytest.mark.parametrize("page", ["evaluation.md", "methods.md", "migrating.md"])
+@pytest.mark.parametrize(
+    "page", ["evaluation.md", "methods.md", "migrating.md", "migrating-sklearn.md"]
+)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     images, labels = face_stack((32, 32))
