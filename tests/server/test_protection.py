@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import httpx
 import pytest
@@ -105,26 +105,41 @@ def test_stalled_and_dropped_uploads_give_their_place_back(server, api, monkeypa
     assert not [record for record in caplog.records if record.levelname == "ERROR"]
 
 
+@pytest.mark.parametrize("sent", [4, 999_999], ids=["at once", "near the limit"])
+def test_stalled_uploads_do_not_hold_up_another(server, api, monkeypatch, sent):
+    monkeypatch.setattr(uploads, "UPLOAD_SECONDS", 3600)
+    monkeypatch.setattr(uploads, "PAUSE_SECONDS", 3600 if sent == 4 else 0.3)
+    with ExitStack() as stalled:
+        for _ in range(10):
+            stalled.enter_context(upload_begun(server, "Content-Length: 1000000", bytes(sent)))
+        assert api.post("/api/identify", content=photo_of("Ada")).status_code == 200
+
+
 def test_waiting_uploads_are_neither_read_nor_decoded(api, gallery, monkeypatch):
-    read, decoding, release = [], [], threading.Event()
-    original = uploads.Uploads._read
-    monkeypatch.setattr(uploads.Uploads, "_read", lambda *args: read.append(1) or original(*args))
+    held, decoding, release = [], [], threading.Event()
+    make_room = uploads.Uploads._make_room
+
+    async def counted(self, claim, size):
+        await make_room(self, claim, size)
+        held.append(size)
 
     def identify(photo, **_):
         decoding.append(photo)
         release.wait(30)
         return []
 
+    monkeypatch.setattr(uploads.Uploads, "_make_room", counted)
     monkeypatch.setattr(gallery, "identify", identify)
     with ThreadPoolExecutor(12) as pool:
-        answers = [pool.submit(api.post, "/api/identify", content=b"photo") for _ in range(12)]
-        while len(read) < 6 or len(decoding) < 2:
+        answers = [pool.submit(api.post, "/api/identify", content=bytes(10**6)) for _ in range(12)]
+        while sum(held) < 4 * 10**6 or len(decoding) < 2:
             assert not any(answer.done() for answer in answers)
             time.sleep(0.01)
         assert api.get("/api/people").status_code == 200
-        held = len(read), len(decoding)
+        most_bytes, most_decoded = sum(held), len(decoding)
         release.set()
-    assert held == (6, 2)
+    assert most_bytes <= 6 * 10**6
+    assert most_decoded == 2
     assert {answer.result().status_code for answer in answers} == {200}
 
 
