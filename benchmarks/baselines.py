@@ -12,11 +12,12 @@ import numpy as np
 
 from subface import evaluate
 from subface.cli.output import print_table
-from subface.evaluation.comparison import plan
 from subface.evaluation.dataset import DataSet
 from subface.evaluation.protocol import TrainingSet, Trial, split
-from subface.pipeline.baselines import DEFAULT_SIZE
-from subface.pipeline.methods import BASELINES, parse_method
+from subface.evaluation.running import plan
+from subface.recognizer.baselines import DEFAULT_SIZE
+from subface.recognizer.methods import parse_method
+from subface.recognizer.recipes import BASELINES
 
 GALLERY_SIZES = (3, 10)
 DRAWS = 20

@@ -16,10 +16,8 @@ from benchmarks import face_sets
 from benchmarks.accuracy import Line, Trial, print_lines
 from benchmarks.estimators_data import DATA
 from benchmarks.recognisers import Subface
-from subface.pipeline.acquire import acquire
-from subface.pipeline.detect import detect, find_poses
-from subface.pipeline.face import Face, cut_crop, in_photo
-from subface.pipeline.shape import EYES
+from subface import Recognizer
+from subface.files.photos import acquire
 
 
 def eye_errors(folder, every=1):
@@ -28,18 +26,16 @@ def eye_errors(folder, every=1):
     with (folder / "eyes.csv").open() as file:
         rows = list(csv.DictReader(file))[::every]
     for row in rows:
-        grey = acquire(folder / row["file"]).grey
+        faces = Recognizer().detect(folder / row["file"])
         eyes = np.array([int(row[f"{s}_x"]) + 1j * int(row[f"{s}_y"]) for s in ("right", "left")])
-        found = [_eyes(grey, pose) for pose in find_poses(grey, 40)]
+        found = [
+            np.array([complex(*face.landmarks[eye]) for eye in ("right_eye", "left_eye")])
+            for face in faces
+        ]
         each = [abs(pair - eyes).max() / abs(eyes[1] - eyes[0]) for pair in found]
         errors.append(min(each, default=np.inf))
         extra += len(each) - (errors[-1] < 0.25)
     return np.array(errors), extra
-
-
-def _eyes(grey, pose):
-    face = Face((0, 0, 0, 0), cut_crop(grey, *pose), cropped=False)
-    return in_photo(face.landmarks[EYES], *pose)
 
 
 def bioid(data):
@@ -81,7 +77,7 @@ def faceless_pictures(data):
             noise = cv2.GaussianBlur(rng.random((112, 92)), (0, 0), grain)
             pictures.append(cv2.normalize(noise, None, 0, white, cv2.NORM_MINMAX, cv2.CV_8U))
     for photo in map(acquire, face_sets.load(data, "caltech").photos):
-        faces = detect(photo, min_face=80)
+        faces = Recognizer().detect(photo.grey, min_face=80)
         if faces and (left := faces[0].box[0] - 30) > 80:
             pictures.append(np.ascontiguousarray(photo.grey[:, :left]))
     return pictures

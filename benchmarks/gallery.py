@@ -19,12 +19,11 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.timing import Row, in_child, megabytes, print_table, take_turns
+from subface import Recognizer
+from subface.faces.face import Face
 from subface.gallery import Gallery
 from subface.gallery.demonstration import demo_photos
-from subface.gallery.records import FaceRecord
-from subface.pipeline.acquire import acquire
-from subface.pipeline.detect import detect
-from subface.pipeline.face import Face
+from subface.gallery.storage.records import FaceRecord
 
 FACES_EACH = 5
 # The most seconds, and bytes, at 100,000 faces. A million may cost ten times as much.
@@ -89,7 +88,7 @@ def two_cores(scratch: Path, photos: Path) -> list[Row]:
 def build(path: Path, faces: int, photo: Path) -> None:
     rng = np.random.default_rng(0)
     with Gallery.create(path) as gallery:
-        width = len(gallery.method.template(detect(acquire(photo))[0]))
+        width = gallery.recognizer.width
         for first in range(0, faces // FACES_EACH, 1000):
             templates = rng.integers(-50, 51, (1000, 1, width), np.int8)
             templates = templates + rng.integers(-70, 71, (1000, FACES_EACH, width), np.int8)
@@ -109,10 +108,10 @@ def build(path: Path, faces: int, photo: Path) -> None:
 
 def use(path: Path, photos: list[Path]) -> dict[str, float]:
     """Best times. Opening, enrolling and removing each include the search that follows."""
-    faces = [detect(acquire(photo))[0] for photo in photos]
+    faces = [Recognizer().detect(photo)[0] for photo in photos]
     times: dict[str, list[float]] = {"open": [], "search": [], "enroll": [], "remove": []}
     with Gallery.open(path) as gallery:
-        probe = gallery.method.template(faces[0])[None]
+        probe = gallery.recognizer.embed(faces[:1])
     for _ in range(3):
         steps = [time.perf_counter()]
         with Gallery.open(path) as gallery:

@@ -14,14 +14,15 @@ from sklearn.metrics.cluster import pair_confusion_matrix
 
 from benchmarks.face_sets import load
 from benchmarks.timing import Row, best_time, in_child, megabytes, print_table
+from subface import Recognizer
+from subface.faces.decision import Decision
+from subface.faces.geometry import Pixels
+from subface.faces.search import FaceSearch
 from subface.gallery import Gallery
 from subface.gallery.appearances import Judge
-from subface.gallery.clustering import cluster
 from subface.gallery.demonstration import demo_photos
-from subface.pipeline.default import GaborK2DPCA
-from subface.pipeline.grouping import group_faces
-from subface.pipeline.search import FaceSearch
-from subface.pipeline.shape import Pixels
+from subface.library.clustering import cluster
+from subface.library.grouping import group_faces
 
 RATE, SIZE, LEAST_RATE = 30, (640, 480), 60
 LEAST_F = {"caltech": 0.98, "orl": 0.95, "lfw-test": 0}
@@ -83,24 +84,24 @@ def strangers(scratch: Path, data: Path) -> Iterator[Row]:
 
     Ten people are enrolled from three photos each. No real track varies as much as these do.
     """
-    method, rng = GaborK2DPCA(), np.random.default_rng(0)
+    recognizer, rng = Recognizer(), np.random.default_rng(0)
     for name in LEAST_F:
         search = FaceSearch(cropped=name == "orl", face="central")
         people = [
-            [face for photo in photos[:10] for face in search.find(search.read(photo))]
+            [face for photo in photos[:10] for face in recognizer.find(search.read(photo), search)]
             for photos in people_of(data / name)
         ]
-        tracks = [np.array([method.template(face) for face in faces]) for faces in people]
+        tracks = [recognizer.embed(faces) for faces in people]
         began, named, right = time.perf_counter(), [], []
         for draw in range(40):
             order = rng.permutation(len(people))
             with Gallery.create(scratch / f"{name}-{draw}.db") as gallery:
                 for n in order[:10]:
                     gallery.enroll_faces(str(n), people[n][:3], tracks[n][:3])
-                decide = Judge(gallery._store, 1, 0.01).decide
+                decide = Judge(gallery._store, Decision()).decide
                 for track in (tracks[n] for n in order[10:]):
                     *each, mean = gallery.identify_templates(
-                        np.vstack([track, method.centroid(track)])
+                        np.vstack([track, recognizer.method.centroid(track)])
                     )
                     share = np.mean([one.name is not None for one in each])
                     named.append(
@@ -132,13 +133,12 @@ def clusters(scratch: Path, data: Path) -> Iterator[Row]:
 
 def group_synthetic(faces: int) -> tuple[float, float]:
     """The seconds and F-score on random templates: a few people seen often, and many seldom."""
-    search, rng = FaceSearch(cropped=True), np.random.default_rng(0)
-    real = GaborK2DPCA().template(search.subjects(next(iter(demo_photos().values()))[0])[1][0])
+    recognizer, rng = Recognizer(), np.random.default_rng(0)
     _, truth = np.unique(rng.zipf(1.2, faces), return_inverse=True)
-    templates = rng.integers(-60, 61, (truth.max() + 1, len(real)), np.int8)[truth]
+    templates = rng.integers(-60, 61, (truth.max() + 1, recognizer.width), np.int8)[truth]
     templates += rng.integers(-40, 41, templates.shape, np.int8)
     began, found = time.perf_counter(), np.empty(faces, int)
-    for number, rows in enumerate(group_faces(templates, np.arange(faces))):
+    for number, rows in enumerate(group_faces(recognizer.pairs, templates, np.arange(faces))):
         found[rows] = number
     return time.perf_counter() - began, pairwise_f(truth, found)[0]
 

@@ -14,22 +14,23 @@ import cv2
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from subface import Gallery
-from subface.pipeline.acquire import acquire, acquire_colour
-from subface.pipeline.default import GaborK2DPCA
-from subface.pipeline.match import pair_scores, pair_threshold
-from subface.pipeline.search import FaceSearch
+from subface import Gallery, Recognizer
+from subface.files.photos import acquire, acquire_colour
 
 
 class Subface:
-    title = "subface"
+    def __init__(self, method=None):
+        self.title, self.recognizer = method or "subface", Recognizer(method)
 
     def describe(self, photo, cropped):
-        faces = FaceSearch(cropped, face="central").find(acquire(photo))
-        return (faces[0], GaborK2DPCA().template(faces[0])) if faces else None
+        faces = self.recognizer.detect(photo, cropped=cropped, face="central")
+        return (faces[0], self.recognizer.embed(faces)[0]) if faces else None
 
     def name(self, enrolled, people, probes):
-        with tempfile.TemporaryDirectory() as folder, Gallery.create(Path(folder, "g")) as gallery:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            Gallery.create(Path(folder, "g"), self.recognizer) as gallery,
+        ):
             for person in np.unique(people):
                 own = [enrolled[index] for index in np.flatnonzero(people == person)]
                 gallery.enroll_faces(str(person), *zip(*own, strict=True))
@@ -40,7 +41,7 @@ class Subface:
     def same(self, features):
         """For every two photos, what `compare` would answer."""
         templates = np.array([template for _, template in features])
-        return pair_scores(templates, templates) > pair_threshold(0.01).value
+        return self.recognizer.similarity(templates, templates) > self.recognizer.threshold()
 
 
 class OpenCV:

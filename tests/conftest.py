@@ -1,6 +1,10 @@
+import shlex
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
+
+from subface.cli.app import app
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -11,3 +15,16 @@ def data():
     if not SHARED_DATA.is_dir():
         pytest.skip("needs the face sets in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Run a command line in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        result = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run

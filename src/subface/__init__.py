@@ -6,19 +6,31 @@ Names load on first use: importing SciPy or scikit-learn costs more than naming 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from subface import errors as errors
+
 if TYPE_CHECKING:
     from subface.errors import *  # noqa: F403
     from subface.estimators import *  # noqa: F403
     from subface.evaluation import evaluate as evaluate
     from subface.evaluation import reproduce as reproduce
+    from subface.faces.face import Face as Face
+    from subface.faces.results import *  # noqa: F403
+    from subface.files.saved_estimators import load as load
+    from subface.files.saved_estimators import save as save
     from subface.gallery import Gallery as Gallery
-    from subface.gallery import compare as compare
-    from subface.gallery.clustering import cluster as cluster
+    from subface.gallery.appearances import Appearance as Appearance
+    from subface.gallery.demonstration import Demo as Demo
     from subface.gallery.demonstration import demo as demo
+    from subface.gallery.watching import Watch as Watch
+    from subface.library.clustering import Clustering as Clustering
+    from subface.library.clustering import GroupedFace as GroupedFace
+    from subface.library.clustering import cluster as cluster
+    from subface.recognizer import Recognizer as Recognizer
+    from subface.recognizer import compare as compare
     from subface.server import serve as serve
     from subface.training import train as train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _EXPORTS = {
     "errors": (
@@ -27,13 +39,21 @@ _EXPORTS = {
     ),
     "estimators": (
         "PCA KernelPCA TwoDPCA KernelTwoDPCA LDA KernelLDA TwoDLDA KernelTwoDLDA ICA "
-        "ElasticGraph Eigenfaces save load"
+        "ElasticGraph Eigenfaces"
     ),
     "evaluation": "evaluate reproduce",
-    "gallery": "Gallery compare",
-    "gallery.demonstration": "demo",
+    "faces.face": "Face",
+    "faces.results": (
+        "Candidate Comparison Enrollment GalleryInfo Identification Person StoredFace Verification"
+    ),
+    "files.saved_estimators": "save load",
+    "gallery": "Gallery",
+    "gallery.appearances": "Appearance",
+    "gallery.demonstration": "demo Demo",
+    "gallery.watching": "Watch",
+    "library.clustering": "cluster Clustering GroupedFace",
+    "recognizer": "Recognizer compare",
     "server": "serve",
-    "gallery.clustering": "cluster",
     "training": "train",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}

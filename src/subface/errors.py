@@ -1,4 +1,18 @@
-"""The errors that subface raises on purpose. Each message gives the cause and the remedy."""
+"""The errors that subface raises on purpose. Each message gives the cause and the remedy.
+
+A message names a setting as Python does, between backticks: `min_face`, or `face=largest`. The
+command line and the server `respell` those in their own way.
+"""
+
+import re
+from collections.abc import Callable
+
+_SETTING = re.compile(r"`([a-z_]+)(?:=([^`\s]+))?`")
+
+
+def respell(message: str, spelling: Callable[[str, str | None], str]) -> str:
+    """The message with each setting written as `spelling(name, value)`; the value may be None."""
+    return _SETTING.sub(lambda found: spelling(found[1], found[2]), message)
 
 
 class SubfaceError(Exception):

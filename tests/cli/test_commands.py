@@ -18,7 +18,7 @@ from typer.testing import CliRunner
 
 from subface.cli import options
 from subface.cli.app import app
-from subface.pipeline.contracts import DEFAULT_FALSE_ALARMS
+from subface.faces.decision import DEFAULT_FALSE_ALARMS
 
 PROGRAM = [sys.executable, "-m", "subface"]
 DOCS = Path(__file__).parents[2] / "docs"

@@ -14,8 +14,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from subspace.textbook import faces
 
 from subface import estimators as e
-from subface.datafile import read_arrays, write_arrays
+from subface import load, save
 from subface.errors import DataFileError, InputError, NotEnoughDataError
+from subface.files.datafile import read_arrays, write_arrays
 
 ESTIMATORS = [
     e.PCA(),
@@ -137,8 +138,8 @@ def test_a_bad_setting_is_named(setting):
 
 @pytest.mark.parametrize("kind", [str, object])
 def test_save_and_load(model, tmp_path, kind):
-    e.save(model.fit(IMAGES, np.array(list("abcdef"), kind)[LABELS]), tmp_path / "model")
-    loaded = e.load(tmp_path / "model")
+    save(model.fit(IMAGES, np.array(list("abcdef"), kind)[LABELS]), tmp_path / "model")
+    loaded = load(tmp_path / "model")
     assert (type(loaded), loaded.get_params()) == (type(model), model.get_params())
     assert vars(loaded).keys() == vars(model).keys()
     np.testing.assert_array_equal(loaded.transform(OTHERS), model.transform(OTHERS))
@@ -147,11 +148,11 @@ def test_save_and_load(model, tmp_path, kind):
 
 def test_save_refuses_what_is_not_data(tmp_path):
     with pytest.raises(NotFittedError):
-        e.save(e.PCA(), tmp_path / "model")
+        save(e.PCA(), tmp_path / "model")
     with pytest.raises(InputError, match="named kernel"):
-        e.save(e.KernelPCA(kernel=lambda a, b: a @ b.T).fit(IMAGES), tmp_path / "model")
+        save(e.KernelPCA(kernel=lambda a, b: a @ b.T).fit(IMAGES), tmp_path / "model")
     with pytest.raises(InputError, match="own estimators"):
-        e.save(KNeighborsClassifier(), tmp_path / "model")
+        save(KNeighborsClassifier(), tmp_path / "model")
     assert not list(tmp_path.iterdir())
 
 
@@ -166,8 +167,8 @@ def test_save_refuses_what_is_not_data(tmp_path):
     ],
 )
 def test_load_refuses_other_files(tmp_path, change, message):
-    e.save(e.PCA().fit(IMAGES), tmp_path / "model")
+    save(e.PCA().fit(IMAGES), tmp_path / "model")
     arrays, meta = read_arrays(tmp_path / "model")
     write_arrays(tmp_path / "model", arrays, meta | change)
     with pytest.raises(DataFileError, match=message):
-        e.load(tmp_path / "model")
+        load(tmp_path / "model")

@@ -16,9 +16,9 @@ from sklearn.preprocessing import FunctionTransformer, Normalizer
 
 from subface import ICA, TwoDPCA, evaluate, reproduce
 from subface.errors import InputError, NotEnoughDataError
-from subface.evaluation import comparison, metrics
+from subface.evaluation import metrics, running
 from subface.evaluation.protocol import split
-from subface.pipeline.methods import METHODS
+from subface.recognizer.methods import METHODS
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -161,7 +161,7 @@ def test_the_scale_of_the_pixels_does_not_matter():
 
 
 def test_threads_give_the_same_results(monkeypatch):
-    monkeypatch.setattr(comparison, "_WORTH_A_THREAD", 0)
+    monkeypatch.setattr(running, "_WORTH_A_THREAD", 0)
     calls = []
     arguments = face_stack(), ["pca", "2dlda"], [2, 3]
     shared = evaluate(*arguments, splits=3, jobs=2, progress=lambda *call: calls.append(call))

@@ -6,11 +6,11 @@ from face_stack import face_stack
 from sklearn.preprocessing import FunctionTransformer
 
 from subface import PCA, TwoDPCA, evaluate
-from subface.evaluation.comparison import plan
 from subface.evaluation.dataset import DataSet
 from subface.evaluation.pictures import learned
 from subface.evaluation.protocol import split
-from subface.pipeline.methods import parse_method
+from subface.evaluation.running import plan
+from subface.recognizer.methods import parse_method
 
 
 class Page(HTMLParser):

@@ -13,11 +13,11 @@ import numpy as np
 import pytest
 from scenes import NAMES, portraits, scene
 
+from subface import Recognizer
 from subface.errors import GalleryError
+from subface.files.photos import acquire
 from subface.gallery import Gallery, enrollment
-from subface.pipeline import search
-from subface.pipeline.acquire import acquire
-from subface.pipeline.default import GaborK2DPCA
+from subface.pipeline.method import GaborK2DPCA
 
 FORK = multiprocessing.get_context("fork")
 PEOPLE = {name: portraits(name)[:3] for name in NAMES[:4]}
@@ -27,11 +27,11 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.fixture
 def quick(monkeypatch):
     """Faces and templates are worked out beforehand, so that the time goes into storing them."""
-    photos = [acquire(path) for paths in PEOPLE.values() for path in paths]
-    faces = {photo.digest: search.detect(photo, cropped=True) for photo in photos}
-    templates = {face: GaborK2DPCA().template(face) for (face,) in faces.values()}
-    monkeypatch.setattr(search, "detect", lambda photo, **_: faces[photo.digest])
-    monkeypatch.setattr(GaborK2DPCA, "template", lambda _, face: templates[face])
+    paths = [path for paths in PEOPLE.values() for path in paths]
+    faces = {acquire(path).digest: Recognizer().detect(path, cropped=True) for path in paths}
+    templates = {face: Recognizer().embed([face]) for (face,) in faces.values()}
+    monkeypatch.setattr(GaborK2DPCA, "detect", lambda _, photo, search: faces[photo.digest])
+    monkeypatch.setattr(GaborK2DPCA, "embed", lambda _, faces: templates[faces[0]])
     monkeypatch.setattr(enrollment, "_COMMIT_SECONDS", 0)
 
 

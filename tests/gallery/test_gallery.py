@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 from scenes import blank, portraits, scene, write_people
 
+from subface import Gallery, compare
 from subface.errors import (
     GalleryError,
     InputError,
@@ -16,8 +17,7 @@ from subface.errors import (
     NotEnrolledError,
     PhotoError,
 )
-from subface.gallery import Gallery, compare
-from subface.pipeline.report import Person
+from subface.faces.results import Person
 
 ADA, BOB, CY, DEE = map(portraits, ("Ada", "Bob", "Cy", "Dee"))
 

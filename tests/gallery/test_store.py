@@ -12,11 +12,11 @@ import pytest
 from scenes import NAMES, portraits, scene
 
 from subface.errors import GalleryError, InputError, ReadOnlyError
+from subface.faces.face import Face
+from subface.faces.results import Person
 from subface.gallery import Gallery
-from subface.gallery.database import FORMAT_VERSION
-from subface.gallery.records import FaceRecord, stored_face
-from subface.pipeline.face import Face
-from subface.pipeline.report import Person
+from subface.gallery.storage.database import FORMAT_VERSION
+from subface.gallery.storage.records import FaceRecord, stored_face
 
 PROBE = scene(portraits("Ada")[4], portraits("Dee")[0])
 
@@ -188,7 +188,7 @@ def test_what_is_removed_leaves_no_bytes_behind(tmp_path):
             pieces = (
                 record.png[50:],
                 templates[1].tobytes(),
-                gallery.method.centroid(templates).tobytes(),
+                gallery.recognizer.method.centroid(templates).tobytes(),
             )
             traces[name] = [name.encode(), record.hash, *(piece[:16] for piece in pieces)]
             if step > 100:

@@ -11,7 +11,7 @@ from subface.cli.output import count, print_json, print_line, print_table, progr
 from subface.errors import InputError
 
 if TYPE_CHECKING:
-    from subface.pipeline.report import Enrollment
+    from subface.faces.results import Enrollment
 
 commands = typer.Typer()
 _LISTS = (".csv", ".tsv", ".txt")
@@ -45,9 +45,9 @@ def enroll(
     json: Json = False,
 ) -> None:
     """Add people's photos to a gallery, creating it if need be."""
+    from subface.faces.search import FaceSearch
     from subface.gallery import Gallery
-    from subface.pipeline.parallel import job_count
-    from subface.pipeline.search import FaceSearch
+    from subface.parallel import job_count
 
     # A mistake in the command should not leave an empty gallery behind.
     FaceSearch(cropped, min_face, face)
@@ -76,8 +76,8 @@ def enroll(
 
 def _check_sources(sources: list[Path], name: str | None) -> None:
     """Refuse unless there is at least one photo with a name."""
-    from subface.pipeline.folders import find_photos, labelled_photos
-    from subface.pipeline.names import clean_name
+    from subface.files.folders import find_photos, labelled_photos
+    from subface.files.names import clean_name
 
     first = sources[0]
     if not any(source.exists() for source in sources):

@@ -16,6 +16,7 @@ from subface.cli.options import (
     GalleryPath,
     Jobs,
     Json,
+    MethodName,
     MinFace,
     Top,
     WhichFace,
@@ -33,7 +34,7 @@ from subface.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from subface.pipeline.report import Comparison, Identification, Verification
+    from subface.faces.results import Comparison, Identification, Verification
 
 commands = typer.Typer()
 
@@ -194,6 +195,7 @@ def verify(
 def compare(
     first: Annotated[str, typer.Argument(metavar="PHOTO", help="One photo.")],
     second: Annotated[str, typer.Argument(metavar="PHOTO", help="Another.")],
+    method: MethodName = None,
     false_alarms: FalseAlarms = FALSE_ALARMS,
     min_face: MinFace = None,
     cropped: Cropped = False,
@@ -201,10 +203,16 @@ def compare(
     json: Json = False,
 ) -> None:
     """Say whether two photos show the same person. Exits 1 for no."""
-    from subface.gallery import compare
+    from subface.recognizer import compare
 
     result = compare(
-        first, second, false_alarms=false_alarms, min_face=min_face, cropped=cropped, face=face
+        first,
+        second,
+        method=method,
+        false_alarms=false_alarms,
+        min_face=min_face,
+        cropped=cropped,
+        face=face,
     )
     _answer(result, "Match" if result else "No match", json)
 

@@ -22,6 +22,7 @@ from subface.cli.options import (
     GalleryPath,
     Jobs,
     Json,
+    MethodName,
     MinFace,
     Top,
     WhichFace,
@@ -41,7 +42,7 @@ from subface.errors import InputError
 
 if TYPE_CHECKING:
     from subface.gallery.appearances import Appearance
-    from subface.gallery.clustering import Clustering
+    from subface.library.clustering import Clustering
 
 commands = typer.Typer()
 
@@ -140,6 +141,7 @@ def cluster(
         Path | None,
         typer.Option(metavar="DIR", help="Copy the photos here, into a folder for each group."),
     ] = None,
+    method: MethodName = None,
     cropped: Cropped = False,
     min_face: MinFace = None,
     face: WhichFace = None,
@@ -148,12 +150,13 @@ def cluster(
     csv: Csv = False,
 ) -> None:
     """Group the faces in unlabelled photos by person."""
-    from subface.gallery.clustering import cluster
+    from subface.library.clustering import cluster
 
     check_one_format(json, csv)
     with progress("Reading photos") as advance:
         result = cluster(
             sources,
+            method=method,
             output=output,
             copy_to=copy_to,
             cropped=cropped,
@@ -179,7 +182,7 @@ def cluster(
 
 
 def _print_groups(result: "Clustering") -> None:
-    from subface.gallery.clustering import group_name
+    from subface.library.clustering import group_name
 
     sizes = Counter(one.group for one in result.faces if one.group)
     first = {one.group: one.source for one in reversed(result.faces)}

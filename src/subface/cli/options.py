@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from subface.errors import InputError
 
-# `contracts.DEFAULT_FALSE_ALARMS`, which cannot be imported without NumPy.
+# `decision.DEFAULT_FALSE_ALARMS`, which cannot be imported without NumPy.
 FALSE_ALARMS = 0.01
 
 GalleryPath = Annotated[Path, Argument(metavar="GALLERY", help="The gallery file.")]
@@ -38,6 +38,10 @@ WhichFace = Annotated[
         metavar="largest|central|N",
         help="Which face of each photo to use. N counts from 1, left to right.",
     ),
+]
+MethodName = Annotated[
+    str | None,
+    Option("--method", metavar="M", help="The recognition method. Default: gabor-k2dpca."),
 ]
 Jobs = Annotated[
     int | None, Option("--jobs", metavar="N", help="Cores to use. Default: all, up to 8.")

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from subface.pipeline.names import printable, spreadsheet_text
+from subface.errors import respell
+from subface.files.names import printable, spreadsheet_text
 
 if TYPE_CHECKING:
     from subface.gallery import Gallery
@@ -20,7 +21,12 @@ if TYPE_CHECKING:
 
 def remark(text: str) -> None:
     """One line for the person watching."""
-    print(printable(text), file=sys.stderr)
+    print(printable(respell(text, _as_option)), file=sys.stderr)
+
+
+def _as_option(setting: str, value: str | None) -> str:
+    option = "--" + setting.replace("_", "-")
+    return option if value in (None, "True") else f"{option} {value}"
 
 
 def print_line(text: str) -> None:
@@ -31,6 +37,9 @@ def print_line(text: str) -> None:
 def print_json(result: Any) -> None:
     """A result dataclass or a dict, on one line."""
     fields = result if isinstance(result, dict) else dataclasses.asdict(result)
+    for key in ("message", "error"):
+        if fields.get(key):
+            fields[key] = respell(fields[key], _as_option)
     print(json.dumps(fields), flush=True)
 
 

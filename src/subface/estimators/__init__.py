@@ -5,7 +5,6 @@ from subface.estimators.elastic_graph import ElasticGraph
 from subface.estimators.ica import ICA
 from subface.estimators.lda import LDA, KernelLDA, KernelTwoDLDA, TwoDLDA
 from subface.estimators.pca import PCA, KernelPCA, KernelTwoDPCA, TwoDPCA
-from subface.estimators.persistence import load, save
 
 __all__ = [
     "ICA",
@@ -19,6 +18,4 @@ __all__ = [
     "KernelTwoDPCA",
     "TwoDLDA",
     "TwoDPCA",
-    "load",
-    "save",
 ]

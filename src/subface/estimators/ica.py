@@ -13,8 +13,8 @@ from sklearn.decomposition import fastica
 from subface.errors import InputError
 from subface.estimators import inputs
 from subface.estimators.base import LinearSubspace
+from subface.parallel import block_threads
 from subface.subspace.blocks import Array, Stack, as_rows
-from subface.subspace.threads import block_threads
 
 _STEADY_ITERATIONS = 50
 _FEW_SAMPLES = 500

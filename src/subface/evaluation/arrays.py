@@ -11,8 +11,8 @@ import numpy as np
 import scipy.io
 from numpy.typing import NDArray
 
-from subface.datafile import MAX_BYTES, read_arrays
 from subface.errors import DataFileError, InputError, MissingExtraError
+from subface.files.datafile import MAX_BYTES, read_arrays
 
 Array = NDArray[Any]
 Size = tuple[int, int]

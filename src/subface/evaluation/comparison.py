@@ -1,32 +1,22 @@
 """`evaluate`: run methods over seeded splits of one data set."""
 
 import os
-import time
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
-from threadpoolctl import ThreadpoolController
-
-from subface.errors import InputError, NotEnoughDataError
+from subface.errors import InputError
 from subface.evaluation.arrays import Size
 from subface.evaluation.dataset import DataLike, DataSet
-from subface.evaluation.protocol import Outcome, Trial, run_split
 from subface.evaluation.results import Result, summarise
-from subface.pipeline.baselines import Baseline
-from subface.pipeline.contracts import DEFAULT_FALSE_ALARMS, Method
-from subface.pipeline.methods import DEFAULT_METHOD, parse_method, parse_size
-from subface.pipeline.parallel import Progress, job_count
-from subface.pipeline.search import check_count, check_false_alarms
+from subface.evaluation.running import plan, run
+from subface.faces.decision import DEFAULT_FALSE_ALARMS, check_count, check_false_alarms
+from subface.parallel import Progress
+from subface.recognizer.baselines import Baseline
+from subface.recognizer.methods import DEFAULT_METHOD, parse_method
+from subface.recognizer.recipes import parse_size
 
 MAX_SPLITS = 10_000
-# Below this many seconds a split is mostly Python, and threads would only queue for the GIL.
-_WORTH_A_THREAD = 0.05
-# Below this many numbers in all templates, BLAS's own threads cost more than they save.
-_WORTH_BLAS = 2_000_000
 
 
 def evaluate(
@@ -82,69 +72,3 @@ def _check_counts(sizes: Sequence[Any], splits: int, jobs: int | None) -> None:
     check_count("splits", splits)
     if splits > MAX_SPLITS:
         raise InputError(f"The limit is {MAX_SPLITS:,} splits. Ask for fewer.")
-
-
-def plan(
-    data: DataSet,
-    methods: Sequence[Method],
-    sizes: Sequence[int],
-    false_alarms: float | None,
-    by_dimension: bool,
-) -> list[Trial]:
-    """A trial for each method and training size. Each method's templates are made once."""
-    most = np.bincount(data.people).max()
-    if max(sizes) >= most:
-        raise NotEnoughDataError(
-            f"Training on {max(sizes)} per person leaves nothing to test: nobody in {data.title} "
-            f"has more than {most}. Lower --train or add images."
-        )
-    trials = []
-    for method in methods:
-        if isinstance(method, Baseline) and method.size is None and not method.aligns:
-            method = replace(method, size=data.size)
-        extracted = data.extract(method)
-        trials += [
-            Trial(method, extracted, data.people, int(size), false_alarms, by_dimension)
-            for size in sizes
-        ]
-    return trials
-
-
-def run(
-    trials: Sequence[Trial], splits: int, jobs: int | None, progress: Progress | None
-) -> list[list[Outcome]]:
-    """Each trial's outcomes, in the order of the splits."""
-    outcomes: list[list[Outcome]] = [[] for _ in trials]
-    for done, (index, outcome) in enumerate(_run_all(trials, splits, jobs), 1):
-        outcomes[index].append(outcome)
-        if progress:
-            progress(done, len(trials) * splits)
-    return outcomes
-
-
-def _run_all(
-    trials: Sequence[Trial], splits: int, jobs: int | None
-) -> Iterator[tuple[int, Outcome]]:
-    threads = ThreadpoolController()
-    # The first splits run here: they show at once what cannot work, and what is worth sharing out.
-    quick: list[int] = []
-    slow: list[int] = []
-    for index, trial in enumerate(trials):
-        start = time.perf_counter()
-        try:
-            with threads.limit(limits=jobs if trial.extracted.templates.size > _WORTH_BLAS else 1):
-                outcome = run_split(trial, 0)
-        except InputError as error:
-            error.args = (f"{trial.method.spec}, trained on {trial.train} per person: {error}",)
-            raise
-        (quick if time.perf_counter() - start < _WORTH_A_THREAD else slow).append(index)
-        yield index, outcome
-    # A caller's `parallel_config`, such as a Dask cluster's, says how many workers there are.
-    offered = effective_n_jobs(None) if jobs is None else 1
-    for indices, workers in ((quick, offered), (slow, max(offered, job_count(jobs)))):
-        tasks = [(index, seed) for index in indices for seed in range(1, splits)]
-        # Whole splits share the cores better than BLAS shares out their products.
-        with threads.limit(limits=1):
-            pool = Parallel(workers if tasks else 1, prefer="threads", return_as="generator")
-            done = pool(delayed(run_split)(trials[index], seed) for index, seed in tasks)
-            yield from zip((index for index, _ in tasks), done, strict=True)

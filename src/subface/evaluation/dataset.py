@@ -15,13 +15,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from subface.errors import InputError, PhotoError
 from subface.evaluation.arrays import SUFFIXES, Array, Size, as_stack, read_array_file
-from subface.pipeline.acquire import Photo, acquire
-from subface.pipeline.baselines import DEFAULT_SIZE, Baseline
-from subface.pipeline.contracts import Method, Rows, Templates
-from subface.pipeline.face import Face
-from subface.pipeline.folders import labelled_photos
-from subface.pipeline.parallel import Progress, ordered_map
-from subface.pipeline.search import FaceSearch
+from subface.faces.face import Face
+from subface.faces.method import Method, Rows, Templates
+from subface.faces.search import FaceSearch
+from subface.files.folders import labelled_photos
+from subface.files.photos import Photo, acquire
+from subface.parallel import Progress, ordered_map
+from subface.pipeline.method import GaborK2DPCA
+from subface.recognizer import Recognizer
+from subface.recognizer.baselines import DEFAULT_SIZE, Baseline
 
 DataLike: TypeAlias = str | os.PathLike[str] | tuple[ArrayLike, ArrayLike]
 Result = TypeVar("Result")
@@ -93,7 +95,7 @@ class DataSet:
             # Bypassing `Face` keeps the values of a data file exactly as they were saved.
             inputs, make = [s.pixels for s in self.samples], partial(_flat, size=method.shape[::-1])
         else:
-            inputs, make = self.faces, method.template
+            inputs, make = self.faces, lambda face: method.embed([face])[0]
         found = np.array([item is not None for item in inputs])
         if not found.any():
             raise InputError(
@@ -112,7 +114,7 @@ class DataSet:
         if sample.pixels is not None:
             return _eight_bit(sample.pixels)
         assert sample.face is not None
-        return sample.face.aligned
+        return GaborK2DPCA().align(sample.face).aligned
 
     def _map(self, work: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
         # Resizing an array takes less time than handing it to a thread.
@@ -164,7 +166,7 @@ def _digest(pixels: Array) -> bytes:
 
 
 def _central_face(photo: Photo, cropped: bool) -> Face | None:
-    for face in FaceSearch(cropped, face="central").find(photo):
+    for face in Recognizer().find(photo, FaceSearch(cropped, face="central")):
         # Aligning now keeps that shared work out of the times of whichever method comes first.
         _ = face.landmarks
         return face

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_curve
 
-from subface.pipeline.contracts import Rows, Scores
+from subface.faces.method import Rows, Scores
 
 # Where ROC curves are read, so that those of several splits can be averaged.
 FALSE_MATCH_RATES = np.geomspace(1e-4, 1, 81)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from subface.errors import InputError
-from subface.evaluation.comparison import plan, run
 from subface.evaluation.dataset import DataLike, DataSet
 from subface.evaluation.results import summarise
-from subface.pipeline.methods import DEFAULT_METHOD, parse_method
-from subface.pipeline.parallel import Progress
+from subface.evaluation.running import plan, run
+from subface.parallel import Progress
+from subface.recognizer.methods import DEFAULT_METHOD, parse_method
 
 TRAIN = (2, 3, 4, 5)
 SPLITS = 10

@@ -8,7 +8,7 @@ import numpy as np
 from subface.estimators.elastic_graph import ElasticGraph
 from subface.evaluation.arrays import Array
 from subface.evaluation.protocol import TrainingSet, Trial, split
-from subface.pipeline.baselines import NearestNeighbour
+from subface.recognizer.baselines import NearestNeighbour
 
 SHOWN = 7
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from subface.errors import NotEnoughDataError
 from subface.evaluation import metrics
 from subface.evaluation.dataset import Extracted
-from subface.pipeline.baselines import Baseline, NearestNeighbour
-from subface.pipeline.contracts import Matcher, Method, Rows, Scores, Templates
+from subface.faces.method import Matcher, Method, Rows, Scores, Templates
+from subface.recognizer.baselines import Baseline, NearestNeighbour
 
 MAX_RANK = 50
 CONFUSIONS = 8

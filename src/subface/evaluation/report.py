@@ -13,12 +13,12 @@ from PIL import Image
 import subface
 from subface.errors import InputError, MissingExtraError
 from subface.evaluation.arrays import Array
-from subface.evaluation.comparison import plan
 from subface.evaluation.dataset import DataSet
 from subface.evaluation.pictures import learned
 from subface.evaluation.protocol import Outcome, Trial, split
 from subface.evaluation.results import Result
-from subface.pipeline.methods import parse_method
+from subface.evaluation.running import plan
+from subface.recognizer.methods import parse_method
 
 try:
     import jinja2

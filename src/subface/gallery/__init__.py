@@ -1,6 +1,5 @@
 """People, their faces, and the SQLite file that holds them."""
 
-from subface.gallery.comparison import compare
 from subface.gallery.gallery import Gallery
 
-__all__ = ["Gallery", "compare"]
+__all__ = ["Gallery"]

@@ -9,15 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from subface.errors import PhotoError
-from subface.gallery.store import Store
-from subface.pipeline.contracts import Templates
-from subface.pipeline.face import Box
-from subface.pipeline.outputs import OutputFolder
-from subface.pipeline.parallel import Progress
-from subface.pipeline.report import Candidate, Identification
-from subface.pipeline.search import FaceSearch
-from subface.pipeline.video.frames import Video
-from subface.pipeline.video.tracking import Track, Tracker
+from subface.faces.decision import Decision
+from subface.faces.geometry import Box
+from subface.faces.method import Templates
+from subface.faces.results import Candidate, Identification
+from subface.faces.search import FaceSearch
+from subface.files.outputs import OutputFolder
+from subface.gallery.storage.store import Store
+from subface.parallel import Progress
+from subface.video.frames import Video
+from subface.video.tracking import Track, Tracker
 
 # An unnamed face seen for fewer seconds than this is a turned head or a slip of the detector.
 _GLIMPSE = 0.3
@@ -43,14 +44,13 @@ class Judge:
     """Names tracks from a gallery as it is at that moment."""
 
     store: Store
-    top: int
-    false_alarms: float
+    decision: Decision
 
     def appearance(self, track: Track, source: str, *, caution: float = 1) -> Appearance:
         """The decision on all that is known of a track, at `false_alarms / caution`."""
         # A stranger seen in many short tracks has many tries, so they share a second's allowance.
         caution *= 2 ** max(0, math.floor(-math.log2(track.seen) + 0.5))
-        found = self.decide(track.templates, self.false_alarms / caution)
+        found = self.decide(track.templates, self.decision.false_alarms / caution)
         return Appearance(
             **vars(replace(found, source=source, box=track.first_box)),
             track=track.number,
@@ -69,16 +69,16 @@ class Judge:
             if index is None:
                 return Identification(None, "unknown")
             threshold = float(index.threshold(false_alarms).value)
-            rankings = index.search(templates, self.top + _RUNNERS_UP)
+            rankings = index.search(templates, self.decision.top + _RUNNERS_UP)
             votes = Counter[str]()
             for ranking in rankings:
                 votes.update({one.name: len(ranking) - rank for rank, one in enumerate(ranking)})
             means = [
                 Candidate(name, float(np.mean(index.score(templates, name))))
-                for name, _ in votes.most_common(self.top + _RUNNERS_UP)
+                for name, _ in votes.most_common(self.decision.top + _RUNNERS_UP)
             ]
         means.sort(key=lambda candidate: -candidate.score)
-        return Identification.decide(tuple(means[: self.top]), threshold)
+        return Identification.decide(tuple(means[: self.decision.top]), threshold)
 
 
 def is_worth_reporting(appearance: Appearance, track: Track) -> bool:
@@ -108,9 +108,9 @@ def identify_video(
 
     try:
         if search.cropped or search.face is not None:
-            raise PhotoError(f"{path}: --cropped and --face are for photos. Leave them out.")
+            raise PhotoError(f"{path}: `cropped` and `face` are for photos. Leave them out.")
         with Video(path) as video:
-            tracker = Tracker(judge.store.method, video.rate, search.min_face)
+            tracker = Tracker(judge.store.recognizer, video.rate, search)
             for frame in video.frames():
                 conclude(tracker.advance(frame))
                 if annotate is not None:
@@ -134,7 +134,7 @@ def _write_annotated(
     found: dict[int, Appearance],
 ) -> None:
     """Read the file again, so that each face bears its final name from its first frame."""
-    from subface.pipeline.video.recording import Recording
+    from subface.video.recording import Recording
 
     with (
         Video(path) as video,

@@ -12,15 +12,14 @@ from subface.errors import (
     NotEnrolledError,
     SubfaceError,
 )
-from subface.gallery.database import FORMAT_VERSION, Database, create_file
-from subface.gallery.roster import Entry
-from subface.gallery.store import Store
-from subface.pipeline.contracts import DEFAULT_FALSE_ALARMS, Method
-from subface.pipeline.methods import DEFAULT_METHOD, parse_method
-from subface.pipeline.names import clean_name
-from subface.pipeline.parallel import Progress
-from subface.pipeline.report import GalleryInfo, Person, StoredFace
-from subface.pipeline.search import check_false_alarms
+from subface.faces.decision import DEFAULT_FALSE_ALARMS, check_false_alarms
+from subface.faces.results import GalleryInfo, Person, StoredFace
+from subface.files.names import clean_name
+from subface.gallery.storage.database import FORMAT_VERSION, Database, create_file
+from subface.gallery.storage.roster import Entry
+from subface.gallery.storage.store import Store
+from subface.parallel import Progress
+from subface.recognizer import MethodLike, Recognizer
 
 
 class Catalog:
@@ -33,18 +32,18 @@ class Catalog:
     def create(
         cls,
         path: str | os.PathLike[str],
-        method: str | None = None,
+        method: MethodLike = None,
         *,
         exist_ok: bool = False,
         progress: Progress | None = None,
     ) -> Self:
         """Make an empty gallery, readable by its owner only. `exist_ok` opens an existing one."""
-        chosen = parse_method(method or DEFAULT_METHOD)
+        chosen = Recognizer(method)
         if not create_file(Path(path), chosen.spec, chosen.fingerprint) and not exist_ok:
             raise GalleryError(f"{path} already exists. Use Gallery.open, or choose another path.")
-        gallery = cls.open(path, progress=progress)
+        gallery = cls.open(path, recognizer=chosen, progress=progress)
         try:
-            gallery._use_method(method)
+            gallery._use_method(None if method is None else chosen)
         except SubfaceError:
             gallery.close()
             raise
@@ -56,12 +55,16 @@ class Catalog:
         path: str | os.PathLike[str],
         *,
         read_only: bool = False,
+        recognizer: Recognizer | None = None,
         progress: Progress | None = None,
     ) -> Self:
-        """Open a gallery, never creating one. `progress` follows a rebuild of its templates."""
+        """Open a gallery, never creating one. `progress` follows a rebuild of its templates.
+
+        A `recognizer` of the gallery's own method is shared, in place of making another.
+        """
         database = Database(Path(path), read_only=read_only)
         try:
-            return cls(Store(database, progress))
+            return cls(Store(database, recognizer, progress))
         except BaseException:
             database.close()
             raise
@@ -82,9 +85,9 @@ class Catalog:
         return self._store.database.path
 
     @property
-    def method(self) -> Method:
-        """The recognition method; `method.template(face)` gives what the gallery compares."""
-        return self._store.method
+    def recognizer(self) -> Recognizer:
+        """Finds and embeds the faces that this gallery compares."""
+        return self._store.recognizer
 
     def people(self) -> list[Person]:
         """Everyone enrolled, by name."""
@@ -116,8 +119,8 @@ class Catalog:
             return GalleryInfo(
                 path=str(self.path),
                 format=FORMAT_VERSION,
-                method=self.method.spec,
-                fingerprint=self.method.fingerprint,
+                method=self.recognizer.spec,
+                fingerprint=self.recognizer.fingerprint,
                 people=len(counts),
                 faces=sum(counts),
                 bytes=self._store.database.size(),
@@ -161,11 +164,11 @@ class Catalog:
             raise NotEnrolledError(f"{self.path} has nobody called {name!r}. {hint}")
         return self._store.people[name]
 
-    def _use_method(self, method: str | None) -> None:
+    def _use_method(self, method: MethodLike) -> None:
         """Take up the method while nobody is enrolled, and after that refuse another."""
-        chosen = self.method if method is None else parse_method(method)
-        if chosen.spec != self.method.spec and not self._store.adopt(chosen):
+        chosen = self.recognizer if method is None else Recognizer(method)
+        if chosen.spec != self.recognizer.spec and not self._store.adopt(chosen):
             raise InputError(
-                f"{self.path} uses the method {self.method.spec}. Leave the method out, "
-                f"or create another gallery for {method}."
+                f"{self.path} uses the method {self.recognizer.spec}. Leave the method out, "
+                f"or create another gallery for {chosen.spec}."
             )

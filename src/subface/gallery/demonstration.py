@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
+from subface.drawing.annotate import KNOWN, UNKNOWN
+from subface.drawing.contact_sheet import Section, Tile, contact_sheet
 from subface.errors import MissingExtraError
+from subface.faces.results import Identification
+from subface.files.outputs import OutputFolder
 from subface.gallery.gallery import Gallery
-from subface.pipeline.drawing.annotate import KNOWN, UNKNOWN
-from subface.pipeline.drawing.contact_sheet import Section, Tile, contact_sheet
-from subface.pipeline.outputs import OutputFolder
-from subface.pipeline.report import Identification
 
 PEOPLE = 10
 PHOTOS_EACH = 3

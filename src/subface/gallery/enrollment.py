@@ -8,14 +8,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from subface.errors import InputError, NotEnoughDataError, PhotoError
+from subface.faces.decision import DEFAULT_FALSE_ALARMS
+from subface.faces.method import Templates
+from subface.faces.results import Enrollment
+from subface.faces.search import FaceSearch, prominent
+from subface.files.photos import PhotoLike, source_path
 from subface.gallery.look_alikes import look_alikes
-from subface.gallery.records import FaceRecord
-from subface.gallery.store import Store
-from subface.pipeline.acquire import PhotoLike, source_path
-from subface.pipeline.contracts import DEFAULT_FALSE_ALARMS, Templates
-from subface.pipeline.parallel import Progress, ordered_map
-from subface.pipeline.report import Enrollment
-from subface.pipeline.search import FaceSearch, prominent, templates_of
+from subface.gallery.storage.records import FaceRecord
+from subface.gallery.storage.store import Store
+from subface.parallel import Progress, ordered_map
 
 # Commits wait for the disk, so faces are stored in groups; a kill costs at most this much work.
 _COMMIT_SECONDS = 0.5
@@ -36,7 +37,7 @@ class Batch:
     """One call of `enroll`."""
 
     def __init__(self, store: Store, search: FaceSearch) -> None:
-        self._store, self._method = store, store.method
+        self._store, self._recognizer = store, store.recognizer
         self._search = search
         self._results: dict[int, Enrollment] = {}
         self._queue: list[tuple[_Found, FaceRecord]] = []
@@ -81,17 +82,17 @@ class Batch:
             return _Found(position, Enrollment(path, name, "error", message=str(error)))
         if photo.digest in self._seen.get(name, ()):
             return _Found(position, Enrollment(path, name, "duplicate"))
-        faces = self._search.find(photo)
+        faces = self._recognizer.find(photo, self._search)
         if not faces:
             message = self._search.nothing_found()
             return _Found(position, Enrollment(path, name, "no_face", message=message))
-        pairs = zip(faces, templates_of(self._method, faces), strict=True)
+        pairs = zip(faces, self._recognizer.embed(faces), strict=True)
         records = [FaceRecord.of(name, *pair, photo.digest) for pair in pairs]
         if len(faces) == 1:
             return _Found(position, Enrollment(path, name, "enrolled"), records)
         message = (
             f"{len(faces)} faces, and none is clearly {name}. "
-            "Choose one with --face largest, --face central or --face N."
+            "Choose one with `face=largest`, `face=central` or `face=N`."
         )
         main, *rivals = prominent(faces)
         dominant = next(r for r, face in zip(records, faces, strict=True) if face is main)
@@ -134,7 +135,7 @@ class Batch:
         if not queue:
             return
         with self._store.writing():
-            if self._store.method is not self._method:
+            if self._store.recognizer is not self._recognizer:
                 raise InputError("Another thread has just chosen the gallery's method. Try again.")
             ids = self._store.add([record for _, record in queue])
         with self._store.reading():

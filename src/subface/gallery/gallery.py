@@ -7,22 +7,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from subface.errors import PhotoError
+from subface.errors import InputError, PhotoError
+from subface.faces.decision import DEFAULT_FALSE_ALARMS, Decision, check_false_alarms
+from subface.faces.face import Face
+from subface.faces.method import Templates
+from subface.faces.results import Enrollment, Identification, Verification
+from subface.faces.search import FaceSearch
+from subface.files.folders import labelled_photos
+from subface.files.names import clean_name
+from subface.files.outputs import OutputFolder
+from subface.files.photos import PhotoLike, is_one_photo, source_path
 from subface.gallery.catalog import Catalog
 from subface.gallery.enrollment import Batch
 from subface.gallery.identification import Folder, Photos, identify_batch, list_photos
-from subface.gallery.records import FaceRecord
-from subface.pipeline.acquire import PhotoLike, is_one_photo, source_path
-from subface.pipeline.contracts import DEFAULT_FALSE_ALARMS, Templates
-from subface.pipeline.face import Face
-from subface.pipeline.folders import labelled_photos
-from subface.pipeline.names import clean_name
-from subface.pipeline.outputs import OutputFolder
-from subface.pipeline.parallel import Progress
-from subface.pipeline.report import Enrollment, Identification, Verification
-from subface.pipeline.search import FaceSearch, check_count, check_false_alarms, templates_of
-from subface.pipeline.video.frames import DEFAULT_TIMEOUT, VideoSource
+from subface.gallery.storage.records import FaceRecord
+from subface.parallel import Progress
+from subface.recognizer import MethodLike
+from subface.video.frames import DEFAULT_TIMEOUT, VideoSource
 
 if TYPE_CHECKING:
     from subface.gallery.watching import Watch
@@ -41,7 +44,7 @@ class Gallery(Catalog):
         photos: Photos | None = None,
         *,
         face: str | int | None = None,
-        method: str | None = None,
+        method: MethodLike = None,
         cropped: bool = False,
         min_face: int | None = None,
         jobs: int | None = None,
@@ -71,18 +74,18 @@ class Gallery(Catalog):
         return results + unnamed
 
     def enroll_faces(
-        self, name: str, faces: Sequence[Face], templates: Templates | None = None
+        self, name: str, faces: Sequence[Face], templates: ArrayLike | None = None
     ) -> list[int | None]:
         """Store faces that are already detected, with their templates (n, d) if those are at hand.
 
         Returns each face's id, or None for one that the person has already.
         """
         name = clean_name(name)
-        vectors = templates_of(self.method, faces) if templates is None else np.asarray(templates)
+        vectors = self._vectors(faces, templates)
+        if not np.array_equal(vectors, vectors.astype(self.recognizer.method.dtype)):
+            raise InputError("These vectors were changed after embed. Store them as they came.")
         records = [FaceRecord.of(name, *pair) for pair in zip(faces, vectors, strict=True)]
         with self._store.writing():
-            if records:
-                self._store.check_templates(vectors)
             return self._store.add(records)
 
     def identify(
@@ -142,15 +145,14 @@ class Gallery(Catalog):
 
         A video yields an `Appearance` for each track, and `progress` then counts its seconds.
         """
-        check_count("top", top)
-        check_false_alarms(false_alarms)
+        decision = Decision(top, false_alarms)
         search = FaceSearch(cropped, min_face, face)
         with self._store.reading():
             only = None if only is None else self._person(only).name
 
         def identify_one(source: PhotoLike) -> list[Identification]:
             photo = search.read(source)
-            faces = search.find(photo)
+            faces = self.recognizer.find(photo, search)
             return self.identify_faces(
                 faces, top=top, false_alarms=false_alarms, source=photo.source
             )
@@ -158,7 +160,7 @@ class Gallery(Catalog):
         def identify_video(path: str, folder: OutputFolder | None) -> list[Identification]:
             from subface.gallery import appearances
 
-            judge = appearances.Judge(self._store, top, false_alarms)
+            judge = appearances.Judge(self._store, decision)
             return appearances.identify_video(judge, search, path, only, folder, progress)
 
         return identify_batch(
@@ -190,22 +192,21 @@ class Gallery(Catalog):
         from subface.gallery.appearances import Judge
         from subface.gallery.watching import Watch
 
-        check_count("top", top)
-        check_false_alarms(false_alarms)
-        judge = Judge(self._store, top, false_alarms)
-        return Watch(judge, source, FaceSearch(min_face=min_face).min_face, annotate, timeout)
+        decision = Decision(top, false_alarms)
+        judge = Judge(self._store, decision)
+        return Watch(judge, source, FaceSearch(min_face=min_face), annotate, timeout)
 
     def identify_faces(
         self,
         faces: Sequence[Face],
-        templates: Templates | None = None,
+        templates: ArrayLike | None = None,
         *,
         top: int = 1,
         false_alarms: float = DEFAULT_FALSE_ALARMS,
         source: str | None = None,
     ) -> list[Identification]:
         """Name faces that are already detected, from their templates (n, d) if at hand."""
-        vectors = templates_of(self.method, faces) if templates is None else templates
+        vectors = self._vectors(faces, templates)
         results = self.identify_templates(vectors, top=top, false_alarms=false_alarms)
         return [
             replace(result, source=source, box=face.box)
@@ -213,18 +214,18 @@ class Gallery(Catalog):
         ]
 
     def identify_templates(
-        self, templates: Templates, *, top: int = 1, false_alarms: float = DEFAULT_FALSE_ALARMS
+        self, templates: ArrayLike, *, top: int = 1, false_alarms: float = DEFAULT_FALSE_ALARMS
     ) -> list[Identification]:
         """Name templates (n, d) of this gallery's method. The results have no source or box."""
-        check_count("top", top)
-        check_false_alarms(false_alarms)
-        if len(templates) == 0:
+        decision = Decision(top, false_alarms)
+        vectors = self.recognizer.checked(templates)
+        if len(vectors) == 0:
             return []
         with self._store.searching() as index:
             if index is None:
-                return [Identification(None, "unknown")] * len(templates)
-            threshold = float(index.threshold(false_alarms).value)
-            found = index.search(np.asarray(templates), top)
+                return [Identification(None, "unknown")] * len(vectors)
+            threshold = float(index.threshold(decision.false_alarms).value)
+            found = index.search(vectors, decision.top)
         return [Identification.decide(candidates, threshold) for candidates in found]
 
     def verify(
@@ -242,8 +243,8 @@ class Gallery(Catalog):
         Of several faces of like size the best counts, and they share `false_alarms`.
         """
         check_false_alarms(false_alarms)
-        read, faces = FaceSearch(cropped, min_face, face).subjects(photo)
-        templates = templates_of(self.method, faces)
+        read, faces = self.recognizer.subjects(photo, FaceSearch(cropped, min_face, face))
+        templates = self.recognizer.embed(faces)
         with self._store.searching() as index:
             name = self._person(name).name
             assert index is not None
@@ -252,6 +253,14 @@ class Gallery(Catalog):
         score = max(scores)
         box = faces[scores.index(score)].box
         return Verification(read.source, name, score > threshold, score, threshold, box)
+
+    def _vectors(self, faces: Sequence[Face], given: ArrayLike | None) -> Templates:
+        vectors = self.recognizer.embed(faces) if given is None else self.recognizer.checked(given)
+        if len(vectors) != len(faces):
+            raise InputError(
+                f"There are {len(faces)} faces and {len(vectors)} vectors. Give one each."
+            )
+        return vectors
 
 
 def _is_single(photos: Photos) -> bool:

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TypeAlias
 
 from subface.errors import InputError, PhotoError
-from subface.pipeline.acquire import PhotoLike, is_one_photo, source_path
-from subface.pipeline.folders import find_photos
-from subface.pipeline.outputs import OutputFolder
-from subface.pipeline.parallel import Progress, ordered_map
-from subface.pipeline.report import Identification
-from subface.pipeline.video.frames import VIDEO_SUFFIXES, is_video, public_address
+from subface.faces.results import Identification
+from subface.files.folders import find_photos
+from subface.files.outputs import OutputFolder
+from subface.files.photos import PhotoLike, is_one_photo, source_path
+from subface.parallel import Progress, ordered_map
+from subface.video.frames import VIDEO_SUFFIXES, is_video, public_address
 
 Photos: TypeAlias = PhotoLike | Iterable[PhotoLike]
 Folder: TypeAlias = str | os.PathLike[str]
@@ -65,7 +65,7 @@ def identify_batch(
                 return [], None
             picture = None
             if pictures is not None:
-                from subface.pipeline.drawing.annotate import annotated_jpeg
+                from subface.drawing.annotate import annotated_jpeg
 
                 picture = annotated_jpeg(source, faces)
         except PhotoError as error:

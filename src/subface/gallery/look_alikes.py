@@ -8,12 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from subface.gallery.roster import Entry
-from subface.gallery.store import Store
-from subface.pipeline.contracts import DEFAULT_FALSE_ALARMS, Scores, Templates
-from subface.pipeline.describe import Floats, unit
-from subface.pipeline.match import pair_scores, pair_threshold
-from subface.pipeline.methods import DEFAULT_METHOD
+from subface.faces.decision import DEFAULT_FALSE_ALARMS
+from subface.faces.method import Scores, Templates
+from subface.gallery.storage.roster import Entry
+from subface.gallery.storage.store import Store
+from subface.matching.vectors import Floats, unit
 
 _FACES_READ, _PEOPLE_READ = 16, 100
 # Of a face's score with its own person's other faces. Below one, to catch a person with two names.
@@ -23,8 +22,8 @@ _SHARE_OF_OWN = 0.75
 def look_alikes(store: Store, faces: Sequence[tuple[str, Templates]]) -> list[str | None]:
     """For each stored (name, template), the other person whom it resembles, if any."""
     with store.reading():
-        # Another method's templates cannot be compared without a fit.
-        if len(store.people) < 2 or store.method.spec != DEFAULT_METHOD:
+        # Some methods' templates cannot be compared without a fit.
+        if len(store.people) < 2 or store.recognizer.method.pairs is None:
             return [None] * len(faces)
         roster = store.roster()
         centroids = roster.centroids
@@ -43,19 +42,19 @@ def look_alikes(store: Store, faces: Sequence[tuple[str, Templates]]) -> list[st
 
 def _resembles(store: Store, face: Templates, own: Entry, other: Entry, usual: float) -> bool:
     def score(centroid: Templates) -> float:
-        return float(pair_scores(face[None], centroid[None])[0, 0])
+        return float(store.recognizer.similarity(face[None], centroid[None])[0, 0])
 
-    likeness = score(np.frombuffer(other.centroid, store.method.dtype))
-    cautious = pair_threshold(DEFAULT_FALSE_ALARMS / (len(store.people) - 1)).value
+    likeness = score(np.frombuffer(other.centroid, store.recognizer.method.dtype))
+    cautious = store.recognizer.threshold(DEFAULT_FALSE_ALARMS / (len(store.people) - 1))
     if likeness <= cautious / 2:
         return False
     # One misfiled photo of Bob must not make all his others look like its new owner.
-    each = pair_scores(face[None], store.templates(other.person, _FACES_READ)[1])
+    each = store.recognizer.similarity(face[None], store.templates(other.person, _FACES_READ)[1])
     if _lower_median(each[0]) <= likeness / 2:
         return False
     mine = store.templates(own.person, _FACES_READ)[1]
     rest = mine[(mine != face).any(axis=1)]
-    if len(rest) and likeness <= _SHARE_OF_OWN * score(store.method.centroid(rest)):
+    if len(rest) and likeness <= _SHARE_OF_OWN * score(store.recognizer.method.centroid(rest)):
         return False
     # The gallery's threshold is usually lower, but the very mistakes looked for can raise it.
     index = store.fitted() if likeness <= cautious else None

@@ -8,11 +8,12 @@ from datetime import datetime
 from pathlib import Path
 
 from subface.errors import PhotoError
+from subface.faces.search import FaceSearch
+from subface.files.outputs import OutputFolder
 from subface.gallery.appearances import Appearance, Judge, is_worth_reporting
 from subface.gallery.identification import Folder
-from subface.pipeline.outputs import OutputFolder
-from subface.pipeline.video.frames import Video, VideoSource
-from subface.pipeline.video.tracking import Track, Tracker
+from subface.video.frames import Video, VideoSource
+from subface.video.tracking import Track, Tracker
 
 # In seconds in view: the first decision, and the longest wait for another.
 _FIRST_LOOK, _LONGEST_WAIT = 0.5, 4.0
@@ -31,11 +32,11 @@ class Watch:
         self,
         judge: Judge,
         source: VideoSource,
-        min_face: int | None,
+        search: FaceSearch,
         annotate: Folder | None,
         timeout: float,
     ) -> None:
-        self._judge, self._source, self._min_face = judge, source, min_face
+        self._judge, self._source, self._search = judge, source, search
         self._annotate, self._timeout = annotate, timeout
         self._stopping = threading.Event()
         self._announced: dict[Track, Appearance] = {}
@@ -54,11 +55,11 @@ class Watch:
         self._stopping.set()
 
     def __iter__(self) -> Iterator[Appearance]:
-        from subface.pipeline.video.recording import Recording
+        from subface.video.recording import Recording
 
         with ExitStack() as stack:
             video = stack.enter_context(Video(self._source, self._timeout))
-            tracker = Tracker(self._judge.store.method, video.rate, self._min_face)
+            tracker = Tracker(self._judge.store.recognizer, video.rate, self._search)
             recording = None
             if self._annotate is not None:
                 name = Path(f"watch-{datetime.now():%Y%m%d-%H%M%S}")

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from subface.faces.geometry import Pixels, Shape
 from subface.pipeline.pooling import pool
-from subface.pipeline.shape import Pixels, Shape, Window, pose
+from subface.pipeline.shape import Window, pose
 
 WINDOW = Window(60, 68, pixels_per_box=64, centre_y=0.1, flexibility=1.0)
 CELLS = (17, 15)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from subface.errors import SubfaceError
-from subface.pipeline.shape import Pixels, Shape, resample
+from subface.faces.geometry import Pixels, Shape, resample
 
 # The cascade copes with about 15 degrees, so these cover a head tilted by 40.
 TILTS = (0.0, np.radians(26), np.radians(-26))
@@ -23,15 +23,15 @@ _per_thread = threading.local()
 
 
 @dataclass(frozen=True)
-class Candidate:
-    """A pose (see `shape.py`), and how many of the cascade's windows agree on it."""
+class Proposal:
+    """A pose (see `faces.geometry`), and how many of the cascade's windows agree on it."""
 
     scale: complex
     shift: complex
     votes: int
 
 
-def candidates(grey: Pixels, min_face: float, tilts: tuple[float, ...] = TILTS) -> list[Candidate]:
+def proposals(grey: Pixels, min_face: float, tilts: tuple[float, ...] = TILTS) -> list[Proposal]:
     """Every place where the cascade fires at all, most votes first. Many are not faces."""
     hits = [hit for level in _octaves(grey, min_face) for hit in _scan(*level, tilts)]
     scales, shifts = np.concatenate([np.empty((2, 0), complex), *hits], axis=1)
@@ -41,9 +41,9 @@ def candidates(grey: Pixels, min_face: float, tilts: tuple[float, ...] = TILTS) 
         # One step of mean shift moves from the edge of a cluster to its middle.
         near |= overlapping(scales, shifts, scales[near].mean(), shifts[near].mean())
         scale = np.exp(np.log(scales[near]).mean())
-        found.append(Candidate(complex(scale), complex(shifts[near].mean()), int(near.sum())))
+        found.append(Proposal(complex(scale), complex(shifts[near].mean()), int(near.sum())))
         scales, shifts = scales[~near], shifts[~near]
-    return sorted(found, key=lambda candidate: -candidate.votes)
+    return sorted(found, key=lambda proposal: -proposal.votes)
 
 
 def overlapping(scales: Shape, shifts: Shape, scale: complex, shift: complex) -> NDArray[np.bool_]:

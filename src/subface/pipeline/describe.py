@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
+from subface.faces.geometry import Pixels, Shape
 from subface.gabor.jets import GaborBank
+from subface.matching.vectors import Floats, unit
 from subface.pipeline.pooling import averager, pool
-from subface.pipeline.shape import Pixels, Shape, Window
+from subface.pipeline.shape import Window
 from subface.subspace import Kernel, KernelColumns
-
-Floats = NDArray[np.float32]
 
 # Following the landmarks halfway evens out pose and keeps some of the face's own proportions.
 _FACE = Window(96, 114, pixels_per_box=96, centre_y=-0.03, flexibility=0.5)
@@ -22,13 +21,6 @@ _HEAD = Window(40, 48, pixels_per_box=44, centre_y=-0.04)
 _HEAD_BANK = GaborBank(scales=3, orientations=6, sigma=2.5)
 _STRIPS = 8
 _GREYS = np.linspace(0.1, 1.1, 8, dtype=np.float32)
-
-
-def unit(vectors: NDArray[np.number]) -> Floats:
-    """Vectors along the last axis at length one; zero stays zero."""
-    floats = np.asarray(vectors, np.float32)
-    lengths = np.sqrt(np.einsum("...i,...i->...", floats, floats))[..., None]
-    return np.asarray(floats / np.maximum(lengths, np.float32(1e-12)))
 
 
 def jets(crop: Pixels, shape: Shape) -> Floats:

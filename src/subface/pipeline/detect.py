@@ -1,22 +1,29 @@
 """Step 2, detect: the cascade proposes, and the aligner and face space confirm."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
-from subface.errors import InputError
-from subface.pipeline.acquire import Photo
+from subface.faces.face import Face
+from subface.faces.geometry import Pixels, Pose, Shape, shrunk_to_crop
+from subface.faces.search import FaceSearch
+from subface.files.photos import Photo
 from subface.pipeline.align import WINDOW, features_at
-from subface.pipeline.cascade import TILTS, Candidate, candidates
-from subface.pipeline.face import CROP_SIDE, CROP_START, Box, Face, best_framing, cut_crop, in_photo
-from subface.pipeline.model import face_model
-from subface.pipeline.shape import Pixels, Shape, pose_of
+from subface.pipeline.aligned_face import AlignedFace, best_framing
+from subface.pipeline.cascade import TILTS, Proposal, proposals
+from subface.pipeline.model import FaceModel
+from subface.pipeline.shape import CROP_START, pose_of
 
-SMALLEST_FACE = 20
-# Log odds of being a face, from face space and the cascade's votes.
+# The log odds of being a face, from face space and the cascade's votes, that a place must pass.
 _LEAST_EVIDENCE = 2.0
+# A face that was there a frame ago needs no votes, and may be half turned away.
+_STILL_THERE = -4.0
 # A profile is no more like a frontal face than scenery is, so of crops only blanks are ruled out.
 _BLANK = -20.0
+# Outside these log odds the later stages of alignment do not change the verdict.
 _HOPELESS, _CERTAIN = -6.0, 6.0
+# Alignment changes a face's width by up to a fifth, which must not put it under `min_face`.
 _SIZE_TOLERANCE = 0.8
 
 
@@ -25,94 +32,86 @@ def default_min_face(size: tuple[int, int]) -> float:
     return max(40, max(size) / 50)
 
 
-def detect(photo: Photo, *, cropped: bool = False, min_face: float | None = None) -> list[Face]:
-    """The photo's faces from left to right. With `cropped` the photo is one face, or none."""
-    if cropped:
-        face = Face((0, 0, *photo.size), _shrunk(photo.grey), cropped=True)
-        return [face] if face.likeness > _BLANK else []
-    if min_face is None:
-        min_face = default_min_face(photo.size)
-    elif not min_face >= SMALLEST_FACE:
-        raise InputError(f"The smallest face must be at least {SMALLEST_FACE} pixels wide.")
-    zoom = photo.size[0] / photo.grey.shape[1]
-    grey, least = photo.grey, min_face / zoom
-    found = find_poses(grey, least)
-    faces = [
-        Face(box_of(scale, shift, zoom, photo.size), cut_crop(photo.grey, scale, shift), False)
-        for scale, shift in found
-        if abs(scale) >= _SIZE_TOLERANCE * least
-    ]
-    return sorted(faces, key=lambda face: face.box)
+@dataclass(frozen=True)
+class Detector:
+    """Finds faces with one model."""
+
+    model: FaceModel
+
+    def detect(self, photo: Photo, search: FaceSearch) -> list[Face]:
+        """See `Method.detect`."""
+        if search.cropped:
+            crop = shrunk_to_crop(photo.grey)
+            face = AlignedFace((0, 0, *photo.size), crop, cropped=True, model=self.model)
+            return [face] if face.likeness > _BLANK else []
+        least = (search.min_face or default_min_face(photo.size)) / _zoom(photo)
+        found = self._poses(photo.grey, least, search)
+        return [self._face(photo, at) for at in found if abs(at.scale) >= _SIZE_TOLERANCE * least]
+
+    def follow(self, frame: Photo, expected: Pose) -> Face | None:
+        """See `Method.follow`."""
+        shape, likeness = self._refine(frame.grey, expected.zoomed(1 / _zoom(frame)))
+        return self._face(frame, pose_of(shape)) if likeness > _STILL_THERE else None
+
+    def _face(self, photo: Photo, pose: Pose) -> Face:
+        full, crop = pose.zoomed(_zoom(photo)), pose.cut_crop(photo.grey)
+        return AlignedFace(full.box(photo.size), crop, False, full, model=self.model)
+
+    def _poses(self, grey: Pixels, min_face: float, search: FaceSearch) -> list[Pose]:
+        found = self._confirm(grey, proposals(grey, min_face, TILTS[:1]))
+        if search.thoroughness == "upright":
+            return found
+        # The cascade is slowest on faces and quickest on flat grey, so cover those already found.
+        rest = grey.copy()
+        for scale, shift in found:
+            cv2.circle(rest, (round(shift.real), round(shift.imag)), round(abs(scale) / 2), 128, -1)
+        found += self._confirm(rest, proposals(rest, min_face, TILTS[1:]))
+        if found or search.thoroughness == "tilted":
+            return found
+        mirrored = self._confirm(grey, _mirror_proposals(grey, min_face))
+        return mirrored or self._filling_the_frame(grey)
+
+    def _confirm(self, grey: Pixels, proposed: list[Proposal]) -> list[Pose]:
+        """The refined pose of each proposal that is a face, one per face."""
+        judged = []
+        for proposal in proposed:
+            shape, likeness = self._refine(grey, Pose(proposal.scale, proposal.shift))
+            evidence = likeness + 2 * np.log(proposal.votes)
+            if evidence > _LEAST_EVIDENCE:
+                judged.append((evidence, pose_of(shape)))
+        kept: list[Pose] = []
+        for _, pose in sorted(judged, key=lambda entry: -entry[0]):
+            if not any(map(pose.covers, kept)):
+                kept.append(pose)
+        return kept
+
+    def _refine(self, grey: Pixels, rough: Pose) -> tuple[Shape, float]:
+        """The landmarks in the photo that a rough pose leads to, and their likeness to a face."""
+        shapes, smoothed = CROP_START[None], [WINDOW.smooth(rough.cut_crop(grey), CROP_START)]
+        for stages in (slice(2), slice(2, None)):
+            shapes = self.model.aligner.follow(smoothed, shapes, stages)
+            likeness = float(self.model.face_space.likeness(features_at(smoothed, shapes))[0])
+            # By the second stage nearly every face is plain, and so is most clutter.
+            if not _HOPELESS < likeness < _CERTAIN:
+                break
+        return rough.from_crop(shapes[0]), likeness
+
+    def _filling_the_frame(self, grey: Pixels) -> list[Pose]:
+        """A face cut so close that the cascade, which needs its outline, passes it by."""
+        small = shrunk_to_crop(grey)
+        shape, likeness = best_framing(self.model, small)
+        zoom = max(grey.shape) / max(small.shape)
+        return [pose_of(shape).zoomed(zoom)] if likeness > _LEAST_EVIDENCE else []
 
 
-def find_poses(grey: Pixels, min_face: float) -> list[tuple[complex, complex]]:
-    """The scale and shift of each face."""
-    found = confirm(grey, candidates(grey, min_face, TILTS[:1]))
-    # The cascade is slowest on faces and quickest on flat grey, so cover those already found.
-    rest = grey.copy()
-    for scale, shift in found:
-        cv2.circle(rest, (round(shift.real), round(shift.imag)), round(abs(scale) / 2), 128, -1)
-    found += confirm(rest, candidates(rest, min_face, TILTS[1:]))
-    return found or confirm(grey, _mirror_candidates(grey, min_face)) or _filling_the_frame(grey)
+def _zoom(photo: Photo) -> float:
+    return float(photo.size[0] / photo.grey.shape[1])
 
 
-def confirm(grey: Pixels, proposed: list[Candidate]) -> list[tuple[complex, complex]]:
-    """The refined scale and shift of each candidate that is a face, one per face."""
-    judged = []
-    for candidate in proposed:
-        shape, likeness = refine(grey, candidate.scale, candidate.shift)
-        evidence = likeness + 2 * np.log(candidate.votes)
-        if evidence > _LEAST_EVIDENCE:
-            judged.append((evidence, *pose_of(shape)))
-    kept: list[tuple[complex, complex]] = []
-    for _, scale, shift in sorted(judged, key=lambda entry: -entry[0]):
-        if all(abs(shift - at) > 0.5 * max(abs(scale), abs(size)) for size, at in kept):
-            kept.append((scale, shift))
-    return kept
-
-
-def refine(grey: Pixels, scale: complex, shift: complex) -> tuple[Shape, float]:
-    """The landmarks in the photo that a rough pose leads to, and their likeness to a face."""
-    model, shapes = face_model(), CROP_START[None]
-    smoothed = [WINDOW.smooth(cut_crop(grey, scale, shift), CROP_START)]
-    for stages in (slice(2), slice(2, None)):
-        shapes = model.aligner.follow(smoothed, shapes, stages)
-        likeness = float(model.face_space.likeness(features_at(smoothed, shapes))[0])
-        # By the second stage nearly every face is plain, and so is most clutter.
-        if not _HOPELESS < likeness < _CERTAIN:
-            break
-    return in_photo(shapes[0], scale, shift), likeness
-
-
-def _mirror_candidates(grey: Pixels, min_face: float) -> list[Candidate]:
+def _mirror_proposals(grey: Pixels, min_face: float) -> list[Proposal]:
     """A second opinion: the cascade is not symmetric, and this scan falls between the first's."""
     far_side = grey.shape[1] - 1
     return [
-        Candidate(each.scale.conjugate(), far_side - each.shift.conjugate(), each.votes)
-        for each in candidates(np.asarray(cv2.flip(grey, 1), np.uint8), 1.06 * min_face)
+        Proposal(each.scale.conjugate(), far_side - each.shift.conjugate(), each.votes)
+        for each in proposals(np.asarray(cv2.flip(grey, 1), np.uint8), 1.06 * min_face)
     ]
-
-
-def _filling_the_frame(grey: Pixels) -> list[tuple[complex, complex]]:
-    """A face cut so close that the cascade, which needs its outline, passes it by."""
-    small = _shrunk(grey)
-    shape, likeness = best_framing(small)
-    zoom = max(grey.shape) / max(small.shape)
-    scale, shift = pose_of((shape + 0.5 + 0.5j) * zoom - 0.5 - 0.5j)
-    return [(scale, shift)] if likeness > _LEAST_EVIDENCE else []
-
-
-def _shrunk(grey: Pixels) -> Pixels:
-    factor = CROP_SIDE / max(grey.shape)
-    if factor >= 1:
-        return grey
-    size = [max(1, round(side * factor)) for side in grey.shape[::-1]]
-    return np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA), np.uint8)
-
-
-def box_of(scale: complex, shift: complex, zoom: float, size: tuple[int, int]) -> Box:
-    """The upright square about a pose, in a photo of this size that is `zoom` times as large."""
-    centre, half = np.array([shift.real, shift.imag]) + 0.5, abs(scale) / 2
-    corners = np.clip(np.rint([(centre - half) * zoom, (centre + half) * zoom]), 0, size)
-    (x, y), (width, height) = corners[0], corners[1] - corners[0]
-    return int(x), int(y), int(width), int(height)

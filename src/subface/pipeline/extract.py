@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from subface.pipeline.describe import Floats, JetEncoder, descriptor, jets, strips, unit
-from subface.pipeline.shape import Pixels, Shape
+from subface.faces.geometry import Pixels, Shape
+from subface.matching.vectors import Floats, unit
+from subface.pipeline.describe import JetEncoder, descriptor, jets, strips
 
 # A template is the face's numbers followed by the head's, which are zero for a detected face.
 FACE_SIZE, HEAD_SIZE = 960, 64
@@ -50,8 +51,3 @@ class Extractor:
     def head_vector(self, crop: Pixels, shape: Shape) -> Floats:
         """Hair, skin and outline, which survive a turn to profile: shape (HEAD_SIZE,)."""
         return self.head.apply(strips(crop, shape))
-
-
-def quantise(vector: Floats) -> NDArray[np.int8]:
-    """A direction as bytes."""
-    return np.asarray(np.rint(vector * (127 / max(float(abs(vector).max()), 1e-12))), np.int8)

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from subface.datafile import read_arrays, write_arrays
 from subface.errors import DataFileError
+from subface.files.datafile import read_arrays, write_arrays
 from subface.pipeline.align import Aligner, FaceSpace
 from subface.pipeline.extract import Extractor
 
@@ -71,10 +71,18 @@ def _assemble(kind: Any, values: dict[str, Any], name: str) -> Any:
     return kind(*(_assemble(field.type, values, prefix + field.name) for field in fields(kind)))  # type: ignore[operator]
 
 
-def face_model() -> FaceModel:
-    """The model that the environment variable SUBFACE_MODEL names, or else the shipped one."""
+def load_model(path: str | os.PathLike[str] | None = None) -> FaceModel:
+    """The model in this file, or else the one that SUBFACE_MODEL names, or else the shipped one."""
+    path = Path(path or os.environ.get("SUBFACE_MODEL") or SHIPPED)
+    try:
+        stamp = path.stat()
+    except OSError as error:
+        raise DataFileError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     with _LOADING:
-        return _loaded(os.environ.get("SUBFACE_MODEL") or SHIPPED)
+        return _cached(path.absolute(), stamp.st_mtime_ns, stamp.st_size)
 
 
-_loaded = lru_cache(maxsize=1)(FaceModel.load)
+@lru_cache(maxsize=2)
+def _cached(path: Path, *_changed: int) -> FaceModel:
+    """Each call of `compare` makes a recogniser, and reading the file takes longer than a face."""
+    return FaceModel.load(path)

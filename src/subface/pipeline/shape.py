@@ -1,8 +1,6 @@
-"""Landmarks, and pictures of a face resampled through them.
+"""The default method's 13 landmarks, and pictures of a face resampled through them.
 
-A point is the complex number x + iy, with y downwards and pixel centres at whole numbers, so a
-similarity transform is `scale * point + shift`. In the *face frame* the detector's box is the unit
-square about the origin.
+See `faces.geometry` for points, poses and the face frame.
 """
 
 from dataclasses import dataclass
@@ -12,8 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Shape = NDArray[np.complex128]
-Pixels = NDArray[np.uint8]
+from subface.faces.geometry import CROP_POSE, Pixels, Pose, Shape
 
 # Model-labelled once, on the mean of the detector's boxes. Training carries them to each face.
 _PAIRED = np.array(
@@ -29,6 +26,9 @@ _MIDDLE = np.array([-0.09j, 0.125j, 0.55j])  # bridge of the nose, its tip, chin
 MEAN_SHAPE: Shape = np.concatenate([-_PAIRED.conj(), _PAIRED, _MIDDLE])
 MIRRORED_ORDER = np.abs(MEAN_SHAPE[:, None] + MEAN_SHAPE.conj()).argmin(axis=1)
 EYES = [0, len(_PAIRED)]
+# Those that `Face.landmarks` gives, in the order of `LANDMARK_NAMES`.
+NAMED_LANDMARKS = [*EYES, 2 * len(_PAIRED) + 1, 2, len(_PAIRED) + 2]
+CROP_START: Shape = MEAN_SHAPE * CROP_POSE.scale + CROP_POSE.shift
 
 # Eyes, nose and mouth are found more surely than the outline, so they decide the pose.
 _WEIGHTS = np.array([2, 1, 1, 0.2, 0.2] * 2 + [1, 1, 0.2])
@@ -54,15 +54,10 @@ def pose(shapes: Shape) -> tuple[Shape, Shape]:
     return shapes @ _TO_SCALE[:, None], shapes @ _TO_SHIFT[:, None]
 
 
-def pose_of(shape: Shape) -> tuple[complex, complex]:
+def pose_of(shape: Shape) -> Pose:
     """The `pose` of one shape (L,)."""
     scale, shift = pose(shape)
-    return complex(scale[0]), complex(shift[0])
-
-
-def affine(scale: complex, shift: complex) -> NDArray[np.float64]:
-    """A similarity transform as OpenCV's matrix."""
-    return np.array([[scale.real, -scale.imag, shift.real], [scale.imag, scale.real, shift.imag]])
+    return Pose(complex(scale[0]), complex(shift[0]))
 
 
 def rigid(shapes: Shape) -> Shape:
@@ -124,24 +119,3 @@ class Window:
         x, y = self.places(shape)
         patch = cv2.remap(smoothed, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         return np.asarray(patch, np.float32)
-
-
-def resample(picture: Pixels, step: complex, centre: complex, size: tuple[int, int]) -> Pixels:
-    """A (width, height) picture about `centre`, one `step` a pixel; edges repeat outwards."""
-    corner = centre - step * complex(size[0] - 1, size[1] - 1) / 2
-    # Interpolation alone aliases when it skips pixels, and whole factors are quick to average.
-    if (factor := min(int(abs(step) + 0.25), *picture.shape)) > 1:
-        reach = abs(step) * (np.hypot(*size) / 2 + 2)
-        limits = np.array(picture.shape[::-1]) // factor
-        middle = np.array([centre.real, centre.imag])
-        first = np.clip((middle - reach) // factor, 0, limits - 1).astype(int)
-        last = np.clip((middle + reach) // factor + 1, first + 1, limits).astype(int)
-        (left, top), (right, bottom) = first * factor, last * factor
-        part, shrunk = picture[top:bottom, left:right], tuple(last - first)
-        picture = np.asarray(cv2.resize(part, shrunk, interpolation=cv2.INTER_AREA), np.uint8)
-        corner = (corner - complex(left, top) + 0.5 + 0.5j) / factor - 0.5 - 0.5j
-        step /= factor
-    matrix = affine(step, corner)
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    warped = cv2.warpAffine(picture, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    return np.asarray(warped, np.uint8)

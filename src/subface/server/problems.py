@@ -1,6 +1,5 @@
 """Every refusal is `{"detail": "The cause. The remedy."}` with a fitting status."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +19,6 @@ _STATUS = {
     errors.GalleryError: 503,
     errors.SubfaceError: 422,
 }
-_OPTIONS = {"--face ": "face=", "--min-face": "min_face", "--cropped": "cropped=true"}
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,10 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     return JSONResponse({"detail": detail}, status, headers)
 
 
+def _as_parameter(setting: str, value: str | None) -> str:
+    return setting if value is None else f"{setting}={'true' if value == 'True' else value}"
+
+
 def explain_errors(app: FastAPI, gallery: Path) -> None:
     """Answer the library's errors, and invalid parameters, with a `Problem`."""
 
@@ -43,7 +45,7 @@ def explain_errors(app: FastAPI, gallery: Path) -> None:
         if isinstance(error, errors.GalleryError):
             detail = str(error).replace(str(gallery), gallery.name, 1)
         else:
-            detail = re.sub("|".join(_OPTIONS), lambda option: _OPTIONS[option[0]], str(error))
+            detail = errors.respell(str(error), _as_parameter)
         return problem(next(_STATUS[kind] for kind in _STATUS if isinstance(error, kind)), detail)
 
     @app.exception_handler(RequestValidationError)

@@ -13,10 +13,8 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
 
 from subface.errors import InputError
-from subface.gallery import Gallery
-from subface.pipeline.acquire import acquire_preview
-from subface.pipeline.face import Box
-from subface.pipeline.report import (
+from subface.faces.geometry import Box
+from subface.faces.results import (
     Enrollment,
     GalleryInfo,
     Identification,
@@ -24,7 +22,8 @@ from subface.pipeline.report import (
     StoredFace,
     Verification,
 )
-from subface.pipeline.search import FaceSearch
+from subface.files.photos import acquire_preview
+from subface.gallery import Gallery
 from subface.server.problems import Problem
 from subface.server.uploads import Uploads
 
@@ -119,8 +118,7 @@ def photo_routes(gallery: Gallery, uploads: Uploads, false_alarms: float) -> API
     @router.post("/detect", openapi_extra=_PHOTO_BODY)
     def detect(query: Annotated[Search, Query()], photo: Annotated[bytes, upload]) -> list[Box]:
         """Each face's box, left to right, also while the method has too few people to identify."""
-        search = FaceSearch(**query.model_dump())
-        return [face.box for face in search.find(search.read(photo))]
+        return [face.box for face in gallery.recognizer.detect(photo, **query.model_dump())]
 
     @router.post("/preview", openapi_extra=_PHOTO_BODY, **_picture("image/jpeg"))
     def preview(photo: Annotated[bytes, upload]) -> Response:

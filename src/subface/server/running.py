@@ -11,10 +11,9 @@ from importlib.util import find_spec
 from typing import Self
 
 from subface.errors import GalleryError, InputError, MissingExtraError
+from subface.faces.decision import DEFAULT_FALSE_ALARMS, check_count, check_false_alarms
 from subface.gallery import Gallery
-from subface.pipeline.contracts import DEFAULT_FALSE_ALARMS
-from subface.pipeline.parallel import job_count
-from subface.pipeline.search import check_count, check_false_alarms
+from subface.parallel import job_count
 
 DEFAULT_PORT = 8417
 DEFAULT_MAX_UPLOAD = 100

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from subface.errors import InputError
-from subface.subspace.threads import share_out
+from subface.parallel import share_out
 
 Array: TypeAlias = NDArray[Any]
 Stack: TypeAlias = Any  # An Array or a Dask array; Dask is optional, so its type cannot be named.

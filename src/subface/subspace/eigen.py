@@ -6,8 +6,8 @@ from contextlib import suppress
 import numpy as np
 
 from subface.errors import InputError
+from subface.parallel import block_threads
 from subface.subspace.blocks import Array, map_blocks
-from subface.subspace.threads import block_threads
 
 EXACT = 1e-11
 _EPS = float(np.finfo(np.float64).eps)

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 
+from subface.parallel import block_threads
 from subface.subspace.blocks import (
     Array,
     as_rows,
@@ -22,7 +23,6 @@ from subface.subspace.pixels import BAND, LEAST_ROWS, Pixels
 from subface.subspace.problem import Problem, Solution
 from subface.subspace.projection import Projection
 from subface.subspace.quadratic import pair_products, to_forms
-from subface.subspace.threads import block_threads
 
 MOST_EXACT_ROWS = 100_000
 _TILE = 384

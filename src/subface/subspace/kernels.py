@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from subface.errors import InputError
+from subface.parallel import share_out
 from subface.subspace.blocks import Array, Stack, spread_rows
 from subface.subspace.pixels import LEAST_ROWS, Pixels
-from subface.subspace.threads import share_out
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "cosine")
 KernelFunction = Callable[[Array, Array], Array]

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from subface.parallel import block_threads
 from subface.subspace.blocks import (
     Array,
     as_rows,
@@ -22,7 +23,6 @@ from subface.subspace.pivots import centre_landmarks, choose_landmarks, draw
 from subface.subspace.problem import Problem, Solution
 from subface.subspace.projection import Projection
 from subface.subspace.score_error import change, variance_error
-from subface.subspace.threads import block_threads
 
 MAX_LANDMARKS = 4096
 _SAMPLE_NUMBERS = 2**22

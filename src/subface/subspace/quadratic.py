@@ -6,6 +6,7 @@ from math import isqrt
 
 import numpy as np
 
+from subface.parallel import block_threads
 from subface.subspace.blocks import Array, as_rows, block_rows, is_dask, sum_blocks
 from subface.subspace.criteria import significant
 from subface.subspace.eigen import EXACT, lanczos, lanczos_capacity, require_finite
@@ -13,7 +14,6 @@ from subface.subspace.forms import QuadraticForms
 from subface.subspace.memory import require_room
 from subface.subspace.problem import Problem, Solution
 from subface.subspace.projection import Projection
-from subface.subspace.threads import block_threads
 
 _FLOAT32_ERROR = 3e-7
 _HELD_NUMBERS = 2**26

@@ -9,10 +9,10 @@ import numpy as np
 
 from subface import __version__
 from subface.errors import DataFileError, InputError, NotEnoughDataError
-from subface.pipeline.face import CROP_START
-from subface.pipeline.folders import labelled_photos
+from subface.files.folders import labelled_photos
+from subface.parallel import Progress
 from subface.pipeline.model import FaceModel
-from subface.pipeline.parallel import Progress
+from subface.pipeline.shape import CROP_START
 from subface.training.corpus import read_corpus
 from subface.training.face_space import train_face_space
 from subface.training.landmarks import find_landmarks, train_aligner

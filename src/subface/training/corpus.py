@@ -7,12 +7,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from subface.pipeline.acquire import acquire
-from subface.pipeline.cascade import candidates
-from subface.pipeline.face import CROP_SIDE, cut_crop
-from subface.pipeline.folders import LabelledPhoto
-from subface.pipeline.parallel import Progress, ordered_map
-from subface.pipeline.shape import Pixels
+from subface.faces.geometry import CROP_SIDE, Pixels, Pose
+from subface.files.folders import LabelledPhoto
+from subface.files.photos import acquire
+from subface.parallel import Progress, ordered_map
+from subface.pipeline.cascade import proposals
 
 
 @dataclass(frozen=True)
@@ -42,9 +41,9 @@ def read_corpus(photos: Sequence[LabelledPhoto], seed: int, progress: Progress |
 
 def _central_face(grey: Pixels) -> Pixels | None:
     middle = complex(*grey.shape[::-1]) / 2
-    for face in candidates(grey, max(min(grey.shape) / 3.5, 20), tilts=(0.0,)):
+    for face in proposals(grey, max(min(grey.shape) / 3.5, 20), tilts=(0.0,)):
         if abs(face.shift - middle) < 0.35 * abs(face.scale):
-            return cut_crop(grey, face.scale, face.shift)
+            return Pose(face.scale, face.shift).cut_crop(grey)
     return None
 
 
@@ -52,11 +51,12 @@ def _clutter(grey: Pixels, rng: np.random.Generator) -> list[Pixels]:
     # Upside down, whatever the cascade fires on is a mistake of the kind that it makes.
     grey = np.ascontiguousarray(grey[::-1])
     side, middle = min(grey.shape), complex(*grey.shape[::-1]) / 2
-    mistakes = candidates(grey, max(side / 8, 20), tilts=(0.0,)) if rng.random() < 0.3 else []
-    crops = [cut_crop(grey, each.scale, each.shift) for each in mistakes]
+    mistakes = proposals(grey, max(side / 8, 20), tilts=(0.0,)) if rng.random() < 0.3 else []
+    crops = [Pose(each.scale, each.shift).cut_crop(grey) for each in mistakes]
     if rng.random() < 0.1:
         noise = cv2.GaussianBlur(rng.normal(size=(CROP_SIDE,) * 2), (0, 0), 8 ** rng.uniform(-1, 1))
         contrast = 50 ** rng.random()
         return [*crops, np.clip(contrast * (noise / noise.std() + 2.5), 0, 255).astype(np.uint8)]
     scale = side * rng.uniform(0.1, 0.8) * np.exp(1j * rng.uniform(-1.5, 1.5))
-    return [*crops, cut_crop(grey, scale, middle + side * complex(*rng.uniform(-0.4, 0.4, 2)))]
+    shift = middle + side * complex(*rng.uniform(-0.4, 0.4, 2))
+    return [*crops, Pose(scale, shift).cut_crop(grey)]

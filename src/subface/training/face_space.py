@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
+from subface.faces.geometry import Pixels, Shape
 from subface.pipeline.align import Aligner, FaceSpace
-from subface.pipeline.face import CROP_START
-from subface.pipeline.shape import Pixels, Shape
+from subface.pipeline.shape import CROP_START
 from subface.training.landmarks import variations
 
 _AXES = 100

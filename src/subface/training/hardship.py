@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from subface.pipeline.shape import EYES, Pixels, Shape, Window, affine, pose_of
+from subface.faces.geometry import Pixels, Shape, affine
+from subface.pipeline.shape import EYES, Window, pose_of
 
 _HEAD = Window(96, 96, pixels_per_box=60)
 _LIGHTS = 300

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import solve
 
+from subface.faces.geometry import Pixels, Shape
 from subface.pipeline.align import CELLS, WINDOW, Aligner, advance, features_at
 from subface.pipeline.pooling import pool
-from subface.pipeline.shape import MEAN_SHAPE, Pixels, Shape, mirrored, pose, rigid
+from subface.pipeline.shape import MEAN_SHAPE, mirrored, pose, rigid
 from subface.training.hardship import relight, trim
 
 _BATCH = 4

@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 from scipy.linalg import helmert
 
 from subface.estimators import PCA
+from subface.faces.geometry import Pixels, Shape
+from subface.matching.vectors import Floats
 from subface.pipeline.align import Aligner
-from subface.pipeline.describe import CELLS, Floats, JetEncoder, descriptor, jets, strips
+from subface.pipeline.describe import CELLS, JetEncoder, descriptor, jets, strips
 from subface.pipeline.extract import FACE_SIZE, HEAD_SIZE, Extractor, Whitening
-from subface.pipeline.face import CROP_START
-from subface.pipeline.shape import Pixels, Shape
+from subface.pipeline.shape import CROP_START
 from subface.subspace import Kernel, Problem, scaled_gamma, solve
 from subface.training.hardship import degrade, relight
 

@@ -1,0 +1,1 @@
+"""What a face is, and what a recognition method promises."""

@@ -1,0 +1,97 @@
+"""Points, poses, and pictures resampled about them.
+
+A point is the complex number x + iy, with y downwards and pixel centres at whole numbers, so a
+similarity transform is `scale * point + shift`. In the *face frame* a face's box is the unit
+square about the origin, with the eyes level.
+"""
+
+from typing import NamedTuple, TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Box: TypeAlias = tuple[int, int, int, int]
+Shape: TypeAlias = NDArray[np.complex128]
+# Grey (rows, columns), or RGB (rows, columns, 3).
+Pixels: TypeAlias = NDArray[np.uint8]
+
+CROP_SIDE = 160
+# A detected face's crop holds its box and half as much again, which leaves an aligner room.
+_CROP_PER_BOX = 1.5
+
+
+class Pose(NamedTuple):
+    """Where the face frame lies in a picture: the box's width and tilt, and its centre."""
+
+    scale: complex
+    shift: complex
+
+    def zoomed(self, zoom: float) -> "Pose":
+        """The same place in a picture that is `zoom` times as large."""
+        return Pose(self.scale * zoom, (self.shift + 0.5 + 0.5j) * zoom - 0.5 - 0.5j)
+
+    def covers(self, other: "Pose") -> bool:
+        """Whether two poses are so close that they must be of one face."""
+        return abs(self.shift - other.shift) <= 0.5 * max(abs(self.scale), abs(other.scale))
+
+    def box(self, size: tuple[int, int]) -> Box:
+        """The upright square about the pose, cut to a picture of this (width, height)."""
+        centre, half = np.array([self.shift.real, self.shift.imag]) + 0.5, abs(self.scale) / 2
+        corners = np.clip(np.rint([centre - half, centre + half]), 0, size)
+        (x, y), (width, height) = corners[0], corners[1] - corners[0]
+        return int(x), int(y), int(width), int(height)
+
+    def cut_crop(self, picture: Pixels) -> Pixels:
+        """The upright crop about the pose, `CROP_SIDE` pixels a side."""
+        step = _CROP_PER_BOX * self.scale / CROP_SIDE
+        return resample(picture, step, self.shift, (CROP_SIDE, CROP_SIDE))
+
+    def from_crop(self, points: Shape) -> Shape:
+        """Where points of that crop lie in the picture."""
+        return (points - CROP_POSE.shift) / CROP_POSE.scale * self.scale + self.shift
+
+
+CROP_POSE = Pose(CROP_SIDE / _CROP_PER_BOX, (CROP_SIDE - 1) / 2 * (1 + 1j))
+
+
+def shrunk_to_crop(picture: Pixels) -> Pixels:
+    """The whole picture, at most `CROP_SIDE` pixels a side."""
+    factor = CROP_SIDE / max(picture.shape[:2])
+    if factor >= 1:
+        return picture
+    size = [max(1, round(side * factor)) for side in picture.shape[1::-1]]
+    return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def to_grey(picture: Pixels) -> Pixels:
+    """The picture's brightness, shape (rows, columns)."""
+    if picture.ndim == 2:
+        return picture
+    return np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), np.uint8)
+
+
+def affine(scale: complex, shift: complex) -> NDArray[np.float64]:
+    """A similarity transform as OpenCV's matrix."""
+    return np.array([[scale.real, -scale.imag, shift.real], [scale.imag, scale.real, shift.imag]])
+
+
+def resample(picture: Pixels, step: complex, centre: complex, size: tuple[int, int]) -> Pixels:
+    """A (width, height) picture about `centre`, one `step` a pixel; edges repeat outwards."""
+    corner = centre - step * complex(size[0] - 1, size[1] - 1) / 2
+    # Interpolation alone aliases when it skips pixels, and whole factors are quick to average.
+    if (factor := min(int(abs(step) + 0.25), *picture.shape[:2])) > 1:
+        reach = abs(step) * (np.hypot(*size) / 2 + 2)
+        limits = np.array(picture.shape[1::-1]) // factor
+        middle = np.array([centre.real, centre.imag])
+        first = np.clip((middle - reach) // factor, 0, limits - 1).astype(int)
+        last = np.clip((middle + reach) // factor + 1, first + 1, limits).astype(int)
+        (left, top), (right, bottom) = first * factor, last * factor
+        part, shrunk = picture[top:bottom, left:right], tuple(last - first)
+        picture = np.asarray(cv2.resize(part, shrunk, interpolation=cv2.INTER_AREA), np.uint8)
+        corner = (corner - complex(left, top) + 0.5 + 0.5j) / factor - 0.5 - 0.5j
+        step /= factor
+    matrix = affine(step, corner)
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    warped = cv2.warpAffine(picture, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(warped, np.uint8)

@@ -1,0 +1,128 @@
+"""What a recognition method and a gallery promise each other."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from subface.faces.face import Face
+from subface.faces.geometry import Pose
+from subface.faces.search import FaceSearch
+from subface.files.photos import Photo
+
+Templates = NDArray[Any]
+# Positions in another array, such as each face's person.
+Rows = NDArray[np.intp]
+Scores = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """The score that a face must pass to be named, and a sentence on what it rests on."""
+
+    value: float
+    basis: str
+
+
+class Enrolled(Protocol):
+    """The enrolled people, as rows 0 to P - 1, with P at least 1."""
+
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        """Faces per person, shape (P,)."""
+
+    @property
+    def centroids(self) -> NDArray[np.float32]:
+        """`Method.centroid` of each person, shape (P, d)."""
+
+    def sample(self, limit: int | None) -> tuple[Templates, Rows]:
+        """Templates (m, d) and their people's rows (m,), grouped by person.
+
+        Every face if there are at most `limit`. Otherwise people are taken in the order of their
+        smallest face hash, each with its max(8, limit // P) faces of smallest hash, until `limit`.
+        Choice and order depend on the stored faces alone, not on names or on when they came.
+        """
+
+
+class Matcher(Protocol):
+    """A method fitted to the enrolled people. A higher score means more alike."""
+
+    def search(self, templates: Templates, top: int) -> tuple[Rows, Scores]:
+        """The best min(top, P) people for each of n templates, best first: two (n, top) arrays."""
+
+    def score(self, templates: Templates, row: int) -> Scores:
+        """The score of each of n templates against one person, shape (n,)."""
+
+    def threshold(self, false_alarms: float, *, one_person: bool = False) -> Threshold:
+        """What a stranger's best score, or with `one_person` any one score, rarely passes."""
+
+
+class PairScorer(Protocol):
+    """Scores that need no gallery. A higher score means more alike."""
+
+    def scores(self, first: Templates, second: Templates) -> Scores:
+        """The score of each of n templates with each of m, shape (n, m)."""
+
+    def threshold(self, false_alarms: float) -> Threshold:
+        """What the score of two different people passes at most this often."""
+
+
+class Method(ABC):
+    """A way to find faces, to turn them into templates, and to turn templates into scores.
+
+    Threads share a method, and it does not change once it is made.
+    """
+
+    @property
+    @abstractmethod
+    def spec(self) -> str:
+        """The name and settings, in the form that `Recognizer` takes."""
+
+    @property
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Changes whenever `embed` would give other numbers."""
+
+    @property
+    @abstractmethod
+    def dtype(self) -> np.dtype[Any]:
+        """The element type of templates and centroids. float32 holds its values exactly."""
+
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """The numbers in a template."""
+
+    @property
+    def pairs(self) -> PairScorer | None:
+        """None if the method must be fitted to a gallery before it can score anything."""
+        return None
+
+    @property
+    def finder(self) -> "Method":
+        """The method that finds these faces and has `pairs`, by which video tracks them."""
+        return self
+
+    @abstractmethod
+    def detect(self, photo: Photo, search: FaceSearch) -> list[Face]:
+        """Every face in the photo, in any order. With `search.cropped`, one face or none."""
+
+    def follow(self, frame: Photo, expected: Pose) -> Face | None:
+        """The face at about this pose in a frame of video. Override it with something quicker."""
+        faces = self.detect(frame, FaceSearch(thoroughness="upright"))
+        return next((face for face in faces if face.pose and face.pose.covers(expected)), None)
+
+    @abstractmethod
+    def embed(self, faces: Sequence[Face]) -> Templates:
+        """The templates (n, width) of one face or more, which any method may have found."""
+
+    @abstractmethod
+    def centroid(self, templates: Templates) -> Templates:
+        """One person's templates (n, d) as one vector, in any order; empty if `fit` needs none."""
+
+    @abstractmethod
+    def fit(self, enrolled: Enrolled) -> Matcher:
+        """Fit in memory, or raise `NotEnoughDataError`."""

@@ -1,0 +1,79 @@
+"""Which faces of a photo a caller means."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from subface.errors import InputError
+from subface.faces.face import Face
+from subface.files.photos import Photo, PhotoLike, acquire
+
+# Below this width in pixels no method can find a face, let alone name it.
+SMALLEST_FACE = 20
+# A face dominates another that it exceeds in width by this factor, and so over twice in area.
+DOMINANCE = 1.5
+# Reduced decoding shrinks a phone photo up to fourfold, which leaves this face 40 pixels wide.
+_SMALL_FACE = 160
+
+
+@dataclass(frozen=True)
+class FaceSearch:
+    """The keywords that every command shares, checked once.
+
+    `face` is "largest", "central", a number from 1 counting left to right, or None for all.
+    `thoroughness` lets video, which has many frames to try, look only for "upright" faces or
+    also for "tilted" ones. In a photo a method tries "everything" that it can.
+    """
+
+    cropped: bool = False
+    min_face: int | None = None
+    face: str | int | None = None
+    thoroughness: Literal["upright", "tilted", "everything"] = "everything"
+
+    def __post_init__(self) -> None:
+        if self.min_face is not None and not self.min_face >= SMALLEST_FACE:
+            raise InputError(
+                f"`min_face` must be {SMALLEST_FACE} pixels or more, not {self.min_face}."
+            )
+        number = str(self.face)
+        counted = number.isdecimal() and len(number) < 10 and int(number) > 0
+        if not counted and self.face not in (None, "largest", "central"):
+            raise InputError(
+                f"`face` must be 'largest', 'central' or a number from 1, not {self.face!r}."
+            )
+
+    def read(self, source: PhotoLike) -> Photo:
+        """The photo, decoded finely enough for the smallest face wanted."""
+        small = self.min_face is not None and self.min_face < _SMALL_FACE
+        return acquire(source, full_size=small)
+
+    def choose(self, faces: list[Face], photo: Photo) -> list[Face]:
+        """Of all the photo's faces those meant, left to right; none if it has fewer than `face`."""
+        faces = sorted(faces, key=lambda face: face.box)
+        if self.face is None or not faces:
+            return faces
+        if self.face == "largest":
+            return [max(faces, key=lambda face: face.box[2])]
+        if self.face == "central":
+            return [min(faces, key=lambda face: _off_centre(face, photo))]
+        return faces[int(self.face) - 1 : int(self.face)]
+
+    def nothing_found(self) -> str:
+        """Why the search came back empty, and what to try."""
+        if str(self.face).isdecimal():
+            return f"there is no face number {self.face}. Faces count from 1, left to right."
+        if self.cropped:
+            return "the image does not look like a face."
+        return (
+            "no face found. Try `min_face` for a small face, or `cropped=True` for a cut-out one."
+        )
+
+
+def prominent(faces: list[Face]) -> list[Face]:
+    """The faces that no other dominates."""
+    widest = max((face.box[2] for face in faces), default=0)
+    return [face for face in faces if face.box[2] * DOMINANCE > widest]
+
+
+def _off_centre(face: Face, photo: Photo) -> float:
+    x, y, width, height = face.box
+    return (2 * x + width - photo.size[0]) ** 2 + (2 * y + height - photo.size[1]) ** 2

@@ -1,0 +1,1 @@
+"""Photos, folders, lists, names, outputs and data files."""

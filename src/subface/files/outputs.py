@@ -1,0 +1,83 @@
+"""Writing into a folder that the user named, without ever replacing a file."""
+
+import filecmp
+import os
+import shutil
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+
+from subface.errors import InputError
+from subface.files.names import file_name
+
+
+class OutputFolder:
+    """Gives each output a name of its own: `a.jpg`, then `holiday-a.jpg`, then `holiday-a-2.jpg`.
+
+    A file with the very same bytes from an earlier run is kept and not written twice.
+    """
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        self._names: dict[tuple[Path, str, str, str], Iterator[Path]] = {}
+        self._taken: set[Path] = set()
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file. Name a folder for the output.")
+        self.path.mkdir(parents=True, exist_ok=True)
+
+    def write(
+        self, data: bytes, source: Path, *, suffix: str | None = None, group: str | None = None
+    ) -> Path:
+        """Write a file named after `source`, in a sub-folder named after `group` if given."""
+        return self._claim(data, source, suffix, group)
+
+    def copy(self, source: Path, *, group: str | None = None) -> Path:
+        """Copy a photo or a video, keeping its date."""
+        return self._claim(source, source, None, group)
+
+    def reserve(self, source: Path, *, suffix: str) -> Path:
+        """A new empty file named after `source`, for a writer that needs a path."""
+        return self._claim(b"", source, suffix, None)
+
+    def _claim(
+        self, content: bytes | Path, source: Path, suffix: str | None, group: str | None
+    ) -> Path:
+        folder = self.path if group is None else self.path / file_name(group)
+        folder.mkdir(exist_ok=True)
+        if suffix is None:
+            suffix = f".{file_name(source.suffix)[:20]}" if source.suffix else ""
+        key = (folder, source.absolute().parent.name, source.stem, suffix)
+        names = self._names.setdefault(key, _candidates(*key))
+        target = next(name for name in names if name not in self._taken and _place(content, name))
+        self._taken.add(target)
+        return target
+
+
+def _candidates(folder: Path, parent: str, stem: str, suffix: str) -> Iterator[Path]:
+    yield folder / f"{file_name(stem)}{suffix}"
+    longer = file_name(f"{parent}-{stem}")
+    yield folder / f"{longer}{suffix}"
+    yield from (folder / f"{longer}-{number}{suffix}" for number in count(2))
+
+
+def _place(content: bytes | Path, target: Path) -> bool:
+    """Whether `target` now holds the bytes, or a copy of the file."""
+    try:
+        target.touch(exist_ok=False)
+    except FileExistsError:
+        return target.is_file() and _holds(target, content)
+    try:
+        if isinstance(content, bytes):
+            target.write_bytes(content)
+        else:
+            shutil.copy2(content, target)
+    except BaseException:
+        target.unlink()  # half a photo would pass for a whole one
+        raise
+    return True
+
+
+def _holds(target: Path, content: bytes | Path) -> bool:
+    if isinstance(content, Path):
+        return filecmp.cmp(content, target, shallow=False)
+    return 0 < len(content) == target.stat().st_size and target.read_bytes() == content

@@ -1,0 +1,63 @@
+"""A face as the gallery stores it."""
+
+import hashlib
+import io
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from subface.faces.face import Face
+from subface.faces.geometry import Box
+from subface.faces.method import Templates
+from subface.files.photos import acquire
+
+
+@dataclass(frozen=True, eq=False)
+class FaceRecord:
+    """All that is kept of one face. `hash` is of its crop and `source_hash` of its photo."""
+
+    name: str
+    hash: bytes
+    source_hash: bytes
+    cropped: bool
+    box: Box
+    png: bytes
+    template: Templates
+
+    @classmethod
+    def of(
+        cls, name: str, face: Face, template: Templates, source_hash: bytes | None = None
+    ) -> "FaceRecord":
+        """The record of a face, which stands for its own photo if that is not known."""
+        shape = repr((face.crop.shape, face.cropped)).encode()
+        digest = hashlib.sha256(shape + face.crop.tobytes()).digest()
+        png = io.BytesIO()
+        Image.fromarray(face.crop).save(png, "PNG", compress_level=3)
+        return cls(
+            name, digest, source_hash or digest, face.cropped, face.box, png.getvalue(), template
+        )
+
+
+def stored_face(png: bytes, cropped: int, x: int, y: int, width: int, height: int) -> Face:
+    """The face that was enrolled, from its columns."""
+    return Face((x, y, width, height), acquire(png).grey, bool(cropped))
+
+
+def seal(vector: Templates, dtype: np.dtype[np.generic], label: bytes = b"") -> bytes:
+    """Little-endian numbers, then a CRC-32 of `label` and them: SQLite checks no content."""
+    data = np.asarray(vector, dtype.newbyteorder("<")).tobytes()
+    return data + _checksum(data, label)
+
+
+def unseal(blob: object, label: bytes = b"") -> bytes | None:
+    """The numbers' bytes, or None if they are not as they were written."""
+    if not isinstance(blob, bytes):
+        return None
+    data = blob[:-4]
+    return data if _checksum(data, label) == blob[-4:] else None
+
+
+def _checksum(data: bytes, label: bytes) -> bytes:
+    return zlib.crc32(data, zlib.crc32(label)).to_bytes(4, "little")

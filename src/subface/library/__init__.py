@@ -1,0 +1,1 @@
+"""Unlabelled photos, sorted by person."""

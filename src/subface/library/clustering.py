@@ -1,0 +1,213 @@
+"""Unlabelled photos sorted by person, with contact sheets and folders of copies."""
+
+import io
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from subface.drawing.contact_sheet import Section, Tile, contact_sheet
+from subface.errors import InputError, PhotoError
+from subface.faces.face import Face
+from subface.faces.geometry import Box
+from subface.faces.method import Templates
+from subface.faces.search import FaceSearch
+from subface.files.outputs import OutputFolder
+from subface.files.photos import PhotoLike, acquire_colour, source_path
+from subface.gallery.identification import Folder, Photos, list_photos
+from subface.library.grouping import group_faces
+from subface.parallel import Progress, ordered_map
+from subface.recognizer import MethodLike, Recognizer
+
+_TILE = (96, 96)
+_COLUMNS = 12
+_ROWS_A_GROUP, _ROWS_A_SHEET = 2, 48
+# Of a face's width, kept on each side when it is cut out of a group photo.
+_CUT_MARGIN = 0.4
+
+
+@dataclass(frozen=True)
+class GroupedFace:
+    """One face, or one photo that has none or cannot be read.
+
+    Groups count from 1, the largest first. A face like no other has a group to itself.
+    """
+
+    source: str | None
+    status: Literal["grouped", "no_face", "error"]
+    group: int | None = None
+    box: Box | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """The faces in the order of their photos, and the contact sheets that were written."""
+
+    faces: tuple[GroupedFace, ...]
+    sheets: tuple[Path, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class _Found:
+    """All that is kept of a face, about 4 kB. `place` is its row in the results."""
+
+    photo: int
+    place: int
+    template: Templates
+    thumbnail: bytes
+
+
+def cluster(
+    photos: Photos,
+    *,
+    method: MethodLike = None,
+    output: Folder | None = None,
+    copy_to: Folder | None = None,
+    cropped: bool = False,
+    min_face: int | None = None,
+    face: str | int | None = None,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Clustering:
+    """Group the faces in photos or folders by person. The originals are only read.
+
+    `output` is a folder for contact sheets. `copy_to`, a new or empty folder, gets a sub-folder
+    of copies for each group.
+    """
+    search, recognizer = FaceSearch(cropped, min_face, face), Recognizer(method)
+    pairs = recognizer.pairs
+    listed = list_photos(photos, outputs=(output, copy_to))
+    _check_folders(listed, output, copy_to)
+    sheets, copies = (None if path is None else OutputFolder(path) for path in (output, copy_to))
+
+    def examine(source: PhotoLike) -> list[tuple[GroupedFace, tuple[Templates, bytes] | None]]:
+        path = source_path(source)
+        try:
+            faces = recognizer.find(search.read(source), search)
+        except PhotoError as error:
+            return [(GroupedFace(path, "error", error=str(error)), None)]
+        if not faces:
+            return [(GroupedFace(path, "no_face"), None)]
+        templates = recognizer.embed(faces).astype(recognizer.method.dtype)
+        return [
+            (GroupedFace(path, "grouped", box=one.box), (template, _thumbnail(one)))
+            for one, template in zip(faces, templates, strict=True)
+        ]
+
+    results: list[GroupedFace] = []
+    found: list[_Found] = []
+    examined = ordered_map(examine, listed, total=len(listed), jobs=jobs, progress=progress)
+    for photo, entries in enumerate(examined):
+        for result, kept in entries:
+            if kept is not None:
+                found.append(_Found(photo, len(results), *kept))
+            results.append(result)
+    rows = group_faces(
+        pairs, np.array([f.template for f in found]), np.array([f.photo for f in found])
+    )
+    groups = [[found[row] for row in group] for group in rows]
+    for number, group in enumerate(groups, 1):
+        for one in group:
+            results[one.place] = replace(results[one.place], group=number)
+    written = () if sheets is None else _write_sheets(sheets, groups, results)
+    if copies is not None:
+        _copy(copies, results, len(groups), whole=cropped or face is None)
+    return Clustering(tuple(results), written)
+
+
+def group_name(number: int, groups: int) -> str:
+    """A group's name on the sheet and as a folder, padded so that the folders sort."""
+    return f"group-{number:0{len(str(groups))}}"
+
+
+def _check_folders(listed: list[PhotoLike], output: Folder | None, copy_to: Folder | None) -> None:
+    if output is not None:
+        # Sheets from an earlier run are skipped, unless they lie among the photos themselves.
+        parents = {Path(path).parent for path in map(source_path, listed) if path}
+        if Path(output).resolve() in {parent.resolve() for parent in parents}:
+            raise InputError(f"{output} holds photos to be grouped. Name another output folder.")
+    if copy_to is None:
+        return
+    if not all(map(source_path, listed)):
+        raise InputError("copy_to copies files, so every photo must be given as a path.")
+    if Path(copy_to).is_dir() and any(not p.name.startswith(".") for p in Path(copy_to).iterdir()):
+        raise InputError(
+            f"{copy_to} is not empty, and groups from two runs would mix. Name a new folder."
+        )
+    if output is not None and Path(output).resolve().is_relative_to(Path(copy_to).resolve()):
+        raise InputError(f"Sheets in {copy_to} would be enrolled too. Name another output folder.")
+
+
+def _thumbnail(face: Face) -> bytes:
+    image = ImageOps.autocontrast(Image.fromarray(face.crop), cutoff=1)
+    image.thumbnail(_TILE)
+    return _jpeg(image, quality=80)
+
+
+def _jpeg(image: Image.Image, quality: int) -> bytes:
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=quality, comment=b"")
+    return file.getvalue()
+
+
+def _write_sheets(
+    folder: OutputFolder, groups: list[list[_Found]], results: list[GroupedFace]
+) -> tuple[Path, ...]:
+    """A section for each group, then the faces that are alone, on as many sheets as it takes."""
+
+    def tile(one: _Found, caption: str = "") -> Tile:
+        return Tile(one.thumbnail, caption, Path(results[one.place].source or "").name)
+
+    sections, alone = [], []
+    for number, group in enumerate(groups, 1):
+        name = group_name(number, len(groups))
+        if len(group) == 1:
+            alone.append(tile(group[0], name))
+            continue
+        shown = np.unique(np.linspace(0, len(group) - 1, _ROWS_A_GROUP * _COLUMNS).astype(int))
+        more = f", {len(shown)} shown" if len(shown) < len(group) else ""
+        heading = f"{name}: {len(group):,} faces{more}"
+        sections.append(Section(heading, [tile(group[index]) for index in shown]))
+    each = _ROWS_A_SHEET * _COLUMNS
+    sections += [Section("Seen once", alone[at : at + each]) for at in range(0, len(alone), each)]
+    pages: list[list[Section]] = []
+    room = 0
+    for section in sections:
+        rows = -(-len(section.tiles) // _COLUMNS)
+        if rows > room:
+            pages.append([])
+            room = _ROWS_A_SHEET
+        pages[-1].append(section)
+        room -= rows
+    longest = max((len(section.tiles) for section in sections), default=0)
+    columns = min(_COLUMNS, max(4, longest))
+    return tuple(
+        folder.write(
+            contact_sheet(page, columns=columns, tile_size=_TILE),
+            folder.path / (f"groups-{number}.png" if len(pages) > 1 else "groups.png"),
+        )
+        for number, page in enumerate(pages, 1)
+    )
+
+
+def _copy(folder: OutputFolder, results: list[GroupedFace], groups: int, *, whole: bool) -> None:
+    """Copy a photo of one face, and cut the faces out of others, lest the wrong one be enrolled."""
+    faces_in: dict[Path, list[tuple[str, Box]]] = {}
+    for face in results:
+        if face.source and face.group and face.box:
+            entry = (group_name(face.group, groups), face.box)
+            faces_in.setdefault(Path(face.source), []).append(entry)
+    for path, faces in faces_in.items():
+        if whole and len(faces) == 1:
+            folder.copy(path, group=faces[0][0])
+            continue
+        image = acquire_colour(path)
+        for name, (x, y, width, height) in faces:
+            margin = round(_CUT_MARGIN * max(width, height))
+            left, right = max(0, x - margin), min(image.width, x + width + margin)
+            top, bottom = max(0, y - margin), min(image.height, y + height + margin)
+            cut = _jpeg(image.crop((left, top, right, bottom)), quality=95)
+            folder.write(cut, path, suffix=".jpg", group=name)

@@ -1,0 +1,167 @@
+"""Work side by side: whole photos, splits or blocks on threads, and the libraries on one each.
+
+Threads suffice, since Pillow, OpenCV and NumPy release the interpreter's lock while they compute.
+BLAS would share out only the matrix products. A thread with a piece of work of its own shares out
+the element-wise steps too, and keeps that piece in one core's cache.
+"""
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar, copy_context
+from functools import cache
+from typing import Any, TypeAlias, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from subface.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+# Called with the number of items done and the number in all.
+Progress: TypeAlias = Callable[[int, int], None]
+
+MAX_JOBS = 256
+# Each job may hold a decoded photo, and more than this wait on the interpreter's lock.
+_MOST_BY_DEFAULT = 8
+# Items started ahead of the consumer, for each job: enough to ride out one slow item.
+_AHEAD = 4
+# Above this order, BLAS's own threads factorise a matrix faster than one thread does.
+_SMALL_ORDER = 700
+
+# These libraries' thread counts are process-wide, so one caller at a time lowers and restores each.
+_blas_lock, _opencv_lock = threading.Lock(), threading.Lock()
+_team: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("team", default=None)
+
+
+def job_count(jobs: int | None) -> int:
+    """The number of threads to use: by default one for each core, up to 8."""
+    if jobs is None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        jobs = min(cores or 1, _MOST_BY_DEFAULT)
+    if not 1 <= jobs <= MAX_JOBS:
+        raise InputError(f"jobs must be from 1 to {MAX_JOBS}, not {jobs}.")
+    return jobs
+
+
+def ordered_map(
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    *,
+    total: int,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Iterator[Result]:
+    """`map` on `jobs` cores, a few items ahead of the consumer."""
+    jobs = job_count(jobs)
+    results = map(work, items) if total <= 1 else _batch(work, items, jobs)
+    for done, result in enumerate(results, 1):
+        if progress is not None:
+            progress(done, total)
+        yield result
+
+
+def share_out(work: Callable[[range], Result], starts: range) -> list[Result]:
+    """Call `work` once on each thread that BLAS would have used, with a fixed share of `starts`."""
+    if len(starts) < 2:
+        return [work(starts)]
+    with block_threads():
+        team = _team.get()
+        if team is None:
+            return [work(starts)]
+        pool, size = team[0], min(team[1], len(starts))
+        others = [_start(pool, work, starts[turn::size]) for turn in range(1, size)]
+        return [work(starts[::size]), *(other.result() for other in others)]
+
+
+@contextmanager
+def block_threads(order: int = 0) -> Iterator[None]:
+    """Hold BLAS to one thread and let `share_out` use the rest. Re-entrant.
+
+    Does nothing if the work factorises matrices of an `order` that BLAS's own threads speed up.
+    """
+    size = max((library.num_threads for library in _blas().lib_controllers), default=1)
+    if size == 1 or order > _SMALL_ORDER or not _blas_lock.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _blas().limit(limits=1), ThreadPoolExecutor(size - 1) as pool:
+            token = _team.set((pool, size))
+            try:
+                yield
+            finally:
+                _team.reset(token)
+    finally:
+        _blas_lock.release()
+
+
+@cache
+def _blas() -> Any:
+    """The BLAS libraries loaded at the first call, NumPy's among them; the search is slow."""
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _start(pool: ThreadPoolExecutor, work: Callable[[Item], Result], item: Item) -> Future[Result]:
+    """Run under the caller's settings, such as NumPy's `errstate`, but with no team to wait for."""
+    context = copy_context()
+    context.run(_team.set, None)
+    return pool.submit(context.run, work, item)
+
+
+def _batch(work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Iterator[Result]:
+    pending: deque[Future[Result]] = deque()
+    with _libraries_held(), ThreadPoolExecutor(jobs) as pool:
+        try:
+            for item in items:
+                pending.append(_start(pool, work, item))
+                if len(pending) >= _AHEAD * jobs:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _libraries_held() -> Iterator[None]:
+    """BLAS and OpenCV on one thread each, so that the cores go to whole photos.
+
+    Only the thread that lowered BLAS's count can restore it, and any thread may finish a batch.
+    So a thread of its own does both.
+    """
+    held, done = threading.Event(), threading.Event()
+
+    def hold() -> None:
+        try:
+            with block_threads(), _one_opencv_thread():
+                held.set()
+                done.wait()
+        finally:
+            held.set()
+
+    keeper = threading.Thread(target=hold, daemon=True)
+    try:
+        keeper.start()
+        held.wait()
+        yield
+    finally:
+        done.set()
+    keeper.join()  # not for an abandoned batch, which may be closed as the interpreter exits
+
+
+@contextmanager
+def _one_opencv_thread() -> Iterator[None]:
+    """Of batches that overlap, only the first changes the count."""
+    cv2 = sys.modules.get("cv2")  # the estimators work without OpenCV
+
+    with ExitStack() as undo:
+        if cv2 and _opencv_lock.acquire(blocking=False):
+            undo.callback(_opencv_lock.release)
+            undo.callback(cv2.setNumThreads, cv2.getNumThreads())
+            # 1 would join OpenCV's workers, and so hang in a forked process, which has none.
+            cv2.setNumThreads(0)
+        yield

@@ -1,0 +1,205 @@
+import io
+import struct
+import zlib
+
+import numpy as np
+import pillow_heif
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
+from scenes import portraits, scene
+
+from subface.errors import InputError, PhotoError
+from subface.files.photos import acquire, acquire_colour
+from subface.gallery import Gallery
+
+PHOTO = scene(portraits("Ada")[5])
+GREY = np.asarray(PHOTO.convert("L"))
+DEEP = Image.fromarray(GREY.astype(np.uint16) * 257)
+
+
+def encoded(image, format, **options):
+    file = io.BytesIO()
+    if format == "HEIF":
+        pillow_heif.from_pillow(image).save(file, quality=90, **options)
+    else:
+        image.save(file, format, **options)
+    return file.getvalue()
+
+
+FORMATS = {
+    "jpeg": (PHOTO, "JPEG", {"quality": 90}),
+    "progressive": (PHOTO, "JPEG", {"quality": 90, "progressive": True}),
+    "cmyk": (PHOTO.convert("CMYK"), "JPEG", {"quality": 90}),
+    "mpo": (PHOTO, "MPO", {"quality": 90, "save_all": True, "append_images": [PHOTO.rotate(90)]}),
+    "png": (PHOTO, "PNG", {}),
+    "palette": (PHOTO.quantize(), "PNG", {}),
+    "alpha": (PHOTO.convert("RGBA"), "PNG", {}),
+    "grey alpha": (PHOTO.convert("LA"), "PNG", {}),
+    "png 16": (DEEP, "PNG", {}),
+    "pgm": (PHOTO.convert("L"), "PPM", {}),
+    "pgm 16": (DEEP, "PPM", {}),
+    "gif": (PHOTO, "GIF", {}),
+    "bmp": (PHOTO, "BMP", {}),
+    "tiff": (PHOTO, "TIFF", {"compression": "tiff_lzw"}),
+    "tiff 16": (DEEP, "TIFF", {}),
+    "tiff float": (Image.fromarray(GREY.astype(np.float32) / 255), "TIFF", {}),
+    "webp": (PHOTO, "WEBP", {"quality": 90}),
+    "avif": (PHOTO, "AVIF", {"quality": 90, "speed": 10}),
+    "heic": (PHOTO, "HEIF", {}),
+}
+
+
+def file_of(kind):
+    image, format, options = FORMATS[kind]
+    return encoded(image, format, **options)
+
+
+def distance(grey):
+    return np.abs(grey.astype(float) - GREY).mean()
+
+
+@pytest.fixture(scope="module")
+def gallery(tmp_path_factory):
+    with Gallery.create(tmp_path_factory.mktemp("formats") / "g.db") as gallery:
+        for name in ("Ada", "Bob"):
+            gallery.enroll(name, [scene(path) for path in portraits(name)[:3]])
+        yield gallery
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_every_format_gives_the_same_person_whatever_the_extension(kind, gallery, tmp_path):
+    path = tmp_path / "photo.TXT"
+    path.write_bytes(file_of(kind))
+    assert distance(acquire(path).grey) < 2
+    (face,), (expected,) = gallery.identify(path), gallery.identify(PHOTO)
+    assert face.name == "Ada"
+    assert face.score == pytest.approx(expected.score, abs=0.06)
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_orientations_come_out_upright(format, orientation):
+    # Pillow's own turn is the oracle. Turns 6 and 8 undo each other, and the rest themselves.
+    stored = PHOTO.copy()
+    stored.getexif()[0x0112] = {6: 8, 8: 6}.get(orientation, orientation)
+    stored = ImageOps.exif_transpose(stored)
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    data = encoded(stored, format, exif=exif.tobytes())
+    photo = acquire(data)
+    assert photo.size == acquire_colour(data).size == PHOTO.size
+    assert distance(photo.grey) < 3
+
+
+def test_public_samples(data):
+    upright = acquire(data / "formats/exif/Portrait_1.jpg")
+    for path in (data / "formats/exif").glob("*.jpg"):
+        assert np.abs(acquire(path).grey.astype(int) - upright.grey).mean() < 5
+    for path in (data / "formats/pngsuite").glob("*.png"):
+        assert np.ptp(acquire(path).grey) > 100
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        GREY,
+        GREY[..., None],
+        np.asarray(PHOTO),
+        np.asarray(PHOTO)[..., ::-1],
+        np.asarray(PHOTO.convert("RGBA")),
+        np.asarray(PHOTO.convert("RGBA")) / 255,
+        np.dstack([GREY] * 3 + [0 * GREY]),
+        np.asfortranarray(GREY),
+        GREY / 255,
+        GREY.astype(np.float16),
+        GREY.astype(np.int64),
+        GREY.astype(">u2") * 257,
+        GREY.astype(np.uint16) * 16,
+    ],
+    ids=lambda array: f"{array.dtype}{array.shape}",
+)
+def test_arrays(array):
+    assert distance(acquire(array).grey) < 0.5
+
+
+def test_signed_arrays_keep_their_dark_half():
+    assert np.corrcoef(acquire(GREY / 127.5 - 1).grey.ravel(), GREY.ravel())[0, 1] > 0.999
+
+
+@pytest.mark.parametrize(
+    "bad", [np.zeros(9), np.zeros((3, 50, 50)), np.full((9, 9), np.nan), np.eye(3) * 1j, None, 7]
+)
+def test_what_is_no_photo_is_refused(bad):
+    with pytest.raises(InputError):
+        acquire(bad)
+
+
+def test_what_is_transparent_stays_hidden():
+    rgba = np.dstack([np.asarray(PHOTO), np.full_like(GREY, 255)])
+    rgba[:20, :, 3] = 0
+    grey = acquire(encoded(Image.fromarray(rgba), "PNG")).grey
+    assert (grey[:20] == 255).all()
+    assert (grey[20:] == GREY[20:]).all()
+
+
+def test_a_callers_image_is_left_alone():
+    image = Image.open(io.BytesIO(file_of("jpeg")))
+    acquire(image)
+    assert image.mode == "RGB"
+
+
+def test_broken_metadata_does_not_cost_the_photo():
+    assert distance(acquire(encoded(PHOTO, "PNG", exif=b"Exif\0\0nonsense")).grey) == 0
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("kind", [kind for kind in FORMATS if kind != "mpo"])
+def test_a_truncated_file_is_named(kind, tmp_path):
+    data = file_of(kind)
+    (tmp_path / "half").write_bytes(data[: len(data) // 2])
+    with pytest.raises(PhotoError, match="half: damaged"):
+        acquire(tmp_path / "half")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(st.sampled_from(["jpeg", "png", "pgm", "gif", "tiff"]), st.integers(0, 200), st.binary())
+def test_damage_gives_a_photo_or_a_photo_error(kind, at, junk):
+    data = file_of(kind)
+    try:
+        photo = acquire(data[:at] + junk + data[at + len(junk) :])
+    except PhotoError:
+        return
+    assert photo.grey.shape == photo.size[::-1]
+
+
+def test_causes(tmp_path):
+    (tmp_path / "empty.jpg").touch()
+    (tmp_path / "page.jpg").write_text("<html>404 Not Found</html>")
+    for name, cause in {
+        "empty.jpg": "is empty",
+        "page.jpg": "not a photo",
+        "no": "No such",
+    }.items():
+        with pytest.raises(PhotoError, match=f"{name}: .*{cause}"):
+            acquire(tmp_path / name)
+
+
+def test_too_many_pixels_are_refused_from_the_header():
+    header = b"IHDR" + struct.pack(">IIBBBBB", 60_000, 60_000, 8, 0, 0, 0, 0)
+    png = encoded(PHOTO, "PNG")
+    with pytest.raises(PhotoError, match="250 megapixels"):
+        acquire(png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:])
+
+
+def test_a_200_megapixel_jpeg_is_decoded_at_a_quarter():
+    photo = acquire(encoded(Image.new("L", (16_320, 12_240)), "JPEG"))
+    assert (photo.size, photo.grey.shape) == ((16_320, 12_240), (3060, 4080))
+
+
+def test_full_size_forbids_reduction():
+    data = encoded(Image.new("L", (6400, 80)), "JPEG")
+    assert acquire(data).grey.shape == (40, 3200)
+    assert acquire(data, full_size=True).grey.shape == (80, 6400)

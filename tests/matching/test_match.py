@@ -1,0 +1,95 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from subface import Recognizer
+from subface.matching.discriminant import Discriminant
+from subface.matching.strangers import Strangers
+from subface.pipeline.extract import FACE_SIZE, HEAD_SIZE
+from subface.pipeline.model import load_model
+
+
+def population(rng, people, photos, room=0.0):
+    """Unit templates (people, photos, d) that scatter as faces do, with a share of one `room`."""
+    spread = np.sqrt(load_model().extractor.variances.astype(float))
+    own, changing, shared = (
+        rng.normal(size=(*shape, FACE_SIZE)) for shape in [(people, 1), (people, photos), (1, 1)]
+    )
+    vectors = np.pad((own + changing + room * shared) * spread, ((0, 0), (0, 0), (0, HEAD_SIZE)))
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def fit(faces):
+    rows = np.repeat(np.arange(len(faces)), faces.shape[1])
+    flat = faces.reshape(len(rows), -1)
+    centroids = faces.mean(axis=1).astype(np.float32)
+    return Discriminant(
+        Recognizer().pairs,
+        SimpleNamespace(centroids=centroids, sample=lambda n: (flat[:n], rows[:n])),
+    )
+
+
+def test_scores_equal_those_from_an_explicit_inverse():
+    faces = population(np.random.default_rng(0), 6, 4, room=0.5)
+    enrolled, probes = faces[:, :3], faces[:, 3]
+    means = enrolled.mean(axis=1)
+    within = (enrolled - means[:, None]).reshape(18, -1)
+    between = means / np.linalg.norm(means, axis=1, keepdims=True)
+    shared = between.mean(axis=0)
+    scatter = 4 * within.T @ within + 0.8 * between.T @ between + 2 * 6 * np.outer(shared, shared)
+    expected = Recognizer().similarity(
+        probes, np.linalg.solve(np.eye(len(shared)) + scatter, means.T).T
+    )
+    rows, scores = fit(enrolled).search(probes, top=6)
+    np.testing.assert_allclose(scores, np.take_along_axis(expected, rows, axis=1), atol=1e-4)
+    assert rows[:, 0].tolist() == list(range(6))
+
+
+def test_the_shortlist_of_a_large_gallery_misses_nobody():
+    faces = population(np.random.default_rng(1), 700, 3)
+    matcher, probes = fit(faces[:, :2]), faces[::100, 2]
+    exact = np.column_stack([matcher.score(probes, row) for row in range(700)])
+    rows, scores = matcher.search(probes, top=3)
+    np.testing.assert_array_equal(rows, np.argsort(-exact, axis=1)[:, :3])
+    np.testing.assert_allclose(scores, np.take_along_axis(exact, rows, axis=1), atol=1e-5)
+
+
+@pytest.mark.parametrize("room", [0, 0.4])
+@pytest.mark.parametrize("people", [1, 3, 10, 100])
+@pytest.mark.parametrize("false_alarms", [0.01, 0.1])
+def test_strangers_pass_no_more_often_than_asked(people, room, false_alarms):
+    faces = population(np.random.default_rng(people), people + 500, 4, room)
+    matcher = fit(faces[:people, :3])
+    passed = matcher.search(faces[:, 3], 1)[1][:, 0] > matcher.threshold(false_alarms).value
+    assert passed[people:].mean() <= false_alarms
+    assert passed[:people].all()
+
+
+def test_one_person_under_two_names_does_not_lock_everybody_out():
+    faces = population(np.random.default_rng(2), 3, 4)
+    matcher = fit(faces[[0, 0, 1, 2], :3])
+    threshold = matcher.threshold(0.01).value
+    assert threshold == pytest.approx(fit(faces[:, :3]).threshold(0.01).value, abs=0.05)
+    assert (matcher.search(faces[:, 3], 1)[1] > threshold).all()
+
+
+def test_a_head_seen_only_in_outline_matches_itself_and_not_its_like():
+    heads = np.zeros((2, FACE_SIZE + HEAD_SIZE))
+    heads[:, -2:] = [[1, 0], [0.7, 0.7]]
+    heads[:, :FACE_SIZE] = 0.3 * population(np.random.default_rng(3), 2, 1)[:, 0, :FACE_SIZE]
+    same = Recognizer().similarity(heads, heads) > Recognizer().threshold()
+    np.testing.assert_array_equal(same, np.eye(2, dtype=bool))
+
+
+@pytest.mark.parametrize("people", [1, 30, 200_000])
+def test_the_threshold_is_students_quantile_for_the_best_of_many(people):
+    expected = 0.1 + 0.05 * stats.t.isf(1 - 0.99 ** (1 / people), 32)
+    assert Strangers(0.1, 0.05).rarely_passed(0.01, people) == pytest.approx(expected, rel=0.01)
+
+
+def test_the_pair_threshold_rises_for_every_possible_rate():
+    values = [Recognizer().threshold(rate) for rate in (1 - 1e-12, 0.5, 0.01, 1e-7, 1e-30, 1e-299)]
+    assert np.isfinite(values).all()
+    assert (np.diff(values) > 0).all()

@@ -1,0 +1,114 @@
+from functools import cache
+
+import numpy as np
+import pytest
+from face_stack import complete_people, face_stack
+from scipy.spatial.distance import cdist
+
+from subface import Recognizer
+from subface.errors import NotEnoughDataError
+from subface.gallery import Gallery
+from subface.recognizer.baselines import NearestNeighbour
+from subface.recognizer.methods import parse_method
+from subface.recognizer.recipes import BASELINES
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+PEOPLE = list(complete_people())
+
+
+@cache
+def faces(name):
+    return [Recognizer().detect(path, cropped=True)[0] for path in complete_people()[name]]
+
+
+def build(path, method, names, photos=4):
+    gallery = Gallery.create(path, method=method)
+    for name in names:
+        gallery.enroll_faces(name, faces(name)[:photos])
+    return gallery
+
+
+def answers(gallery, names, **options):
+    return gallery.identify_faces([face for name in names for face in faces(name)[6:]], **options)
+
+
+@pytest.mark.parametrize("method", BASELINES)
+def test_people_come_and_go_and_strangers_stay_unknown(method, tmp_path):
+    known, (guest, *strangers) = PEOPLE[:7], PEOPLE[7:]
+    with build(tmp_path / "a.db", method, known) as gallery:
+        before = answers(gallery, known)
+        truth = np.repeat(known, 4)
+        assert np.mean([result.candidates[0].name for result in before] == truth) >= 0.75
+        assert {result.name for result in before} > {None}
+        lenient = answers(gallery, known, false_alarms=0.2)
+        assert np.mean([result.name for result in lenient] == truth) >= 0.5
+        assert sum(result.status == "known" for result in answers(gallery, strangers)) <= 1
+        assert "7 enrolled people" in gallery.info().threshold_basis
+
+        gallery.enroll_faces(guest, faces(guest)[:4])
+        assert gallery.identify_faces(faces(guest)[:1])[0].name == guest
+        assert gallery.verify(guest, complete_people()[guest][0], cropped=True)
+        assert not gallery.verify(known[0], complete_people()[guest][0], cropped=True)
+
+        gallery.remove(guest)
+        assert gallery.identify_faces(faces(guest)[:1])[0].status == "unknown"
+        assert answers(gallery, known) == before
+    with build(tmp_path / "b.db", method, known[::-1]) as gallery:
+        assert answers(gallery, known) == before
+
+
+@pytest.mark.parametrize(
+    ("method", "people", "photos", "message"),
+    [
+        *[(method, 1, 3, "two people") for method in BASELINES],
+        *[(method, 3, 1, "just one") for method in ("lda", "klda", "2dlda", "k2dlda")],
+        ("pca:n_components=20", 3, 2, "too many"),
+        ("ica", 2, 1, "two components"),
+    ],
+)
+def test_too_little_is_stored_and_explained(method, people, photos, message, tmp_path):
+    with build(tmp_path / "g.db", method, PEOPLE[:people], photos) as gallery:
+        assert len(gallery.people()) == people
+        with pytest.raises(NotEnoughDataError, match=message):
+            answers(gallery, PEOPLE[:1])
+
+
+def fitted(spec, chosen):
+    images, labels = face_stack()
+    method = parse_method(f"{spec}{',' if ':' in spec else ':'}size=23x28")
+    templates = images.reshape(len(images), -1)
+    return NearestNeighbour(method, templates[chosen], labels[chosen]), templates, labels
+
+
+@pytest.mark.parametrize("distance", ["euclidean", "cosine"])
+def test_scores_follow_the_distance_to_each_persons_nearest_photo(distance):
+    chosen = np.arange(130) % 10 < 3
+    matcher, templates, _ = fitted(f"2dpca:distance={distance}", chosen)
+    features = matcher.estimator.transform(face_stack()[0])
+    nearest = cdist(features, features[chosen], distance).reshape(130, 13, 3).min(axis=2)
+    if distance == "euclidean":
+        nearest = nearest**2 / 2 / features[chosen].var(axis=0).sum()
+    rows, scores = matcher.search(templates, 13)
+    np.testing.assert_array_equal(rows - 1, nearest.argsort(axis=1))
+    np.testing.assert_allclose(scores, 1 - np.sort(nearest), atol=1e-6)
+    np.testing.assert_allclose(matcher.score(templates, 5), 1 - nearest[:, 4], atol=1e-6)
+
+
+@pytest.mark.parametrize("method", ["pca", "lda", "2dlda"])
+@pytest.mark.parametrize("people", [2, 3, 8])
+@pytest.mark.parametrize("false_alarms", [0.01, 0.1])
+def test_strangers_are_named_about_as_rarely_as_asked(method, people, false_alarms):
+    labels = face_stack()[1]
+    named = []
+    for seed in range(20):
+        known = np.isin(labels, np.random.default_rng(seed).permutation(13)[:people] + 1)
+        matcher, templates, _ = fitted(method, known & (np.arange(130) % 10 < 3))
+        scores = matcher.search(templates[~known], 1)[1]
+        named.append(np.mean(scores > matcher.threshold(false_alarms).value))
+    assert np.mean(named) <= 0.01 + 1.5 * false_alarms
+
+
+def test_the_most_components_possible_can_still_be_calibrated():
+    matcher, _, _ = fitted("lda:n_components=12", np.arange(130) % 10 < 3)
+    assert "13 enrolled people" in matcher.threshold(0.01).basis
+    assert matcher.threshold(0.01, one_person=True).value < matcher.threshold(0.01).value

@@ -1,0 +1,13 @@
+import pytest
+from scenes import NAMES, portraits, scene
+
+from subface.gallery import Gallery
+
+
+@pytest.fixture(scope="session")
+def gallery(tmp_path_factory):
+    """Ada, Bob and Cy, from photos that no clip shows."""
+    with Gallery.create(tmp_path_factory.mktemp("media") / "people.db") as gallery:
+        for name in NAMES[:3]:
+            gallery.enroll(name, [scene(photo) for photo in portraits(name)[:4]])
+        yield gallery

@@ -1,0 +1,191 @@
+import csv
+import io
+import json
+import os
+import struct
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from clips import RATE, crossing, dissolve, frame, shot, write_clip
+from scenes import NAMES, portraits, scene
+
+from subface.cli.identify import clock
+from subface.errors import PhotoError
+from subface.faces.decision import Decision
+from subface.faces.search import FaceSearch
+from subface.gallery import Gallery
+from subface.gallery.appearances import Judge
+from subface.video.frames import Frame, Video
+from subface.video.tracking import Tracker
+
+ADA, BOB, CY, DEE, EVE, FAY = (portraits(name)[4] for name in NAMES)
+
+
+@pytest.fixture
+def appearances(gallery, tmp_path):
+    def appearances(frames, **options):
+        found = gallery.identify(write_clip(tmp_path / "clip.mp4", frames), **options)
+        return [(one.name, one.start, one.end) for one in found]
+
+    return appearances
+
+
+def about(seconds):
+    return pytest.approx(seconds, abs=0.25)
+
+
+def test_who_appears_from_when_to_when(appearances):
+    frames = shot(None, 0.6) + shot(ADA, 1) + shot(None, 1.4) + shot(ADA, 1)
+    assert appearances(frames) == [("Ada", about(0.6), 1.6), ("Ada", about(3), 4)]
+
+
+def test_a_cut_hands_no_name_on(appearances):
+    frames = [picture for face in (ADA, DEE, BOB, CY, EVE) for picture in shot(face, 0.6)]
+    names = ["Ada", None, "Bob", "Cy", None]
+    assert appearances(frames) == [
+        (name, pytest.approx(0.6 * n), pytest.approx(0.6 * n + 0.6)) for n, name in enumerate(names)
+    ]
+
+
+def test_a_dissolve_hands_no_name_on(appearances):
+    found = appearances(shot(ADA, 2) + dissolve(ADA, DEE) + shot(DEE, 1))
+    assert [name for name, *_ in found] == ["Ada", None]
+    assert 2 < found[0][2] <= 3.2
+
+
+@pytest.mark.parametrize(("behind", "in_front"), [(ADA, DEE), (DEE, ADA)])
+def test_people_who_cross_keep_their_own_tracks(gallery, behind, in_front):
+    tracker, paths = Tracker(gallery.recognizer, RATE, FaceSearch()), {}
+    for number, picture in enumerate(crossing(behind, in_front)):
+        tracker.advance(Frame(number / RATE, np.dstack([picture] * 3)))
+        for track in tracker.visible:
+            paths.setdefault(track, []).append(track.latest.box[0])
+    rightwards, leftwards = sorted(path for path in paths.values() if len(path) > 8)
+    assert rightwards[-1] - rightwards[0] > 200
+    assert leftwards[0] - leftwards[-1] > 200
+
+
+def test_a_face_hidden_for_a_moment_is_one_appearance(appearances):
+    assert appearances(shot(BOB, 0.8) + shot(None, 0.4) + shot(BOB, 0.8)) == [("Bob", 0, 2)]
+
+
+def test_a_changing_face_keeps_one_name(appearances):
+    frames = [picture for path in portraits("Bob")[4:] for picture in shot(path, 0.2)]
+    assert appearances(frames) == [("Bob", 0, 1.2)]
+
+
+def test_the_score_is_the_mean_of_the_frames_and_not_the_best(gallery):
+    faces = [gallery.recognizer.detect(scene(path))[0] for path in [*portraits("Dee")[:5], ADA]]
+    templates = gallery.recognizer.embed(faces)
+    alone = gallery.identify_templates(templates, top=3)
+    together = Judge(gallery._store, Decision(top=3)).decide(templates, 0.01)
+    assert (alone[-1].name, together.name) == ("Ada", None)
+    for person in together.candidates:
+        scores = [c.score for one in alone for c in one.candidates if c.name == person.name]
+        assert person.score == pytest.approx(np.mean(scores), abs=1e-5)
+
+
+def test_a_long_track_keeps_few_samples(gallery):
+    tracker, pixels = (
+        Tracker(gallery.recognizer, 4, FaceSearch()),
+        np.dstack([frame((ADA, 10), size=(140, 150))] * 3),
+    )
+    for number in range(80):
+        tracker.advance(Frame(number / 4, pixels))
+    (track,) = tracker.tracks
+    assert track.frames == 80
+    assert 16 <= len(track.templates) <= 32
+
+
+def test_a_classical_method_and_an_empty_gallery(tmp_path):
+    clip = write_clip(tmp_path / "clip.mp4", shot(portraits("Ada")[0], 1))
+    with Gallery.create(tmp_path / "pca.db", "pca") as gallery:
+        assert [one.status for one in gallery.identify(clip)] == ["unknown"]
+        for name in NAMES:
+            gallery.enroll(name, [scene(path) for path in portraits(name)[:2]])
+        assert gallery.identify(clip)[0].candidates[0].name == "Ada"
+
+
+def test_the_annotated_video_has_every_frame_and_a_steady_label(gallery, tmp_path):
+    clip = write_clip(tmp_path / "clip.avi", shot(ADA, 0.6) + shot(DEE, 0.6), "MJPG")
+    gallery.identify(clip, annotate=tmp_path / "out")
+    with Video(tmp_path / "out/clip.mp4") as video:
+        blueness = [one.pixels[..., 0].mean() - one.pixels[..., 2].mean() for one in video.frames()]
+    assert [value > 0 for value in blueness] == [True] * 15 + [False] * 15
+
+
+def test_commands_mix_photos_and_videos(gallery, run, tmp_path):
+    (tmp_path / "new").mkdir()
+    scene(BOB).save("new/a.png")
+    write_clip("new/b.mp4", shot(ADA, 0.6) + shot(BOB, 0.6))
+    write_clip("new/c.mkv", shot(None, 0.2))
+    rows = run(f"identify {gallery.path} new --json").stdout.splitlines()
+    assert [(r["status"], r["name"], r.get("end")) for r in map(json.loads, rows)] == [
+        ("known", "Bob", None),
+        ("known", "Ada", 0.6),
+        ("known", "Bob", 1.2),
+        ("no_face", None, None),
+    ]
+    table = run(f"identify {gallery.path} new/b.mp4").stdout.splitlines()
+    assert table[2].split()[:5] == ["new/b.mp4", "0:00.6", "0:01.2", "known", "Bob"]
+    text = run(f"identify {gallery.path} new --csv --only Ada --copy-to ada").stdout
+    assert [(r["start"], r["end"]) for r in csv.DictReader(io.StringIO(text))] == [("0.0", "0.6")]
+    assert (tmp_path / "ada/b.mp4").read_bytes() == (tmp_path / "new/b.mp4").read_bytes()
+
+
+def test_times_read_as_in_a_player():
+    assert [clock(time) for time in (0, 59.96, 3725.5)] == ["0:00.0", "1:00.0", "1:02:05.5"]
+
+
+def test_a_file_cut_short_gives_what_it_has_and_an_error(gallery, tmp_path):
+    clip = write_clip(tmp_path / "clip.avi", shot(ADA, 2), "MJPG")
+    clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
+    found, error = gallery.identify(clip, annotate=tmp_path / "out")
+    assert (found.name, error.status) == ("Ada", "error")
+    assert "of 2.0 seconds" in error.error
+
+
+@pytest.mark.parametrize("content", [None, b"", b"not a video" * 100])
+def test_what_is_no_video_is_refused(gallery, tmp_path, content):
+    if content is not None:
+        (tmp_path / "clip.mp4").write_bytes(content)
+    with pytest.raises(PhotoError, match=r"clip\.mp4"):
+        gallery.identify(tmp_path / "clip.mp4")
+
+
+def test_the_decoder_prints_nothing_of_its_own(gallery, tmp_path):
+    (tmp_path / "clip.mp4").write_bytes(b"not a video")
+    line = [sys.executable, "-m", "subface", "identify", gallery.path, "clip.mp4", "--json"]
+    clean = {key: value for key, value in os.environ.items() if not key.startswith("OPENCV")}
+    result = subprocess.run(line, cwd=tmp_path, env=clean, capture_output=True, text=True)
+    error = json.loads(result.stdout)["error"]
+    assert (result.returncode, result.stderr) == (2, f"Error: {error}\n")
+
+
+def test_a_phone_held_upright(gallery, tmp_path):
+    sideways = [cv2.rotate(picture, cv2.ROTATE_90_COUNTERCLOCKWISE) for picture in shot(CY, 0.6)]
+    data = bytearray(write_clip(tmp_path / "clip.mp4", sideways).read_bytes())
+    matrix = data.index(b"tkhd") + 44
+    data[matrix : matrix + 20] = struct.pack(">5i", 0, 1 << 16, 0, -1 << 16, 0)
+    (tmp_path / "clip.mov").write_bytes(data)
+    assert [one.name for one in gallery.identify(tmp_path / "clip.mov")] == ["Cy"]
+
+
+@pytest.mark.parametrize("name", ["é 100%d.MP4", "concat:a.mp4", os.fsdecode(b"caf\xe9.mp4")])
+def test_any_file_name(gallery, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    write_clip(tmp_path / "clip.mp4", shot(CY, 0.4)).rename(name)
+    assert [one.name for one in gallery.identify(name, annotate="out")] == ["Cy"]
+    assert len(list((tmp_path / "out").iterdir())) == 1
+
+
+def test_real_videos(data, tmp_path):
+    book, thanks = (data / "formats/video" / name for name in ("book.mkv", "thanks.mkv"))
+    with Gallery.create(tmp_path / "people.db") as gallery, Video(book) as video:
+        gallery.enroll("Reader", next(video.frames()).pixels[..., ::-1])
+        found = gallery.identify([book, thanks])
+    assert [(one.name, one.start) for one in found] == [("Reader", 0), (None, 0)]
+    assert [one.end for one in found] == [about(3.67), about(1.7)]
