@@ -158,7 +158,7 @@ def test_a_group_photo_waits_for_the_rest_of_the_batch(tmp_path):
         results = gallery.enroll("Ada", photos)
         assert statuses(results) == ["enrolled", "several_faces", "enrolled", "enrolled"]
         assert results[0].box[0] > 150
-        assert "--face" in results[1].message
+        assert "`face=largest`" in results[1].message
         assert "enrolled" not in statuses(gallery.enroll("Ada", photos))
         assert gallery.enroll("Cy", photos[1], face=2)[0].box[0] > 150
 

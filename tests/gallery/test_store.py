@@ -26,7 +26,7 @@ def sql(path, statement):
         return connection.execute(statement).fetchall()
 
 
-def noise(rng, count, width=700):
+def noise(rng, count, width=1024):
     """Made-up faces and templates."""
     sides = rng.integers(8, 90, count)
     faces = [Face((0, 0, 9, 9), rng.integers(0, 256, (s, s), np.uint8), True) for s in sides]
@@ -168,8 +168,8 @@ def test_a_gallery_kept_open_through_changes_answers_as_a_fresh_one(tmp_path):
 
 
 def test_templates_of_another_shape_are_not_stored(gallery):
-    with pytest.raises(InputError, match="templates"):
-        gallery.enroll_faces("Dee", *noise(np.random.default_rng(0), 1))
+    with pytest.raises(InputError, match="rows of 1024 numbers"):
+        gallery.enroll_faces("Dee", *noise(np.random.default_rng(0), 1, width=700))
     assert len(gallery.people()) == 3
 
 

@@ -60,12 +60,26 @@ class Matcher(Protocol):
         """What a stranger's best score, or with `one_person` any one score, rarely passes."""
 
 
-class PairScorer(Protocol):
+class PairScorer(ABC):
     """Scores that need no gallery. A higher score means more alike."""
 
     def scores(self, first: Templates, second: Templates) -> Scores:
         """The score of each of n templates with each of m, shape (n, m)."""
+        return self.between(self.prepare(first), self.prepare(second))
 
+    @abstractmethod
+    def prepare(self, templates: Templates) -> NDArray[np.float32]:
+        """A row for each template, with all that scoring needs, so that it is worked out once."""
+
+    @abstractmethod
+    def between(self, first: NDArray[np.float32], second: NDArray[np.float32]) -> Scores:
+        """`scores`, for prepared rows."""
+
+    def directions(self, prepared: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Vectors whose inner products rank neighbours about as the scores do, for an index."""
+        return prepared
+
+    @abstractmethod
     def threshold(self, false_alarms: float) -> Threshold:
         """What the score of two different people passes at most this often."""
 

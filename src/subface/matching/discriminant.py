@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from subface.faces.method import Enrolled, Rows, Scores, Templates, Threshold
+from subface.faces.method import Enrolled, PairScorer, Rows, Scores, Templates, Threshold
 from subface.matching.strangers import AGAINST_A_PERSON, AGAINST_A_PHOTO, Strangers
 from subface.matching.vectors import Floats, unit
 
@@ -23,16 +23,18 @@ _WITHIN, _BETWEEN, _SHARED = 4.0, 0.8, 2.0
 _HEAD_SPREAD = 4.5
 
 
-class Cosines:
+class Cosines(PairScorer):
     """A `PairScorer` for templates whose first numbers have these variances among all people."""
 
     def __init__(self, variances: Floats) -> None:
         self._variances = variances
 
-    def scores(self, first: Templates, second: Templates) -> Scores:
-        left, right = unit(first), unit(second)
-        doubt = np.maximum(self._doubt(left)[:, None], self._doubt(right))
-        return _discounted(self._levelled(left) @ self._levelled(right).T, doubt)
+    def prepare(self, templates: Templates) -> Floats:
+        return unit(templates)
+
+    def between(self, first: Floats, second: Floats) -> Scores:
+        doubt = np.maximum(self._doubt(first)[:, None], self._doubt(second))
+        return _discounted(self._levelled(first) @ self._levelled(second).T, doubt)
 
     def threshold(self, false_alarms: float) -> Threshold:
         basis = "a cautious prior, for photos from one camera in one room"
