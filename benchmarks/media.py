@@ -1,19 +1,18 @@
-"""Video and clustering: `python -m benchmarks.media`. Most parts need the public face sets."""
+"""Video: `python -m benchmarks.media`. It needs the public face sets."""
 
 import argparse
 import sys
 import tempfile
 import time
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
-from sklearn.metrics.cluster import pair_confusion_matrix
 
 from benchmarks.face_sets import load
-from benchmarks.timing import Row, best_time, in_child, megabytes, print_table
+from benchmarks.timing import Row, best_time, print_table
 from subface import Recognizer
 from subface.faces.decision import Decision
 from subface.faces.geometry import Pixels
@@ -21,18 +20,8 @@ from subface.faces.search import FaceSearch
 from subface.gallery import Gallery
 from subface.gallery.appearances import Judge
 from subface.gallery.demonstration import demo_photos
-from subface.library.clustering import cluster
-from subface.library.grouping import group_faces
 
 RATE, SIZE, LEAST_RATE = 30, (640, 480), 60
-LEAST_F = {"caltech": 0.98, "orl": 0.95, "lfw-test": 0}
-
-
-def pairwise_f(truth: Iterable[Hashable], found: Iterable[int]) -> tuple[float, float, float]:
-    """The F-score, precision and recall over pairs of faces."""
-    (_, wrong), (missed, right) = pair_confusion_matrix(list(map(str, truth)), list(found))
-    precision, recall = right / max(right + wrong, 1), right / max(right + missed, 1)
-    return 2 * right / max(2 * right + wrong + missed, 1), precision, recall
 
 
 def people_of(folder: Path) -> list[list[Path]]:
@@ -85,7 +74,7 @@ def strangers(scratch: Path, data: Path) -> Iterator[Row]:
     Ten people are enrolled from three photos each. No real track varies as much as these do.
     """
     recognizer, rng = Recognizer(), np.random.default_rng(0)
-    for name in LEAST_F:
+    for name in ("caltech", "orl", "lfw-test"):
         search = FaceSearch(cropped=name == "orl", face="central")
         people = [
             [face for photo in photos[:10] for face in recognizer.find(search.read(photo), search)]
@@ -117,51 +106,19 @@ def strangers(scratch: Path, data: Path) -> Iterator[Row]:
         yield Row(f"tracks of {name}", time.perf_counter() - began, note=note, holds=ours <= 0.02)
 
 
-def clusters(scratch: Path, data: Path) -> Iterator[Row]:
-    """A photo in which no face is found counts as a group of its own."""
-    for name, least in LEAST_F.items():
-        photos = [photo for person in people_of(data / name) for photo in person]
-        began = time.perf_counter()
-        faces = cluster(photos, cropped=name == "orl", face="central").faces
-        taken = time.perf_counter() - began
-        groups = [face.group or -number for number, face in enumerate(faces)]
-        score, precision, recall = pairwise_f([photo.parent for photo in photos], groups)
-        note = f"F {score:.3f}, precision {precision:.3f}, recall {recall:.3f}"
-        note += f"; {len(set(groups))} groups for {len(people_of(data / name))} people"
-        yield Row(f"cluster {name}, {len(photos):,} photos", taken, note=note, holds=score >= least)
-
-
-def group_synthetic(faces: int) -> tuple[float, float]:
-    """The seconds and F-score on random templates: a few people seen often, and many seldom."""
-    recognizer, rng = Recognizer(), np.random.default_rng(0)
-    _, truth = np.unique(rng.zipf(1.2, faces), return_inverse=True)
-    templates = rng.integers(-60, 61, (truth.max() + 1, recognizer.width), np.int8)[truth]
-    templates += rng.integers(-40, 41, templates.shape, np.int8)
-    began, found = time.perf_counter(), np.empty(faces, int)
-    for number, rows in enumerate(group_faces(recognizer.pairs, templates, np.arange(faces))):
-        found[rows] = number
-    return time.perf_counter() - began, pairwise_f(truth, found)[0]
-
-
-def many_faces(scratch: Path, data: Path, faces: int = 30_000) -> Iterator[Row]:
-    (taken, score), peak = in_child(group_synthetic, faces)
-    note = f"F {score:.3f}; peak {megabytes(peak)}"
-    yield Row(f"group {faces:,} synthetic templates", taken, note=note, holds=peak < 1e9)
-
-
 def main(arguments: list[str] | None = None) -> bool:
     """Print the table, and say whether every target was met."""
-    parts = {"video": frame_rates, "tracks": strangers, "cluster": clusters, "many": many_faces}
+    parts = {"video": frame_rates, "tracks": strangers}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the face sets")
     parser.add_argument("--only", choices=parts, help="run one part")
     options = parser.parse_args(arguments)
     chosen = [options.only] if options.only else list(parts)
-    if chosen != ["many"] and not options.data.is_dir():
-        parser.error(f"{options.data} is not a folder. Give --data, or run --only many.")
+    if not options.data.is_dir():
+        parser.error(f"{options.data} is not a folder. Give --data.")
     with tempfile.TemporaryDirectory() as scratch:
         rows = [row for name in chosen for row in parts[name](Path(scratch), options.data)]
-    return print_table("Video and clustering", rows)
+    return print_table("Video", rows)
 
 
 if __name__ == "__main__":

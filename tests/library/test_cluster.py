@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from scenes import NAMES, blank, portraits, scene
 
-from benchmarks.media import pairwise_f
+from benchmarks.library import pairwise_f
 from subface import Recognizer
 from subface.gallery import Gallery
 from subface.library import grouping

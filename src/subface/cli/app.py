@@ -16,7 +16,17 @@ from subface import __version__
 from subface.cli.output import remark
 from subface.errors import SubfaceError
 
-_MODULES = ("demo", "enroll", "identify", "manage", "media", "serve", "research", "train")
+_MODULES = (
+    "demo",
+    "enroll",
+    "identify",
+    "manage",
+    "media",
+    "cluster",
+    "serve",
+    "research",
+    "train",
+)
 _PHOTO_COMMANDS = {"demo", "enroll", "identify", "verify", "compare", "watch", "cluster"}
 _CLOSED_PIPE = 141  # what a shell reports for any program whose reader has gone
 

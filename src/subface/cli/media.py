@@ -1,11 +1,9 @@
-"""`subface watch` and `cluster`."""
+"""`subface watch`."""
 
-import dataclasses
 import io
 import re
 import signal
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,33 +14,25 @@ import typer
 from subface.cli.identify import clock, print_faces_csv
 from subface.cli.options import (
     FALSE_ALARMS,
-    Cropped,
     Csv,
     FalseAlarms,
     GalleryPath,
-    Jobs,
     Json,
-    MethodName,
     MinFace,
     Top,
-    WhichFace,
     check_one_format,
 )
 from subface.cli.output import (
     count,
     open_gallery,
-    print_csv,
     print_json,
     print_line,
-    print_table,
-    progress,
     remark,
 )
 from subface.errors import InputError
 
 if TYPE_CHECKING:
     from subface.gallery.appearances import Appearance
-    from subface.library.clustering import Clustering
 
 commands = typer.Typer()
 
@@ -127,81 +117,3 @@ def _sentence(one: "Appearance", top: int) -> str:
     if top > 1:
         line += "  " + ", ".join(f"{other.name} {other.score:.3f}" for other in one.candidates)
     return line
-
-
-@commands.command()
-def cluster(
-    sources: Annotated[
-        list[str], typer.Argument(metavar="FOLDER", help="Folders of photos, or photos.")
-    ],
-    output: Annotated[
-        Path, typer.Option(metavar="DIR", help="The folder for the contact sheets.")
-    ] = Path("subface-groups"),
-    copy_to: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Copy the photos here, into a folder for each group."),
-    ] = None,
-    method: MethodName = None,
-    cropped: Cropped = False,
-    min_face: MinFace = None,
-    face: WhichFace = None,
-    jobs: Jobs = None,
-    json: Json = False,
-    csv: Csv = False,
-) -> None:
-    """Group the faces in unlabelled photos by person."""
-    from subface.library.clustering import cluster
-
-    check_one_format(json, csv)
-    with progress("Reading photos") as advance:
-        result = cluster(
-            sources,
-            method=method,
-            output=output,
-            copy_to=copy_to,
-            cropped=cropped,
-            min_face=min_face,
-            face=face,
-            jobs=jobs,
-            progress=advance,
-        )
-    if json:
-        for one in result.faces:
-            print_json(one)
-    elif csv:
-        rows = (dataclasses.astuple(one) for one in result.faces)
-        print_csv(
-            ("source", "status", "group", "x", "y", "width", "height", "error"),
-            ((*first, *(box or [None] * 4), error) for *first, box, error in rows),
-        )
-    else:
-        _print_groups(result)
-    _sum_up(result, copy_to)
-    if any(one.error for one in result.faces):
-        raise typer.Exit(2)
-
-
-def _print_groups(result: "Clustering") -> None:
-    from subface.library.clustering import group_name
-
-    sizes = Counter(one.group for one in result.faces if one.group)
-    first = {one.group: one.source for one in reversed(result.faces)}
-    if sizes:
-        rows = [(group_name(n, len(sizes)), sizes[n], first[n]) for n in sorted(sizes)]
-        print_table(("Group", "Faces", "First photo"), rows)
-
-
-def _sum_up(result: "Clustering", copy_to: Path | None) -> None:
-    for one in result.faces:
-        if one.error:
-            remark(f"Error: {one.error}")
-    tally = Counter(one.status for one in result.faces)
-    groups = max((one.group or 0 for one in result.faces), default=0)
-    remark(
-        f"{count(tally['grouped'], 'face')} in {count(groups, 'group')}; "
-        f"{count(tally['no_face'], 'photo')} without a face, {tally['error']:,} unreadable."
-    )
-    for sheet in result.sheets:
-        remark(f"Contact sheet: {sheet}")
-    if copy_to is not None and groups:
-        remark(f"Name the folders in {copy_to}, then: subface enroll people.db {copy_to}")
