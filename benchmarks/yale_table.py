@@ -59,7 +59,7 @@ def main(folder: Path) -> None:
 
     standard, whole = pixels("mat/Yale_32x32.mat"), pixels("yale")
     faces = DataSet(folder / "yale", None, False, None).faces
-    heads = [cv2.resize(face.crop, (SIDE, SIDE), interpolation=cv2.INTER_AREA) for face in faces]
+    heads = [cv2.resize(face.grey, (SIDE, SIDE), interpolation=cv2.INTER_AREA) for face in faces]
     rows = [
         [f"published, {name}", *map(str, PUBLISHED["yale"][name])] for name in ("k2dpca", "pca")
     ]

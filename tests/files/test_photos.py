@@ -1,6 +1,8 @@
+import hashlib
 import io
 import struct
 import zlib
+from types import SimpleNamespace
 
 import numpy as np
 import pillow_heif
@@ -10,8 +12,11 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 from scenes import portraits, scene
 
+from subface import Recognizer, compare
 from subface.errors import InputError, PhotoError
+from subface.faces.search import FaceSearch
 from subface.files.photos import acquire, acquire_colour
+from subface.files.pixels import eight_bit
 from subface.gallery import Gallery
 
 PHOTO = scene(portraits("Ada")[5])
@@ -194,12 +199,63 @@ def test_too_many_pixels_are_refused_from_the_header():
         acquire(png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:])
 
 
-def test_a_200_megapixel_jpeg_is_decoded_at_a_quarter():
-    photo = acquire(encoded(Image.new("L", (16_320, 12_240)), "JPEG"))
-    assert (photo.size, photo.grey.shape) == ((16_320, 12_240), (3060, 4080))
+def test_a_200_megapixel_jpeg_is_decoded_at_an_eighth():
+    photo = FaceSearch().read(encoded(Image.new("L", (16_320, 12_240)), "JPEG"))
+    assert (photo.size, photo.grey.shape) == ((16_320, 12_240), (1530, 2040))
 
 
-def test_full_size_forbids_reduction():
-    data = encoded(Image.new("L", (6400, 80)), "JPEG")
-    assert acquire(data).grey.shape == (40, 3200)
-    assert acquire(data, full_size=True).grey.shape == (80, 6400)
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_detail_is_decoded_only_when_it_is_asked_for(orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    data = encoded(PHOTO.resize((4001, 3003)), "JPEG", exif=exif.tobytes())
+    photo = FaceSearch().read(data)
+    assert (photo.zoom, max(photo.pixels.shape)) == (4, 1001)
+    assert photo.detailed(5) is photo
+    assert photo.detailed(3).zoom == 2
+    assert np.array_equal(photo.detailed(0.5).pixels, acquire(data).pixels)
+    assert photo.detailed(1).size == photo.size == acquire(data).grey.shape[::-1]
+    assert FaceSearch(min_face=20).read(data).zoom == 1
+
+
+def test_colour_is_kept_and_grey_stays_grey():
+    warm = Image.fromarray(np.dstack([GREY, GREY // 2, GREY // 4]))
+    assert np.array_equal(acquire(encoded(warm, "PNG")).pixels, warm)
+    assert acquire(file_of("pgm")).pixels.ndim == acquire(file_of("grey alpha")).pixels.ndim == 2
+    (face,) = Recognizer().detect(warm)
+    assert face.crop[..., 0].mean() > 3 * face.crop[..., 2].mean()
+
+
+def test_digests_are_those_that_galleries_hold():
+    rgba = np.random.default_rng(0).integers(0, 256, (5, 7, 4), np.uint8)
+    grey = Image.fromarray(rgba).convert("L")
+    on_white = Image.composite(grey, Image.new("L", (7, 5), 255), Image.fromarray(rgba[..., 3]))
+    for source, pixels in [
+        (rgba[..., :3], grey),
+        (rgba, on_white),
+        (Image.fromarray(rgba), on_white),
+    ]:
+        assert acquire(source).digest == hashlib.sha256(b"(5, 7)" + pixels.tobytes()).digest()
+    assert acquire(file_of("jpeg")).digest == hashlib.sha256(file_of("jpeg")).digest()
+
+
+def test_an_open_file_is_one_photo(gallery, tmp_path):
+    written = io.BytesIO()
+    PHOTO.save(written, "JPEG")
+    (tmp_path / "a.jpg").write_bytes(written.getvalue())
+    pipe = SimpleNamespace(read=io.BytesIO(written.getvalue()).read)
+    with (tmp_path / "a.jpg").open("rb") as file:
+        for source in (written, file, pipe):
+            faces = gallery.identify(source, annotate=tmp_path / "out")
+            assert [face.name for face in faces] == ["Ada"]
+        assert compare(written, file).match
+    with (tmp_path / "a.jpg").open() as text:
+        for wrong in (text, file):
+            with pytest.raises(InputError, match="binary mode"):
+                acquire(wrong)
+
+
+def test_stretching_fills_the_range():
+    assert eight_bit(np.array([0.0, 0.01, 0.05]), stretch=True).tolist() == [0, 51, 255]
+    assert eight_bit(np.array([-1.0, 0.0, 4.0]), stretch=True).tolist() == [0, 51, 255]
+    assert eight_bit(np.zeros(2), stretch=True).tolist() == [0, 0]

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from subface.faces.geometry import Box, Pixels, Pose, Shape, to_grey
+from subface.faces.geometry import Box, Pixels, Pose, Shape
+from subface.files.pixels import to_grey
 
 # Left is the person's own left, which is on the right of an upright photo.
 LANDMARK_NAMES = ("right_eye", "left_eye", "nose", "right_mouth", "left_mouth")

@@ -11,6 +11,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from subface.files.photos import Photo
+
 Box: TypeAlias = tuple[int, int, int, int]
 Shape: TypeAlias = NDArray[np.complex128]
 # Grey (rows, columns), or RGB (rows, columns, 3).
@@ -19,6 +21,8 @@ Pixels: TypeAlias = NDArray[np.uint8]
 CROP_SIDE = 160
 # A detected face's crop holds its box and half as much again, which leaves an aligner room.
 _CROP_PER_BOX = 1.5
+# A box this many pixels wide holds all the detail that a method uses; below it, decode again.
+_DETAILED_BOX = 80
 
 
 class Pose(NamedTuple):
@@ -47,6 +51,11 @@ class Pose(NamedTuple):
         step = _CROP_PER_BOX * self.scale / CROP_SIDE
         return resample(picture, step, self.shift, (CROP_SIDE, CROP_SIDE))
 
+    def crop_of(self, photo: Photo) -> Pixels:
+        """The crop about a pose in the full-size photo, in its colours and in enough detail."""
+        photo = photo.detailed(abs(self.scale) / _DETAILED_BOX)
+        return self.zoomed(1 / photo.zoom).cut_crop(photo.pixels)
+
     def from_crop(self, points: Shape) -> Shape:
         """Where points of that crop lie in the picture."""
         return (points - CROP_POSE.shift) / CROP_POSE.scale * self.scale + self.shift
@@ -59,16 +68,9 @@ def shrunk_to_crop(picture: Pixels) -> Pixels:
     """The whole picture, at most `CROP_SIDE` pixels a side."""
     factor = CROP_SIDE / max(picture.shape[:2])
     if factor >= 1:
-        return picture
+        return picture.copy()  # a caller may write the next photo into the same array
     size = [max(1, round(side * factor)) for side in picture.shape[1::-1]]
     return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
-
-
-def to_grey(picture: Pixels) -> Pixels:
-    """The picture's brightness, shape (rows, columns)."""
-    if picture.ndim == 2:
-        return picture
-    return np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), np.uint8)
 
 
 def affine(scale: complex, shift: complex) -> NDArray[np.float64]:

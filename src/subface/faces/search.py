@@ -5,14 +5,18 @@ from typing import Literal
 
 from subface.errors import InputError
 from subface.faces.face import Face
+from subface.faces.geometry import CROP_SIDE
 from subface.files.photos import Photo, PhotoLike, acquire
 
 # Below this width in pixels no method can find a face, let alone name it.
 SMALLEST_FACE = 20
 # A face dominates another that it exceeds in width by this factor, and so over twice in area.
 DOMINANCE = 1.5
-# Reduced decoding shrinks a phone photo up to fourfold, which leaves this face 40 pixels wide.
-_SMALL_FACE = 160
+# By default a face counts from this width, or from a fiftieth of the long side if that is more:
+# smaller ones are mostly passers-by, and each halving makes the search four times as long.
+_USUAL_FACE, _FACES_ACROSS = 40, 50
+# A smaller picture would save little time, and its faces would need a second decoding.
+_LEAST_SIDE = 900
 
 
 @dataclass(frozen=True)
@@ -42,9 +46,17 @@ class FaceSearch:
             )
 
     def read(self, source: PhotoLike) -> Photo:
-        """The photo, decoded finely enough for the smallest face wanted."""
-        small = self.min_face is not None and self.min_face < _SMALL_FACE
-        return acquire(source, full_size=small)
+        """The photo, decoded so that the narrowest face wanted has `SMALLEST_FACE` pixels."""
+        if self.cropped:
+            return acquire(source, zoom=lambda side: side / (2 * CROP_SIDE))
+        return acquire(source, zoom=self._zoom)
+
+    def narrowest(self, long_side: int) -> float:
+        """The width of the narrowest face to look for in a photo of this size."""
+        return self.min_face or max(_USUAL_FACE, long_side / _FACES_ACROSS)
+
+    def _zoom(self, long_side: int) -> float:
+        return min(self.narrowest(long_side) / SMALLEST_FACE, long_side / _LEAST_SIDE)
 
     def choose(self, faces: list[Face], photo: Photo) -> list[Face]:
         """Of all the photo's faces those meant, left to right; none if it has fewer than `face`."""

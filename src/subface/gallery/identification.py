@@ -9,7 +9,7 @@ from subface.errors import InputError, PhotoError
 from subface.faces.results import Identification
 from subface.files.folders import find_photos
 from subface.files.outputs import OutputFolder
-from subface.files.photos import PhotoLike, is_one_photo, source_path
+from subface.files.photos import PhotoLike, is_one_photo, rereadable, source_path
 from subface.parallel import Progress, ordered_map
 from subface.video.frames import VIDEO_SUFFIXES, is_video, public_address
 
@@ -60,6 +60,7 @@ def identify_batch(
         if is_video(path or ""):
             return [], None  # a worker that held one would keep Ctrl-C waiting
         try:
+            source = rereadable(source)
             faces = [face for face in identify_one(source) if only in (None, face.name)]
             if not faces and only is not None:
                 return [], None

@@ -27,11 +27,6 @@ _HOPELESS, _CERTAIN = -6.0, 6.0
 _SIZE_TOLERANCE = 0.8
 
 
-def default_min_face(size: tuple[int, int]) -> float:
-    """The narrowest face looked for in a photo of this (width, height)."""
-    return max(40, max(size) / 50)
-
-
 @dataclass(frozen=True)
 class Detector:
     """Finds faces with one model."""
@@ -41,21 +36,21 @@ class Detector:
     def detect(self, photo: Photo, search: FaceSearch) -> list[Face]:
         """See `Method.detect`."""
         if search.cropped:
-            crop = shrunk_to_crop(photo.grey)
+            crop = shrunk_to_crop(photo.pixels)
             face = AlignedFace((0, 0, *photo.size), crop, cropped=True, model=self.model)
             return [face] if face.likeness > _BLANK else []
-        least = (search.min_face or default_min_face(photo.size)) / _zoom(photo)
+        least = search.narrowest(max(photo.size)) / photo.zoom
         found = self._poses(photo.grey, least, search)
         return [self._face(photo, at) for at in found if abs(at.scale) >= _SIZE_TOLERANCE * least]
 
     def follow(self, frame: Photo, expected: Pose) -> Face | None:
         """See `Method.follow`."""
-        shape, likeness = self._refine(frame.grey, expected.zoomed(1 / _zoom(frame)))
+        shape, likeness = self._refine(frame.grey, expected.zoomed(1 / frame.zoom))
         return self._face(frame, pose_of(shape)) if likeness > _STILL_THERE else None
 
     def _face(self, photo: Photo, pose: Pose) -> Face:
-        full, crop = pose.zoomed(_zoom(photo)), pose.cut_crop(photo.grey)
-        return AlignedFace(full.box(photo.size), crop, False, full, model=self.model)
+        full = pose.zoomed(photo.zoom)
+        return AlignedFace(full.box(photo.size), full.crop_of(photo), False, full, model=self.model)
 
     def _poses(self, grey: Pixels, min_face: float, search: FaceSearch) -> list[Pose]:
         found = self._confirm(grey, proposals(grey, min_face, TILTS[:1]))
@@ -102,10 +97,6 @@ class Detector:
         shape, likeness = best_framing(self.model, small)
         zoom = max(grey.shape) / max(small.shape)
         return [pose_of(shape).zoomed(zoom)] if likeness > _LEAST_EVIDENCE else []
-
-
-def _zoom(photo: Photo) -> float:
-    return float(photo.size[0] / photo.grey.shape[1])
 
 
 def _mirror_proposals(grey: Pixels, min_face: float) -> list[Proposal]:

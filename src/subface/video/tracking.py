@@ -157,9 +157,9 @@ class Tracker:
 
     def advance(self, frame: Frame) -> list[Track]:
         """Take in the next frame, and return the tracks that have ended."""
-        grey = np.asarray(cv2.cvtColor(frame.pixels, cv2.COLOR_BGR2GRAY), np.uint8)
+        rgb = np.asarray(cv2.cvtColor(frame.pixels, cv2.COLOR_BGR2RGB), np.uint8)
         with block_threads():
-            return self._advance(Photo(None, grey, (grey.shape[1], grey.shape[0]), b""), frame.time)
+            return self._advance(Photo(rgb), frame.time)
 
     def _advance(self, frame: Photo, now: float) -> list[Track]:
         before = len(self.visible)

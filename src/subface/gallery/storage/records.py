@@ -42,7 +42,7 @@ class FaceRecord:
 
 def stored_face(png: bytes, cropped: int, x: int, y: int, width: int, height: int) -> Face:
     """The face that was enrolled, from its columns."""
-    return Face((x, y, width, height), acquire(png).grey, bool(cropped))
+    return Face((x, y, width, height), acquire(png).pixels, bool(cropped))
 
 
 def seal(vector: Templates, dtype: np.dtype[np.generic], label: bytes = b"") -> bytes:

@@ -1,0 +1,168 @@
+"""The bytes of a photo's file as an upright Pillow image."""
+
+import io
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from typing import Any, BinaryIO, TypeAlias
+
+from PIL import Image
+
+from subface.errors import PhotoError, SubfaceError
+from subface.files.pixels import flattened
+
+# (width, height)
+Size: TypeAlias = tuple[int, int]
+
+MAX_PIXELS = 250_000_000
+MAX_FILE_BYTES = 1 << 30
+# Enough of a file's start to tell its format.
+SIGNATURE_BYTES = 16
+
+_PLUGINS = {
+    "JPEG": "Jpeg",
+    "PNG": "Png",
+    "PPM": "Ppm",
+    "GIF": "Gif",
+    "BMP": "Bmp",
+    "TIFF": "Tiff",
+    "WEBP": "WebP",
+    "AVIF": "Avif",
+    "HEIF": None,
+}
+# Pillow's plug-ins report a damaged file in all of these ways.
+_DAMAGE = (
+    OSError,
+    SyntaxError,
+    ValueError,
+    TypeError,
+    LookupError,
+    EOFError,
+    RuntimeError,
+    struct.error,
+)
+_EXIF_ORIENTATION = 0x0112
+_TO_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+@contextmanager
+def photo_errors(label: str) -> Iterator[None]:
+    """Turn whatever reading and decoding raise into a `PhotoError` that names the photo."""
+    try:
+        yield
+    except SubfaceError:
+        raise
+    except Image.DecompressionBombError:
+        raise PhotoError(f"{label}: more pixels than Pillow's limit allows. Resize it.") from None
+    except MemoryError:
+        raise PhotoError(f"{label}: not enough memory to decode it. Use a smaller copy.") from None
+    except _DAMAGE as error:
+        if isinstance(error, OSError) and error.filename is not None:
+            raise PhotoError(f"{label}: {error.strerror}. Check the path.") from None
+        raise PhotoError(
+            f"{label}: damaged or cut short ({str(error).strip()}). Copy or export it again."
+        ) from error
+
+
+def starts_as_photo(file: BinaryIO) -> bool:
+    """Whether an open file has the signature of a known format."""
+    name = _format(file.read(SIGNATURE_BYTES))
+    if name in ("BMP", "PPM"):  # two letters, with which a text may start as well
+        try:
+            file.seek(0)
+            _plugin(name)[0](file, "")
+        except _DAMAGE:
+            return False
+    return name is not None
+
+
+def read_photo_file(file: BinaryIO, label: str) -> bytes:
+    """All of a photo's file. One that is too long or no photo is refused before it is read."""
+    if not (hasattr(file, "seekable") and file.seekable()):
+        file = io.BytesIO(file.read(MAX_FILE_BYTES + 1))
+    length = file.seek(0, os.SEEK_END)
+    if length == 0:
+        raise PhotoError(f"{label}: the file is empty. Copy or export it again.")
+    if length > MAX_FILE_BYTES:
+        raise PhotoError(f"{label}: larger than the limit of 1 GiB a photo. Use a smaller copy.")
+    file.seek(0)
+    if _format(file.read(SIGNATURE_BYTES)) is None:
+        raise PhotoError(
+            f"{label}: not a photo in a known format. "
+            "Save it as JPEG, PNG, HEIC, WebP, AVIF, TIFF, GIF, BMP or PGM."
+        )
+    file.seek(0)
+    return file.read()
+
+
+def open_image(data: bytes, label: str) -> Image.Image:
+    """Parse the header. `Image.open` would refuse 200-megapixel photos, by a process-wide limit."""
+    image: Image.Image = _plugin(_format(data[:SIGNATURE_BYTES]))[0](io.BytesIO(data), "")
+    check_size(image.size, label)
+    return image
+
+
+def check_size(size: Size, label: str) -> None:
+    if not 0 < size[0] * size[1] <= MAX_PIXELS:
+        raise PhotoError(
+            f"{label}: {size[0]} x {size[1]} pixels; a photo must have from 1 pixel to the limit "
+            f"of {MAX_PIXELS // 10**6} megapixels. Resize it."
+        )
+
+
+def reduction(image: Image.Image, shrink: float) -> int:
+    """The largest factor up to `shrink` by which the decoder can reduce an image as it goes."""
+    factors = (8, 4, 2) if image.format in ("JPEG", "MPO") else ()
+    return next((factor for factor in factors if factor <= min(shrink, *image.size)), 1)
+
+
+def upright(
+    image: Image.Image, factor: int = 1, mode: str | None = None
+) -> tuple[Image.Image, Size]:
+    """The image in "L" or "RGB", reduced by a `reduction`, and its full size, both upright."""
+    stored = image.size
+    if factor > 1:
+        image.draft(None, (stored[0] // factor, stored[1] // factor))
+    image.load()
+    # TIFF and HEIF are turned while loading, and drop their tag.
+    orientation = _orientation(image)
+    width, height = stored if factor > 1 else image.size
+    image = flattened(image, mode)
+    if orientation in _TO_UPRIGHT:
+        image = image.transpose(_TO_UPRIGHT[orientation])
+    return image, (height, width) if orientation in (5, 6, 7, 8) else (width, height)
+
+
+def _orientation(image: Image.Image) -> Any:
+    try:
+        return image.getexif().get(_EXIF_ORIENTATION)
+    except _DAMAGE:
+        # Viewers show a photo with broken metadata as it is stored.
+        return None
+
+
+@cache
+def _plugin(name: str) -> Any:
+    """Pillow's (opener, signature test) for a format. Loading every plug-in would take 40 ms."""
+    if module := _PLUGINS[name]:
+        import_module(f"PIL.{module}ImagePlugin")
+    else:
+        import_module("pi_heif").register_heif_opener()
+    return Image.OPEN[name]
+
+
+def _format(start: bytes) -> str | None:
+    if len(start) < SIGNATURE_BYTES:
+        return None
+    return next((name for name in _PLUGINS if _plugin(name)[1](start) is True), None)

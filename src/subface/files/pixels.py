@@ -1,0 +1,68 @@
+"""Pixels of any depth and colour model as eight-bit grey or RGB."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from subface.errors import InputError
+
+# The brightest values of fractions, and of 8, 10, 12 and 16 bits.
+_WHITES = (1, 255, 1023, 4095, 65535)
+# Resampling makes floats overshoot their range a little.
+_FLOAT_SLACK = 1.25
+
+
+def eight_bit(values: NDArray[Any], *, stretch: bool = False) -> NDArray[np.uint8]:
+    """Scale numbers to 0..255. An array of uint8 is returned as it is.
+
+    Values that fit 0 to 1, or 8, 10, 12 or 16 bits, keep their brightness. Any others, and with
+    `stretch` all, fill the range from black to white. `stretch` is for arrays that have no
+    natural white, such as eigenfaces or rows of unit length; it takes zero for black unless some
+    values are negative.
+    """
+    if values.dtype == np.uint8:
+        return values
+    low, high = float(values.min()), float(values.max())
+    if not math.isfinite(high - low):
+        raise InputError("The photo holds NaN or infinite pixels. Replace them with numbers.")
+    slack = _FLOAT_SLACK if values.dtype.kind == "f" else 1
+    white = next((top for top in _WHITES if high <= top * slack), None)
+    if stretch:
+        black, span = min(0.0, low), high - min(0.0, low)
+    elif white is None or low < (1 - slack) * high:
+        black, span = low, high - low
+    else:
+        black, span = 0.0, white
+    scaled = values.astype(np.float32)
+    scaled -= black
+    scaled *= 255 / (span or 1)
+    return np.clip(np.rint(scaled, out=scaled), 0, 255, out=scaled).astype(np.uint8)
+
+
+def to_grey(picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The brightness of a grey or RGB picture, shape (rows, columns)."""
+    if picture.ndim == 2:
+        return picture
+    import cv2  # listing a folder's photos needs no OpenCV
+
+    return np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), np.uint8)
+
+
+def flattened(image: Image.Image, mode: str | None = None) -> Image.Image:
+    """The image in "L" or "RGB", by default as it has colour or not, with white for transparent."""
+    if image.mode.startswith(("I", "F")):
+        image = Image.fromarray(eight_bit(np.asarray(image)))
+    elif image.mode == "LAB":
+        image = image.getchannel("L")
+    mode = mode or ("L" if Image.getmodebase(image.mode) == "L" else "RGB")
+    if image.has_transparency_data:
+        image = image.convert("RGBA")
+        alpha = image.getchannel("A")
+        # Screen grabs leave the fourth channel at zero, meaning nothing by it.
+        if alpha.getbbox():
+            paper = Image.new(mode, image.size, "white")
+            return Image.composite(image.convert(mode), paper, alpha)
+    return image if image.mode == mode else image.convert(mode)
