@@ -1,3 +1,4 @@
+import os
 import shlex
 from pathlib import Path
 
@@ -7,6 +8,8 @@ from typer.testing import CliRunner
 from subface.cli.app import app
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+# No test may download anything. Without this folder, those that need its networks skip.
+os.environ["SUBFACE_NETWORKS"] = str(SHARED_DATA / "networks")
 
 
 @pytest.fixture(scope="session")

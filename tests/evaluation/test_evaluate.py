@@ -65,8 +65,9 @@ def test_one_fit_gives_the_accuracy_of_every_dimension(spec):
 
 
 def test_every_method_runs():
-    results = evaluate(face_stack((32, 32)), list(METHODS), 3, splits=1)
-    assert [result.method for result in results] == list(METHODS)
+    names = [name for name in METHODS if name != "sface"]  # which tests/network covers
+    results = evaluate(face_stack((32, 32)), names, 3, splits=1)
+    assert [result.method for result in results] == names
     for result in results:
         assert result.accuracy > 0.7, result
         assert 0 <= result.equal_error_rate < 0.25

@@ -17,8 +17,17 @@ def _gabor_k2dpca(model: str | None) -> Method:
     return GaborK2DPCA(model)
 
 
+def _sface(model: str | None) -> Method:
+    from subface.network.method import SFace
+
+    return SFace(model)
+
+
 # The methods that were trained beforehand. Their one setting is a model file of the user's own.
-_TRAINED: dict[str, Callable[[str | None], Method]] = {DEFAULT_METHOD: _gabor_k2dpca}
+_TRAINED: dict[str, Callable[[str | None], Method]] = {
+    DEFAULT_METHOD: _gabor_k2dpca,
+    "sface": _sface,
+}
 METHODS = (*_TRAINED, *BASELINES)
 
 

@@ -1,0 +1,1 @@
+"""The `sface` method: a detector and an embedder from ONNX files."""

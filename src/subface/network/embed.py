@@ -1,0 +1,84 @@
+"""Turn faces into the raw vectors of any ArcFace-style network."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from subface.faces.face import Face
+from subface.faces.geometry import Pixels
+from subface.matching.vectors import Floats
+from subface.network.align import aligned
+from subface.network.detect import Detector
+from subface.network.downloads import SFACE, NetworkFile
+from subface.network.runtime import Network
+
+
+@dataclass(frozen=True)
+class Signature:
+    """What a network takes and gives. `dataclasses.asdict` makes it fit for a model's card."""
+
+    source: str = "data"
+    output: str = "fc1"
+    rows: int = 112
+    columns: int = 112
+    channels_last: bool = False
+    bgr: bool = False
+    black: float = 0.0
+    white: float = 255.0
+    width: int = 128
+
+
+@dataclass(frozen=True)
+class Embeddings:
+    """For n faces, the network's vectors (n, width) and the detector's confidences (n,).
+
+    The vectors are as the network gave them, so their lengths still tell of quality.
+    """
+
+    vectors: Floats
+    confidences: Floats
+
+    @property
+    def lengths(self) -> Floats:
+        return np.asarray(np.linalg.norm(self.vectors, axis=1), np.float32)
+
+
+class Embedder:
+    """An ArcFace-style network. Threads may share it."""
+
+    def __init__(self, file: NetworkFile, signature: Signature) -> None:
+        self.file, self.signature = file, signature
+        self._network = Network(file, signature.source, [signature.output])
+
+    @classmethod
+    def sface(cls) -> "Embedder":
+        """The published SFace network, which is downloaded if need be."""
+        return cls(SFACE.fetch(), Signature())
+
+    @property
+    def width(self) -> int:
+        return self.signature.width
+
+    def embed(self, faces: Sequence[Face], detector: Detector) -> Embeddings:
+        """Align and embed faces that any method found, from their crops alone."""
+        size = self.signature.columns, self.signature.rows
+        found = [detector.landmarks(face) for face in faces]
+        pairs = zip(faces, found, strict=True)
+        vectors = self.vectors([aligned(face.crop, own.points, size) for face, own in pairs])
+        return Embeddings(vectors, np.array([own.confidence for own in found], np.float32))
+
+    def vectors(self, pictures: Sequence[Pixels]) -> Floats:
+        """The raw vectors (n, width) of aligned pictures in grey or RGB."""
+        rows = [self._network(self._tensor(picture))[0] for picture in pictures]
+        return np.array(rows, np.float32).reshape(len(pictures), self.width)
+
+    def _tensor(self, picture: Pixels) -> Floats:
+        wanted = self.signature
+        pixels = np.broadcast_to(np.atleast_3d(picture), (*picture.shape[:2], 3))
+        pixels = pixels[..., ::-1] if wanted.bgr else pixels
+        pixels = pixels if wanted.channels_last else pixels.transpose(2, 0, 1)
+        tensor = np.ascontiguousarray(pixels[None], np.float32)
+        tensor *= (wanted.white - wanted.black) / 255
+        tensor += wanted.black
+        return tensor

@@ -1,0 +1,92 @@
+"""One pass of the YuNet detector (Wu, Peng and Yu, 2023) over one picture."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from subface.faces.geometry import Pixels, Shape
+from subface.matching.vectors import Floats
+from subface.network.downloads import NetworkFile
+from subface.network.runtime import Network
+
+_STRIDES = (8, 16, 32)
+_OUTPUTS = [f"{kind}_{stride}" for kind in ("cls", "obj", "bbox", "kps") for stride in _STRIDES]
+# Boxes of one face share more than this much of the smaller one; those of neighbours do not.
+_SAME_FACE = 0.5
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A face as YuNet reports it: a box's centre and size as x + iy, and five landmarks."""
+
+    confidence: float
+    centre: complex
+    size: complex
+    points: Shape
+
+    def moved(self, scale: complex, shift: complex) -> "Sighting":
+        """The same face after the similarity transform `scale * point + shift`."""
+        centre, points = scale * self.centre + shift, scale * self.points + shift
+        return Sighting(self.confidence, centre, abs(scale) * self.size, points)
+
+    def overlaps(self, other: "Sighting") -> bool:
+        """Whether the two must be of one face."""
+        apart, sizes = self.centre - other.centre, (self.size, other.size)
+        reach = (self.size + other.size) / 2
+        across = min(reach.real - abs(apart.real), *(size.real for size in sizes))
+        down = min(reach.imag - abs(apart.imag), *(size.imag for size in sizes))
+        smaller = min(size.real * size.imag for size in sizes)
+        return max(across, 0) * max(down, 0) > _SAME_FACE * smaller
+
+
+class YuNet:
+    """Sees faces from about 10 to 300 pixels wide."""
+
+    def __init__(self, file: NetworkFile) -> None:
+        self._network = Network(file, "input", _OUTPUTS)
+
+    def __call__(self, picture: Pixels, least_confidence: float) -> list[Sighting]:
+        """The faces in a grey or RGB picture, surest first."""
+        rows, columns = picture.shape[:2]
+        height, width = (-(-side // _STRIDES[-1]) * _STRIDES[-1] for side in (rows, columns))
+        tensor = np.zeros((1, 3, height, width), np.float32)
+        planes = picture if picture.ndim == 2 else picture.transpose(2, 0, 1)[::-1]
+        tensor[0, :, :rows, :columns] = planes
+        outputs = self._network(tensor)
+        is_face, is_object, boxes, marks = (
+            np.concatenate(outputs[at : at + 3], axis=1)[0] for at in range(0, 12, 3)
+        )
+        confidences = np.sqrt(is_face * is_object).ravel()
+        kept = np.flatnonzero(confidences >= least_confidence)
+        cells, strides = (each[kept] for each in _anchors(height, width))
+        # The network counts from the picture's corner, and we from its first pixel's centre.
+        centres = (cells + _as_points(boxes[kept, :2])[:, 0]) * strides - 0.5 - 0.5j
+        sizes = _as_points(np.exp(boxes[kept, 2:]))[:, 0] * strides
+        points = (cells[:, None] + _as_points(marks[kept])) * strides[:, None]
+        columns_ = confidences[kept].tolist(), centres.tolist(), sizes.tolist(), points
+        return distinct([Sighting(*row) for row in zip(*columns_, strict=True)])
+
+
+def distinct(sightings: list[Sighting]) -> list[Sighting]:
+    """Non-maximum suppression: the surest sighting of each face, surest first."""
+    kept: list[Sighting] = []
+    for sighting in sorted(sightings, key=lambda each: -each.confidence):
+        if not any(map(sighting.overlaps, kept)):
+            kept.append(sighting)
+    return kept
+
+
+def _as_points(pairs: Floats) -> Shape:
+    return np.ascontiguousarray(pairs, np.float64).view(np.complex128)
+
+
+@lru_cache(maxsize=16)
+def _anchors(height: int, width: int) -> tuple[Shape, NDArray[np.intp]]:
+    """Each output row's cell as column + i row, and that cell's side in pixels."""
+    grids = [
+        (np.arange(width // stride) + 1j * np.arange(height // stride)[:, None]).ravel()
+        for stride in _STRIDES
+    ]
+    return np.concatenate(grids), np.repeat(_STRIDES, [len(grid) for grid in grids])
