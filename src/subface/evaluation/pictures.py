@@ -37,7 +37,7 @@ def learned(trial: Trial) -> list[Strip]:
 
 def _subspace(matcher: NearestNeighbour, templates: Array, probe: Array) -> list[Strip]:
     """Regress pixels on components: exact for PCA and 2DPCA, a linear pre-image for the rest."""
-    images = matcher.method.images(templates)
+    images = matcher.method.images(templates).astype(np.float64)
     mean = images.mean(axis=0)
     known, wanted = matcher.components(templates), matcher.components(probe)[0]
     if known.shape[1] not in (1, len(mean)):

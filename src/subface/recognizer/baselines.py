@@ -4,15 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any, cast, get_args
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
 
 from subface import estimators
 from subface.errors import InputError, NotEnoughDataError
@@ -22,18 +20,20 @@ from subface.faces.method import Enrolled, Method, Rows, Scores, Templates, Thre
 from subface.faces.search import FaceSearch
 from subface.files.photos import Photo
 from subface.pipeline.method import GaborK2DPCA
+from subface.recognizer.prediction_bound import rarely_passed
 from subface.recognizer.recipes import BASELINES, Distance, Setting, parse_size
+from subface.recognizer.wrappers import fit_on_images, last_step, parts, recipe_of
 
 Features = NDArray[np.float64]
 
-DEFAULT_SIZE = (32, 40)
+# (width, height): the aligned face, and the same halved, which is about the literature's 32x32.
 GRAPH_SIZE = (64, 80)
+DEFAULT_SIZE = (32, 40)
+# Leaving out a tenth of the people changes the fit little, and bounds the number of fits.
 _FOLDS = 10
+# This many people's scores show what one stranger in a hundred passes.
 _ENOUGH_STRANGERS = 100
-# The variance of strangers' log squared distances in one dimension, and its weight in people.
-_USUAL_VARIANCE = 0.72
-_USUAL_WEIGHT = 6
-_SAME_IMAGE = 1e-9
+_WORDS = {"true": True, "false": False, "none": None}
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Baseline(Method):
         allowed = sorted([*estimator.get_params(), "distance", "size"])
         if unknown := sorted(set(settings) - set(allowed)):
             raise InputError(f"{name} has no setting {unknown[0]!r}. It has {', '.join(allowed)}.")
-        own = dict(settings)
+        own = {key: _WORDS.get(str(value), value) for key, value in settings.items()}
         size = parse_size(str(own.pop("size"))) if "size" in own else None
         distance = own.pop("distance", recipe.distance)
         if distance not in get_args(Distance):
@@ -70,14 +70,17 @@ class Baseline(Method):
         return cls(spec, estimator, cast(Distance, distance), size)
 
     @classmethod
-    def of(cls, transformer: Any) -> "Baseline":
-        """Any scikit-learn transformer, with the Euclidean distance."""
-        if isinstance(transformer, type) or not hasattr(transformer, "transform"):
+    def of(cls, estimator: Any) -> "Baseline":
+        """Any scikit-learn transformer or classifier, with the distance of its last step's name."""
+        usable = hasattr(estimator, "transform") or hasattr(estimator, "predict")
+        if isinstance(estimator, type) or not usable or not hasattr(estimator, "get_params"):
             raise InputError(
-                f"A method is a name such as 'pca' or a scikit-learn transformer such as PCA(), "
-                f"not {transformer!r}."
+                "A method is a name such as 'pca', a Recognizer, or a scikit-learn transformer or "
+                f"classifier such as PCA(), not {estimator!r}."
             )
-        return cls(" ".join(repr(transformer).split()), transformer)
+        recipe = recipe_of(last_step(estimator))
+        spec = " ".join(repr(estimator).split())
+        return cls(spec, estimator, recipe.distance if recipe else "euclidean")
 
     @property
     def spec(self) -> str:
@@ -88,14 +91,19 @@ class Baseline(Method):
         return self.default
 
     @property
+    def classifies(self) -> bool:
+        """Whether the estimator names people itself, and so gives no features to compare."""
+        return not hasattr(self.estimator, "transform")
+
+    @cached_property
     def aligns(self) -> bool:
         """Whether a face that came cropped is aligned too, rather than only resized."""
-        return isinstance(self.estimator, estimators.ElasticGraph)
+        return any(isinstance(part, estimators.ElasticGraph) for part in parts(self.estimator))
 
     @property
     def ordered(self) -> bool:
         """Whether the first d components are the best d, so that one fit serves every dimension."""
-        return not isinstance(self.estimator, estimators.ICA | estimators.ElasticGraph)
+        return all(recipe.ordered for recipe in map(recipe_of, parts(self.estimator)) if recipe)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -141,14 +149,14 @@ class Baseline(Method):
     def fit_part(self, templates: Templates, rows: Rows) -> "NearestNeighbour":
         """Fit some of the people, who may not allow as many components as were asked for."""
         estimator = clone(self.estimator)
-        if isinstance(estimator, Subspace) and estimator.n_components:
-            most = estimator.max_components(templates.reshape(-1, *self.shape), rows)
+        if isinstance(estimator, Subspace) and isinstance(estimator.n_components, Integral):
+            most = estimator.max_components(self.images(templates), rows)
             estimator.set_params(n_components=min(estimator.n_components, most))
         return NearestNeighbour(replace(self, estimator=estimator), templates, rows)
 
-    def images(self, templates: Templates) -> Features:
+    def images(self, templates: Templates) -> NDArray[Any]:
         """Templates (n, h * w) as images (n, h, w)."""
-        return templates.reshape(-1, *self.shape).astype(np.float64)
+        return templates.reshape(-1, *self.shape)
 
 
 def _try_settings(name: str, estimator: Any) -> None:
@@ -176,8 +184,9 @@ class NearestNeighbour:
         is_first = np.diff(rows, prepend=-1) != 0
         self._starts, self._labels = np.flatnonzero(is_first), np.cumsum(is_first) - 1
         self._rows = rows[is_first]
-        self.estimator = clone(method.estimator)
-        features = _dense(self.estimator.fit_transform(self._input(templates), self._labels))
+        images = method.images(templates)
+        self._fitted, output = fit_on_images(method.estimator, images, self._labels)
+        self.estimator, features = self._fitted.estimator, _dense(output)
         if method.distance == "cosine" and features.shape[1] < 2:
             raise NotEnoughDataError(
                 f"{method.spec} compares angles, so it needs two components or more. "
@@ -190,8 +199,7 @@ class NearestNeighbour:
     def components(self, templates: Templates) -> Features:
         """The estimator's features as (n, rows, k): one row for a method on whole images."""
         features = self._features(templates)
-        last = self.estimator[-1] if isinstance(self.estimator, Pipeline) else self.estimator
-        count = getattr(last, "n_components_", 0)
+        count = getattr(last_step(self.estimator), "n_components_", 0)
         if not count or features.shape[1] % count:
             count = features.shape[1]
         return features.reshape(len(features), -1, count)
@@ -205,13 +213,8 @@ class NearestNeighbour:
         scores = self._scores(self._normalise(self._features(templates)))
         return scores[:, int(np.flatnonzero(self._rows == row)[0])]
 
-    def _input(self, templates: Templates) -> Features:
-        first = self.estimator[0] if isinstance(self.estimator, Pipeline) else self.estimator
-        stacks = hasattr(first, "__sklearn_tags__") and get_tags(first).input_tags.three_d_array
-        return self.method.images(templates) if stacks else templates.astype(np.float64)
-
     def _features(self, templates: Templates) -> Features:
-        return _dense(self.estimator.transform(self._input(templates)))
+        return _dense(self.estimator.transform(self._fitted.shaped(self.method.images(templates))))
 
     def _normalise(self, features: Features) -> Features:
         if self.method.distance == "euclidean":
@@ -262,36 +265,8 @@ class NearestNeighbour:
             )
         scores = [s.ravel() if one_person else s.max(axis=1) for s in self._strangers]
         # Leaving a person out can cost the fit a dimension.
-        value = _rarely_passed(scores, false_alarms, max(1, self._known.shape[1] - 1))
+        value = rarely_passed(scores, false_alarms, max(1, self._known.shape[1] - 1))
         return Threshold(value, f"{len(scores)} enrolled people, each left out as a stranger")
-
-
-def _rarely_passed(scores: list[Scores], false_alarms: float, dimensions: int) -> float:
-    """A score that the next stranger is unlikely to pass, from the scores of a few strangers.
-
-    Log distances are close to normal, so this is a Student prediction bound. A person's photos
-    resemble each other and two people are often each other's nearest, so the evidence is counted
-    in pairs of people.
-    """
-    people, pooled = len(scores), np.concatenate(scores)
-    # A photo enrolled under two names says nothing about strangers.
-    gaps = 1 - pooled[pooled < 1 - _SAME_IMAGE]
-    if len(gaps) < 2:
-        return 1 - _SAME_IMAGE
-    logs = np.log(gaps)
-    centre = np.median(logs)
-    # Only the near side counts: someone far from everybody says nothing about false alarms.
-    variance = 2 * np.mean(np.minimum(logs - centre, 0) ** 2)
-    # A few people can look evenly spaced by chance, so lean on the spread usual for faces.
-    usual = _USUAL_VARIANCE / min(dimensions, people, 8)
-    weight = people - 1 + _USUAL_WEIGHT
-    variance = ((people - 1) * variance + _USUAL_WEIGHT * usual) / weight
-    # Halving the odds allows for look-alikes, who make the tail heavier than normal.
-    rate = false_alarms / (2 - false_alarms)
-    gap = math.exp(centre + stdtrit(weight + 1, rate) * math.sqrt(variance * (1 + 2 / people)))
-    if len(gaps) * false_alarms >= 1:
-        gap = min(gap, float(np.quantile(gaps, false_alarms)))
-    return 1 - max(gap, _SAME_IMAGE)
 
 
 def _dense(features: Any) -> Features:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from subface.errors import InputError
 
+# Eight megabytes an image as float64, and ten times the side that the literature uses.
 MAX_SIDE = 1024
 
 Distance = Literal["euclidean", "cosine"]
@@ -14,23 +15,29 @@ Setting = int | float | str
 
 @dataclass(frozen=True)
 class Recipe:
-    """A classical method: a class of `subface.estimators`, then the nearest neighbour."""
+    """A classical method: a class of `subface.estimators`, then the nearest neighbour.
+
+    A `two_dimensional` estimator needs the rows and columns of an image, not only its pixels.
+    The first d components of an `ordered` one are its best d.
+    """
 
     estimator: str
     distance: Distance = "euclidean"
+    two_dimensional: bool = False
+    ordered: bool = True
 
 
 BASELINES = {
     "pca": Recipe("PCA"),
     "kpca": Recipe("KernelPCA"),
-    "2dpca": Recipe("TwoDPCA"),
-    "k2dpca": Recipe("KernelTwoDPCA"),
+    "2dpca": Recipe("TwoDPCA", two_dimensional=True),
+    "k2dpca": Recipe("KernelTwoDPCA", two_dimensional=True),
     "lda": Recipe("LDA"),
     "klda": Recipe("KernelLDA"),
-    "2dlda": Recipe("TwoDLDA"),
-    "k2dlda": Recipe("KernelTwoDLDA"),
-    "ica": Recipe("ICA", "cosine"),
-    "ebgm": Recipe("ElasticGraph", "cosine"),
+    "2dlda": Recipe("TwoDLDA", two_dimensional=True),
+    "k2dlda": Recipe("KernelTwoDLDA", two_dimensional=True),
+    "ica": Recipe("ICA", "cosine", ordered=False),
+    "ebgm": Recipe("ElasticGraph", "cosine", two_dimensional=True, ordered=False),
 }
 
 
