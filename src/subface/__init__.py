@@ -35,7 +35,8 @@ __version__ = "0.2.0"
 _EXPORTS = {
     "errors": (
         "SubfaceError InputError PhotoError NoFaceError GalleryError NotEnoughDataError "
-        "DataFileError MissingExtraError NotEnrolledError NameTakenError ReadOnlyError"
+        "DataFileError MissingExtraError NotEnrolledError NameTakenError ReadOnlyError "
+        "PersonChangedError"
     ),
     "estimators": (
         "PCA KernelPCA TwoDPCA KernelTwoDPCA LDA KernelLDA TwoDLDA KernelTwoDLDA ICA "

@@ -43,6 +43,10 @@ class NameTakenError(GalleryError):
     """Someone else in the gallery has this name."""
 
 
+class PersonChangedError(GalleryError):
+    """A change was asked for a `Person` who has changed since the caller looked."""
+
+
 class ReadOnlyError(GalleryError):
     """A change to a gallery that may only be read."""
 

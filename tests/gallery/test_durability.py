@@ -31,7 +31,9 @@ def quick(monkeypatch):
     faces = {acquire(path).digest: Recognizer().detect(path, cropped=True) for path in paths}
     templates = {face: Recognizer().embed([face]) for (face,) in faces.values()}
     monkeypatch.setattr(GaborK2DPCA, "detect", lambda _, photo, search: faces[photo.digest])
-    monkeypatch.setattr(GaborK2DPCA, "embed", lambda _, faces: templates[faces[0]])
+    monkeypatch.setattr(
+        GaborK2DPCA, "embed", lambda _, faces: np.vstack([templates[f] for f in faces])
+    )
     monkeypatch.setattr(enrollment, "_COMMIT_SECONDS", 0)
 
 

@@ -1,11 +1,19 @@
-"""`subface list`, `info`, `rename` and `remove`."""
+"""`subface list`, `info`, `rename`, `merge`, `move`, `remove` and `rebuild`."""
 
 from typing import Annotated
 
 import typer
 
 from subface.cli.options import FALSE_ALARMS, FalseAlarms, GalleryPath, Json
-from subface.cli.output import count, open_gallery, print_json, print_line, print_table, remark
+from subface.cli.output import (
+    count,
+    open_gallery,
+    print_json,
+    print_line,
+    print_table,
+    progress,
+    remark,
+)
 from subface.errors import InputError
 
 commands = typer.Typer()
@@ -24,8 +32,10 @@ def list_people(
         people = opened.people() if name is None else []
         faces = [] if name is None else opened.faces(name)
     if json:
-        for result in (*people, *faces):
-            print_json(result)
+        for person in people:
+            print_json({"name": person.name, "faces": person.faces})
+        for face in faces:
+            print_json(face)
     elif faces:
         print_table(
             ("Id", "Cropped", "Box (x, y, w, h)", "Photo's SHA-256"),
@@ -80,6 +90,42 @@ def rename(
 
 
 @commands.command()
+def merge(
+    gallery: GalleryPath,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The name that goes.")],
+    into: Annotated[str, typer.Argument(metavar="INTO", help="The name that stays.")],
+    json: Json = False,
+) -> None:
+    """Make two people one: give all of NAME's faces to INTO."""
+    with open_gallery(gallery) as opened:
+        person = opened.merge(name, into)
+    if json:
+        print_json({"name": name, "into": person.name, "faces": person.faces})
+    else:
+        print_line(f"Merged {name} into {person.name}, who now has {count(person.faces, 'face')}.")
+
+
+@commands.command()
+def move(
+    gallery: GalleryPath,
+    ids: Annotated[
+        list[int], typer.Argument(metavar="ID...", help="The faces; 'list' with a name shows ids.")
+    ],
+    into: Annotated[str, typer.Argument(metavar="INTO", help="Their person, who may be new.")],
+    json: Json = False,
+) -> None:
+    """Give faces that were enrolled under the wrong name to another person."""
+    with open_gallery(gallery) as opened:
+        new_ids = opened.move(ids, into)
+        person = opened.person(into)
+    for old, new in zip(ids, new_ids, strict=True):
+        if json:
+            print_json({"id": old, "into": person.name, "new_id": new})
+        else:
+            print_line(f"Face {old} is now {person.name}'s face {new}.")
+
+
+@commands.command()
 def remove(
     gallery: GalleryPath,
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="The person to erase.")] = None,
@@ -105,3 +151,29 @@ def remove(
         print_json({"name": name, "id": id, "faces": faces})
     else:
         print_line(done)
+
+
+@commands.command()
+def rebuild(
+    gallery: GalleryPath,
+    method: Annotated[
+        str | None,
+        typer.Option("--method", metavar="M", help="The new method. Default: the present one."),
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Change a gallery's method, from the faces that it stores."""
+    from subface.gallery import Gallery
+
+    with (
+        progress("Rebuilding templates") as advance,
+        Gallery.open(gallery, rebuild=method, progress=advance) as opened,
+    ):
+        if method is None:
+            opened.rebuild(progress=advance)
+        result = opened.info()
+    if json:
+        print_json(result)
+    else:
+        people = count(result.people, "person", "people")
+        print_line(f"Rebuilt {count(result.faces, 'face')} of {people} for {result.method}.")

@@ -1,6 +1,6 @@
 """What the caller is told. `dataclasses.asdict` of each result is its JSON form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from subface.faces.geometry import Box
@@ -89,10 +89,29 @@ class Enrollment:
 
 @dataclass(frozen=True)
 class Person:
-    """An enrolled person and the number of their faces."""
+    """An enrolled person, as they were when the gallery was asked.
+
+    Give one to a gallery in place of a name to mean this very person. Two are equal if they have
+    the same name and number of faces, whichever gallery they are from.
+
+    Attributes
+    ----------
+    name : str
+    faces : int
+        The number of their stored faces.
+    id : int
+        Stays through renaming, and is never given to anyone else in this gallery.
+    revision : int
+        Rises whenever their name or their faces change.
+    cover : int
+        The id of their first face, for `Gallery.crop`.
+    """
 
     name: str
     faces: int
+    id: int = field(default=0, compare=False)
+    revision: int = field(default=0, compare=False)
+    cover: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True)

@@ -1,174 +1,218 @@
-"""The half of `Gallery` that reads no photo: opening, listing, renaming and removing."""
+"""The part of `Gallery` that reads no photo: listing people, and putting mistakes right."""
 
-import os
-from pathlib import Path
-from typing import Self
+from collections.abc import Iterable
+from numbers import Integral
 
-from subface.errors import (
-    GalleryError,
-    InputError,
-    NameTakenError,
-    NotEnoughDataError,
-    NotEnrolledError,
-    SubfaceError,
-)
-from subface.faces.decision import DEFAULT_FALSE_ALARMS, check_false_alarms
-from subface.faces.results import GalleryInfo, Person, StoredFace
+from subface.errors import InputError, NameTakenError, PersonChangedError
+from subface.faces.results import Person, StoredFace
 from subface.files.names import clean_name
-from subface.gallery.storage.database import FORMAT_VERSION, Database, create_file
+from subface.gallery.file import GalleryFile
+from subface.gallery.people import PersonLike, look_up, name_for, unchanged
 from subface.gallery.storage.roster import Entry
-from subface.gallery.storage.store import Store
-from subface.parallel import Progress
-from subface.recognizer import MethodLike, Recognizer
 
 
-class Catalog:
+class Catalog(GalleryFile):
     """See `Gallery`."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
-    @classmethod
-    def create(
-        cls,
-        path: str | os.PathLike[str],
-        method: MethodLike = None,
-        *,
-        exist_ok: bool = False,
-        progress: Progress | None = None,
-    ) -> Self:
-        """Make an empty gallery, readable by its owner only. `exist_ok` opens an existing one."""
-        chosen = Recognizer(method)
-        if not create_file(Path(path), chosen.spec, chosen.fingerprint) and not exist_ok:
-            raise GalleryError(f"{path} already exists. Use Gallery.open, or choose another path.")
-        gallery = cls.open(path, recognizer=chosen, progress=progress)
-        try:
-            gallery._use_method(None if method is None else chosen)
-        except SubfaceError:
-            gallery.close()
-            raise
-        return gallery
-
-    @classmethod
-    def open(
-        cls,
-        path: str | os.PathLike[str],
-        *,
-        read_only: bool = False,
-        recognizer: Recognizer | None = None,
-        progress: Progress | None = None,
-    ) -> Self:
-        """Open a gallery, never creating one. `progress` follows a rebuild of its templates.
-
-        A `recognizer` of the gallery's own method is shared, in place of making another.
-        """
-        database = Database(Path(path), read_only=read_only)
-        try:
-            return cls(Store(database, recognizer, progress))
-        except BaseException:
-            database.close()
-            raise
-
-    def close(self) -> None:
-        """Release the file. Every change is on disk already."""
-        self._store.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    @property
-    def path(self) -> Path:
-        """The gallery's file."""
-        return self._store.database.path
-
-    @property
-    def recognizer(self) -> Recognizer:
-        """Finds and embeds the faces that this gallery compares."""
-        return self._store.recognizer
-
     def people(self) -> list[Person]:
-        """Everyone enrolled, by name."""
-        with self._store.reading():
-            return [Person(name, entry.faces) for name, entry in sorted(self._store.people.items())]
+        """List everyone who is enrolled.
 
-    def faces(self, name: str) -> list[StoredFace]:
-        """One person's faces, oldest first."""
+        Returns
+        -------
+        list of Person
+            Sorted by name.
+        """
         with self._store.reading():
-            return self._store.faces(self._person(name))
+            covers = self._store.faces.first_ids()
+            entries = sorted(self._store.people.items())
+        return [_as_person(entry, covers[entry.person]) for _, entry in entries]
+
+    def person(
+        self, name: PersonLike | None = None, *, id: int | None = None, revision: int | None = None
+    ) -> Person:
+        """Get one person as they are now.
+
+        Parameters
+        ----------
+        name : str or Person, optional
+        id : int, optional
+            A `Person.id`, in place of the name.
+        revision : int, optional
+            With `id`, the `Person.revision` that they must still have.
+
+        Returns
+        -------
+        Person
+
+        Raises
+        ------
+        NotEnrolledError
+            If the gallery has no such person.
+        PersonChangedError
+            If they have another revision.
+        """
+        if (name is None) == (id is None) or (id is None and revision is not None):
+            raise InputError("Give either a person's `name`, or their `id` and any `revision`.")
+        who = Person("", 0, id or 0, revision or 0) if name is None else name
+        with self._store.reading():
+            return self._described((look_up if revision is None else unchanged)(self._store, who))
+
+    def faces(self, name: PersonLike) -> list[StoredFace]:
+        """List one person's faces.
+
+        Parameters
+        ----------
+        name : str or Person
+
+        Returns
+        -------
+        list of StoredFace
+            In the order in which the person got them.
+        """
+        with self._store.reading():
+            entry = look_up(self._store, name)
+            return self._store.faces.listed(entry.person, entry.name)
 
     def crop(self, id: int) -> bytes:
-        """The stored picture of a face, as a grey PNG."""
-        with self._store.reading():
-            return self._store.face(id)[1]
+        """Get the stored picture of a face.
 
-    def info(self, *, false_alarms: float = DEFAULT_FALSE_ALARMS) -> GalleryInfo:
-        """What the gallery holds, and the threshold that `identify` would use."""
-        check_false_alarms(false_alarms)
-        threshold, basis = None, "Nobody is enrolled."
-        with self._store.reading():
-            counts = [entry.faces for entry in self._store.people.values()]
-            try:
-                if index := self._store.fitted():
-                    found = index.threshold(false_alarms)
-                    threshold, basis = float(found.value), found.basis
-            except NotEnoughDataError as error:
-                basis = str(error)
-            return GalleryInfo(
-                path=str(self.path),
-                format=FORMAT_VERSION,
-                method=self.recognizer.spec,
-                fingerprint=self.recognizer.fingerprint,
-                people=len(counts),
-                faces=sum(counts),
-                bytes=self._store.database.size(),
-                read_only=self._store.database.read_only,
-                false_alarms=false_alarms,
-                threshold=threshold,
-                threshold_basis=basis,
-            )
+        Parameters
+        ----------
+        id : int
+            A face's id, from `faces` or `enroll`.
 
-    def rename(self, name: str, new_name: str) -> None:
-        """Change a person's name to one that nobody else has."""
+        Returns
+        -------
+        bytes
+            A PNG file.
+        """
+        with self._store.reading():
+            return self._store.faces.crop(*self._face_ids(id))
+
+    def rename(self, name: PersonLike, new_name: str) -> Person:
+        """Change a person's name.
+
+        Parameters
+        ----------
+        name : str or Person
+        new_name : str
+            A name that nobody else has.
+
+        Returns
+        -------
+        Person
+            As they now are.
+
+        Raises
+        ------
+        NameTakenError
+            If someone else has the new name. Use `merge` if the two are one person.
+        """
         new_name = clean_name(new_name)
         with self._store.writing():
-            entry = self._person(name)
+            entry = unchanged(self._store, name)
             if self._store.people.get(new_name, entry) is not entry:
                 raise NameTakenError(
                     f"{self.path} already has someone called {new_name!r}. Choose another name, "
-                    "or enroll the photos under that one."
+                    "or merge the two if they are one person."
                 )
             self._store.rename(entry, new_name)
+            return self._described(self._store.people[new_name])
 
-    def remove(self, name: str) -> int:
-        """Erase a person from the file and from every statistic. Returns the number of faces."""
+    def merge(self, name: PersonLike, into: PersonLike) -> Person:
+        """Make two people one.
+
+        Parameters
+        ----------
+        name : str or Person
+            Gives up every face, as in `move`, and is gone afterwards.
+        into : str or Person
+            Keeps their name and id.
+
+        Returns
+        -------
+        Person
+            `into`, as they now are.
+        """
         with self._store.writing():
-            entry = self._person(name)
+            entry, target = unchanged(self._store, name), unchanged(self._store, into)
+            if entry is target:
+                raise InputError(f"Cannot merge {entry.name!r} into the same person. Name another.")
+            self._store.merge(entry, target)
+            return self._described(self._store.by_person[target.person])
+
+    def move(
+        self, ids: int | Iterable[int], into: PersonLike, *, owner: PersonLike | None = None
+    ) -> list[int]:
+        """Give faces to another person. Someone who loses their last face is gone.
+
+        Parameters
+        ----------
+        ids : int or iterable of int
+            The faces' ids. Either all are moved or none.
+        into : str or Person
+            A name may be new.
+        owner : str or Person, optional
+            Whose the faces must be.
+
+        Returns
+        -------
+        list of int
+            The faces' new ids. A face that `into` has already is kept once, under that one's id.
+        """
+        with self._store.writing():
+            if isinstance(into, Person):
+                unchanged(self._store, into)
+            return self._store.move(self._face_ids(ids, owner), name_for(self._store, into))
+
+    def remove(self, name: PersonLike) -> int:
+        """Erase a person from the file and from every statistic.
+
+        Parameters
+        ----------
+        name : str or Person
+
+        Returns
+        -------
+        int
+            The number of faces erased.
+        """
+        with self._store.writing():
+            entry = unchanged(self._store, name)
             self._store.remove(entry)
         return entry.faces
 
-    def remove_face(self, id: int) -> None:
-        """Erase one face. A person goes with their last face."""
+    def remove_face(self, id: int | Iterable[int], *, owner: PersonLike | None = None) -> None:
+        """Erase one face or several. Someone who loses their last face is gone.
+
+        Parameters
+        ----------
+        id : int or iterable of int
+            The faces' ids. Either all are erased or none.
+        owner : str or Person, optional
+            Whose the faces must be.
+        """
         with self._store.writing():
-            self._store.remove(self._store.face(id)[0], int(id))
+            self._store.remove_faces(self._face_ids(id, owner))
 
-    def _person(self, name: str) -> Entry:
-        name = clean_name(name)
-        if name not in self._store.people:
-            from difflib import get_close_matches
+    def _described(self, entry: Entry) -> Person:
+        return _as_person(entry, self._store.faces.ids(entry.person)[0])
 
-            close = get_close_matches(name, self._store.people, n=1)
-            hint = f"Did you mean {close[0]!r}?" if close else "List the gallery to see its names."
-            raise NotEnrolledError(f"{self.path} has nobody called {name!r}. {hint}")
-        return self._store.people[name]
+    def _face_ids(self, ids: int | Iterable[int], owner: PersonLike | None = None) -> list[int]:
+        listed = list(ids) if isinstance(ids, Iterable) else [ids]
+        if not all(isinstance(face, Integral) for face in listed):
+            raise InputError(f"A face's id is a whole number, not {ids!r}.")
+        listed = [int(face) for face in listed]
+        if owner is not None:
+            entry = unchanged(self._store, owner)
+            for face in listed:
+                if self._store.faces.owner(face) != entry.person:
+                    raise PersonChangedError(
+                        f"{self.path}: face {face} is not {entry.name}'s, so nothing was done. "
+                        "List their faces again."
+                    )
+        return listed
 
-    def _use_method(self, method: MethodLike) -> None:
-        """Take up the method while nobody is enrolled, and after that refuse another."""
-        chosen = self.recognizer if method is None else Recognizer(method)
-        if chosen.spec != self.recognizer.spec and not self._store.adopt(chosen):
-            raise InputError(
-                f"{self.path} uses the method {self.recognizer.spec}. Leave the method out, "
-                f"or create another gallery for {chosen.spec}."
-            )
+
+def _as_person(entry: Entry, cover: int) -> Person:
+    return Person(entry.name, entry.faces, entry.person, entry.revision, cover)

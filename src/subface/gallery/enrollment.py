@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from subface.errors import InputError, NotEnoughDataError, PhotoError
+from subface.errors import NotEnoughDataError, PhotoError
 from subface.faces.decision import DEFAULT_FALSE_ALARMS
 from subface.faces.method import Templates
-from subface.faces.results import Enrollment
+from subface.faces.results import Enrollment, Person
 from subface.faces.search import FaceSearch, prominent
 from subface.files.photos import PhotoLike, source_path
 from subface.gallery.look_alikes import look_alikes
+from subface.gallery.people import look_up
 from subface.gallery.storage.records import FaceRecord
 from subface.gallery.storage.store import Store
 from subface.parallel import Progress, ordered_map
@@ -36,7 +37,8 @@ class _Found:
 class Batch:
     """One call of `enroll`."""
 
-    def __init__(self, store: Store, search: FaceSearch) -> None:
+    def __init__(self, store: Store, search: FaceSearch, person: Person | None = None) -> None:
+        self._person = person
         self._store, self._recognizer = store, store.recognizer
         self._search = search
         self._results: dict[int, Enrollment] = {}
@@ -54,7 +56,10 @@ class Batch:
             people = self._store.people
             # With `face`, the caller may want another face of a photo that is in already.
             if self._search.face is None:
-                self._seen = {n: self._store.source_hashes(people[n]) for n in names & set(people)}
+                self._seen = {
+                    n: self._store.faces.source_hashes(people[n].person)
+                    for n in names & set(people)
+                }
         groups: list[_Found] = []
         committed = time.monotonic()
         for found in ordered_map(
@@ -135,10 +140,10 @@ class Batch:
         if not queue:
             return
         with self._store.writing():
-            if self._store.recognizer is not self._recognizer:
-                raise InputError("Another thread has just chosen the gallery's method. Try again.")
+            if self._person is not None:
+                name = look_up(self._store, self._person).name
+                queue = [(found, replace(record, name=name)) for found, record in queue]
             ids = self._store.add([record for _, record in queue])
-        with self._store.reading():
             for (found, record), face_id in zip(queue, ids, strict=True):
                 result = self._results[found.position] = self._outcome(found, record, face_id)
                 if face_id is not None and result.also_enrolled_as is None:
@@ -149,7 +154,9 @@ class Batch:
         if face_id is None:
             return result
         result = replace(result, status="enrolled", id=face_id)
-        owners = (self._store.by_person[person].name for person in self._store.owners(record.hash))
+        owners = (
+            self._store.by_person[person].name for person in self._store.faces.owners(record.hash)
+        )
         if other := min((name for name in owners if name != record.name), default=None):
             message = f"the same photo is also enrolled as {other}. Remove the wrong one."
             return replace(result, also_enrolled_as=other, message=message)

@@ -13,15 +13,15 @@ from subface.errors import InputError, PhotoError
 from subface.faces.decision import DEFAULT_FALSE_ALARMS, Decision, check_false_alarms
 from subface.faces.face import Face
 from subface.faces.method import Templates
-from subface.faces.results import Enrollment, Identification, Verification
+from subface.faces.results import Enrollment, Identification, Person, Verification
 from subface.faces.search import FaceSearch
 from subface.files.folders import labelled_photos
-from subface.files.names import clean_name
 from subface.files.outputs import OutputFolder
 from subface.files.photos import PhotoLike, is_one_photo, source_path
 from subface.gallery.catalog import Catalog
 from subface.gallery.enrollment import Batch
 from subface.gallery.identification import Folder, Photos, identify_batch, list_photos
+from subface.gallery.people import PersonLike, look_up, name_for
 from subface.gallery.storage.records import FaceRecord
 from subface.parallel import Progress
 from subface.recognizer import MethodLike
@@ -40,7 +40,7 @@ class Gallery(Catalog):
 
     def enroll(
         self,
-        name: str | os.PathLike[str],
+        name: PersonLike | os.PathLike[str],
         photos: Photos | None = None,
         *,
         face: str | int | None = None,
@@ -64,29 +64,34 @@ class Gallery(Catalog):
 
         labelled: list[tuple[str, PhotoLike]]
         if photos is None:
+            if isinstance(name, Person):
+                raise InputError(f"Give the photos to enrol for {name.name}.")
             labelled = [(one.name, one.path) for one in labelled_photos(name, unlabelled=skip)]
         else:
-            person = clean_name(name)  # type: ignore[arg-type]
+            with self._store.reading():
+                person = name_for(self._store, name)  # type: ignore[arg-type]
             labelled = [(person, photo) for photo in list_photos(photos)]
-        results = Batch(self._store, search).run(labelled, jobs, progress)
+        results = Batch(self._store, search, name if isinstance(name, Person) else None).run(
+            labelled, jobs, progress
+        )
         if photos is not None and _is_single(photos) and results[0].status == "error":
             raise PhotoError(results[0].message)
         return results + unnamed
 
     def enroll_faces(
-        self, name: str, faces: Sequence[Face], templates: ArrayLike | None = None
+        self, name: PersonLike, faces: Sequence[Face], templates: ArrayLike | None = None
     ) -> list[int | None]:
         """Store faces that are already detected, with their templates (n, d) if those are at hand.
 
         Returns each face's id, or None for one that the person has already.
         """
-        name = clean_name(name)
         vectors = self._vectors(faces, templates)
         if not np.array_equal(vectors, vectors.astype(self.recognizer.method.dtype)):
             raise InputError("These vectors were changed after embed. Store them as they came.")
-        records = [FaceRecord.of(name, *pair) for pair in zip(faces, vectors, strict=True)]
+        records = [FaceRecord.of("", *pair) for pair in zip(faces, vectors, strict=True)]
         with self._store.writing():
-            return self._store.add(records)
+            name = name_for(self._store, name)
+            return self._store.add([replace(record, name=name) for record in records])
 
     def identify(
         self,
@@ -148,7 +153,7 @@ class Gallery(Catalog):
         decision = Decision(top, false_alarms)
         search = FaceSearch(cropped, min_face, face)
         with self._store.reading():
-            only = None if only is None else self._person(only).name
+            only = None if only is None else look_up(self._store, only).name
 
         def identify_one(source: PhotoLike) -> list[Identification]:
             photo = search.read(source)
@@ -230,7 +235,7 @@ class Gallery(Catalog):
 
     def verify(
         self,
-        name: str,
+        name: PersonLike,
         photo: PhotoLike,
         *,
         false_alarms: float = DEFAULT_FALSE_ALARMS,
@@ -246,7 +251,7 @@ class Gallery(Catalog):
         read, faces = self.recognizer.subjects(photo, FaceSearch(cropped, min_face, face))
         templates = self.recognizer.embed(faces)
         with self._store.searching() as index:
-            name = self._person(name).name
+            name = look_up(self._store, name).name
             assert index is not None
             scores = index.score(templates, name)
             threshold = float(index.threshold(false_alarms / len(faces), one_person=True).value)

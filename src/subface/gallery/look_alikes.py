@@ -49,10 +49,12 @@ def _resembles(store: Store, face: Templates, own: Entry, other: Entry, usual: f
     if likeness <= cautious / 2:
         return False
     # One misfiled photo of Bob must not make all his others look like its new owner.
-    each = store.recognizer.similarity(face[None], store.templates(other.person, _FACES_READ)[1])
+    each = store.recognizer.similarity(
+        face[None], store.faces.templates(other.person, _FACES_READ)[1]
+    )
     if _lower_median(each[0]) <= likeness / 2:
         return False
-    mine = store.templates(own.person, _FACES_READ)[1]
+    mine = store.faces.templates(own.person, _FACES_READ)[1]
     rest = mine[(mine != face).any(axis=1)]
     if len(rest) and likeness <= _SHARE_OF_OWN * score(store.recognizer.method.centroid(rest)):
         return False

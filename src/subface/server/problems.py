@@ -15,6 +15,7 @@ _STATUS = {
     errors.ReadOnlyError: 403,
     errors.NotEnrolledError: 404,
     errors.NameTakenError: 409,
+    errors.PersonChangedError: 409,
     errors.NotEnoughDataError: 409,
     errors.GalleryError: 503,
     errors.SubfaceError: 422,

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -123,8 +123,13 @@ class Database:
                 raise damaged(self.path, verdict.splitlines()[-1])
 
     @contextmanager
-    def transaction(self, *, write: bool = False) -> Iterator[None]:
-        """See one state of the file; with `write`, change it wholly or not at all."""
+    def transaction(
+        self, *, write: bool = False, on_failure: Callable[[], None] = lambda: None
+    ) -> Iterator[None]:
+        """See one state of the file; with `write`, change it wholly or not at all.
+
+        `on_failure` is called before any other thread gets its turn.
+        """
         with self._lock, _explained(self.path):
             if self._closed:
                 raise GalleryError(f"{self.path}: the gallery is closed. Open it again.")
@@ -134,6 +139,9 @@ class Database:
                 self.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 yield
                 self.execute("COMMIT")
+            except BaseException:
+                on_failure()
+                raise
             finally:
                 self._connection.rollback()
 
