@@ -84,7 +84,8 @@ def block_threads(order: int = 0) -> Iterator[None]:
 
     Does nothing if the work factorises matrices of an `order` that BLAS's own threads speed up.
     """
-    size = max((library.num_threads for library in _blas().lib_controllers), default=1)
+    # threadpoolctl does not know Apple's Accelerate, which shares the cores out by itself.
+    size = max((blas.num_threads for blas in _blas().lib_controllers), default=0) or job_count(None)
     if size == 1 or order > _SMALL_ORDER or not _blas_lock.acquire(blocking=False):
         yield
         return

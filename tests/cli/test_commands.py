@@ -199,7 +199,7 @@ def test_a_closed_pipe_and_ctrl_c_end_quietly():
 
 @pytest.mark.parametrize(
     ("line", "unwanted"),
-    [("--help", "numpy|rich|PIL"), ("identify g.db new/a.jpg", "scipy|sklearn|rich|pi_heif")],
+    [("--help", "numpy|rich|PIL"), ("identify g.db new/a.jpg", "scipy|sklearn|rich|pillow_heif")],
 )
 def test_start_up_imports_only_what_it_needs(line, unwanted):
     command = [sys.executable, "-X", "importtime", *PROGRAM[1:], *line.split()]

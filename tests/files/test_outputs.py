@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageCms
 from scenes import blank
 
-from subface.drawing.annotate import draw_faces
+from subface.drawing.annotate import annotated_jpeg, draw_faces
 from subface.drawing.contact_sheet import Section, Tile, contact_sheet
 from subface.drawing.lettering import fitted, lettering
 from subface.errors import InputError
@@ -56,6 +56,55 @@ def test_a_copy_keeps_its_date_and_is_made_once(tmp_path):
     os.utime(source, (1e9, 1e9))
     (copy,) = {OutputFolder(tmp_path / "out").copy(source) for _ in range(2)}
     assert (copy.read_bytes(), copy.stat().st_mtime) == (b"a photo", 1e9)
+
+
+@pytest.fixture
+def usual_umask():
+    before = os.umask(0o022)
+    yield
+    os.umask(before)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no such modes")
+@pytest.mark.parametrize(
+    ("mode", "expected"), [(0o600, 0o600), (0o640, 0o640), (0o777, 0o644), (0o400, 0o600)]
+)
+def test_outputs_are_no_more_readable_than_their_source(mode, expected, tmp_path, usual_umask):
+    source, folder = tmp_path / "1.jpg", OutputFolder(tmp_path / "out")
+    source.write_bytes(b"a photo")
+    source.chmod(mode)
+    written = [folder.copy(source), folder.write(b"x", source), folder.reserve(source, suffix=".a")]
+    written.append(folder.write(b"x", tmp_path / "sheet.png", shows=[source]))
+    assert {path.stat().st_mode & 0o777 for path in written} == {expected}
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid(), reason="only root may pick any group")
+def test_an_output_is_not_opened_to_another_group(tmp_path, usual_umask):
+    source = tmp_path / "1.jpg"
+    source.touch(0o640)
+    os.chown(source, -1, 4242)
+    assert OutputFolder(tmp_path / "out").copy(source).stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(("mode", "format"), [("RGB", "JPEG"), ("RGBA", "PNG"), ("L", "JPEG")])
+def test_an_annotated_copy_keeps_a_profile_that_fits_and_nothing_else(mode, format):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    if mode == "L":
+        profile = profile[:16] + b"GRAY" + profile[20:]
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[0x010E], exif[0x0112] = "at home", 6
+    blank().convert(mode).save(file, format, icc_profile=profile, exif=exif, comment="at home")
+    copy = annotated_jpeg(file, [])
+    assert b"at home" not in copy
+    assert Image.open(io.BytesIO(copy)).info.get("icc_profile") == (
+        None if mode == "L" else profile
+    )
+
+
+def test_drawing_leaves_a_callers_image_alone():
+    image = blank()
+    annotated_jpeg(image, [Identification(None, "known", "Ada", box=(10, 10, 60, 60))])
+    assert image.tobytes() == blank().tobytes()
 
 
 def test_a_group_stays_inside_the_folder(tmp_path):

@@ -1,6 +1,8 @@
 import hashlib
 import io
 import struct
+import subprocess
+import sys
 import zlib
 from types import SimpleNamespace
 
@@ -259,3 +261,15 @@ def test_stretching_fills_the_range():
     assert eight_bit(np.array([0.0, 0.01, 0.05]), stretch=True).tolist() == [0, 51, 255]
     assert eight_bit(np.array([-1.0, 0.0, 4.0]), stretch=True).tolist() == [0, 51, 255]
     assert eight_bit(np.zeros(2), stretch=True).tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("kind", ["heic", "avif"])
+def test_the_brand_that_heic_and_avif_share(kind):
+    data = file_of(kind)
+    assert distance(acquire(data[:8] + b"mif1" + data[12:]).grey) < 2
+
+
+def test_reading_heic_registers_nothing_with_pillow():
+    program = """import sys; from PIL import Image; from subface.files.photos import acquire
+acquire(sys.stdin.buffer); assert "HEIF" not in Image.OPEN and ".heic" not in Image.EXTENSION"""
+    subprocess.run([sys.executable, "-c", program], input=file_of("heic"), check=True)

@@ -1,9 +1,11 @@
 """The commands gathered into one program, and how that program ends."""
 
 import atexit
+import errno
 import gc
 import io
 import os
+import platform
 import sys
 import warnings
 from importlib import import_module
@@ -40,12 +42,12 @@ class _Program(TyperGroup):
                 return super().invoke(ctx)
             finally:
                 sys.stdout.flush()
-        except BrokenPipeError:
-            _discard_output()
-            raise typer.Exit(_CLOSED_PIPE) from None
         except SubfaceError as error:
             remark(f"Error: {error}")
         except OSError as error:
+            if _is_closed_pipe(error):
+                _discard_output()
+                raise typer.Exit(_CLOSED_PIPE) from None
             remark(
                 f"Error: {error.filename or 'input or output failed'}: {error.strerror or error}."
             )
@@ -53,6 +55,12 @@ class _Program(TyperGroup):
         except MemoryError:
             remark("Error: out of memory. Try fewer --jobs or a smaller input.")
         raise typer.Exit(2)
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    """Windows reports a pipe that has lost its reader as an invalid argument, with no file name."""
+    windows = platform.system() == "Windows" and error.errno == errno.EINVAL
+    return isinstance(error, BrokenPipeError) or (windows and error.filename is None)
 
 
 def _discard_output() -> None:

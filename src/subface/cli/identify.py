@@ -31,6 +31,7 @@ from subface.cli.output import (
     print_table,
     progress,
     remark,
+    remark_on_small_faces,
 )
 
 if TYPE_CHECKING:
@@ -103,6 +104,8 @@ def identify(
             f"{count(tally['known'], 'face')} named, {tally['unknown']:,} unknown; "
             f"{count(tally['no_face'], 'photo')} without a face, {tally['error']:,} unreadable."
         )
+    if tally["no_face"] and not cropped:
+        remark_on_small_faces()
     if annotate is not None and tally.total() > tally["error"]:
         remark(f"Annotated copies: {annotate}")
     if copy_to is not None and tally["known"]:

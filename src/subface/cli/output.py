@@ -24,6 +24,11 @@ def remark(text: str) -> None:
     print(printable(respell(text, _as_option)), file=sys.stderr)
 
 
+def remark_on_small_faces() -> None:
+    """What to try when a photo seems to show nobody."""
+    remark("If a small face was missed, give its width in pixels, as in `min_face=20`.")
+
+
 def _as_option(setting: str, value: str | None) -> str:
     option = "--" + setting.replace("_", "-")
     return option if value in (None, "True") else f"{option} {value}"

@@ -1,6 +1,5 @@
 """Boxes and names drawn on a photo."""
 
-import io
 from collections.abc import Iterable
 
 from PIL import Image, ImageDraw
@@ -8,11 +7,15 @@ from PIL import Image, ImageDraw
 from subface.drawing.lettering import fitted
 from subface.faces.results import Identification
 from subface.files.photos import PhotoLike, acquire_colour
+from subface.files.pixels import jpeg_bytes
 
 # Blue and orange stay apart for colour-blind eyes, and both carry white text.
 KNOWN = "#1565c0"
 UNKNOWN = "#b45309"
+# The most that libjpeg writes.
 _JPEG_MAX_SIDE = 65_500
+# About what cameras use, so that the copy looks no worse than the photo.
+_QUALITY = 92
 
 
 def draw_faces(image: Image.Image, faces: Iterable[Identification]) -> None:
@@ -38,10 +41,8 @@ def draw_faces(image: Image.Image, faces: Iterable[Identification]) -> None:
 
 
 def annotated_jpeg(source: PhotoLike, faces: Iterable[Identification]) -> bytes:
-    """The upright photo with its faces marked, and without its metadata."""
+    """The upright photo with its faces marked, with its colour profile and no other metadata."""
     image = acquire_colour(source)
     draw_faces(image, faces)
     image.thumbnail((_JPEG_MAX_SIDE, _JPEG_MAX_SIDE))
-    file = io.BytesIO()
-    image.save(file, "JPEG", quality=92, comment=b"")
-    return file.getvalue()
+    return jpeg_bytes(image, _QUALITY)

@@ -3,7 +3,7 @@
 import io
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
@@ -20,7 +20,7 @@ Size: TypeAlias = tuple[int, int]
 MAX_PIXELS = 250_000_000
 MAX_FILE_BYTES = 1 << 30
 # Enough of a file's start to tell its format.
-SIGNATURE_BYTES = 16
+_SIGNATURE_BYTES = 16
 
 _PLUGINS = {
     "JPEG": "Jpeg",
@@ -77,7 +77,7 @@ def photo_errors(label: str) -> Iterator[None]:
 
 def starts_as_photo(file: BinaryIO) -> bool:
     """Whether an open file has the signature of a known format."""
-    name = _format(file.read(SIGNATURE_BYTES))
+    name = next(_formats(file.read(_SIGNATURE_BYTES)), None)
     if name in ("BMP", "PPM"):  # two letters, with which a text may start as well
         try:
             file.seek(0)
@@ -97,7 +97,7 @@ def read_photo_file(file: BinaryIO, label: str) -> bytes:
     if length > MAX_FILE_BYTES:
         raise PhotoError(f"{label}: larger than the limit of 1 GiB a photo. Use a smaller copy.")
     file.seek(0)
-    if _format(file.read(SIGNATURE_BYTES)) is None:
+    if not any(_formats(file.read(_SIGNATURE_BYTES))):
         raise PhotoError(
             f"{label}: not a photo in a known format. "
             "Save it as JPEG, PNG, HEIC, WebP, AVIF, TIFF, GIF, BMP or PGM."
@@ -108,9 +108,15 @@ def read_photo_file(file: BinaryIO, label: str) -> bytes:
 
 def open_image(data: bytes, label: str) -> Image.Image:
     """Parse the header. `Image.open` would refuse 200-megapixel photos, by a process-wide limit."""
-    image: Image.Image = _plugin(_format(data[:SIGNATURE_BYTES]))[0](io.BytesIO(data), "")
-    check_size(image.size, label)
-    return image
+    for name in _formats(data[:_SIGNATURE_BYTES]):
+        try:
+            image: Image.Image = _plugin(name)[0](io.BytesIO(data), "")
+        except SyntaxError as error:  # a plug-in's way of saying that the file is not its own
+            refusal = error
+        else:
+            check_size(image.size, label)
+            return image
+    raise refusal
 
 
 def check_size(size: Size, label: str) -> None:
@@ -128,9 +134,9 @@ def reduction(image: Image.Image, shrink: float) -> int:
 
 
 def upright(
-    image: Image.Image, factor: int = 1, mode: str | None = None
+    image: Image.Image, factor: int = 1, convert: Callable[[Image.Image], Image.Image] = flattened
 ) -> tuple[Image.Image, Size]:
-    """The image in "L" or "RGB", reduced by a `reduction`, and its full size, both upright."""
+    """The image, reduced by a `reduction` and converted, and its full size, both upright."""
     stored = image.size
     if factor > 1:
         image.draft(None, (stored[0] // factor, stored[1] // factor))
@@ -138,7 +144,7 @@ def upright(
     # TIFF and HEIF are turned while loading, and drop their tag.
     orientation = _orientation(image)
     width, height = stored if factor > 1 else image.size
-    image = flattened(image, mode)
+    image = convert(image)
     if orientation in _TO_UPRIGHT:
         image = image.transpose(_TO_UPRIGHT[orientation])
     return image, (height, width) if orientation in (5, 6, 7, 8) else (width, height)
@@ -157,12 +163,13 @@ def _plugin(name: str) -> Any:
     """Pillow's (opener, signature test) for a format. Loading every plug-in would take 40 ms."""
     if module := _PLUGINS[name]:
         import_module(f"PIL.{module}ImagePlugin")
-    else:
-        import_module("pi_heif").register_heif_opener()
-    return Image.OPEN[name]
+        return Image.OPEN[name]
+    # Registering this one would change what `Image.open` does for the rest of the program.
+    heif = import_module("pillow_heif")
+    return heif.HeifImageFile, heif.is_supported
 
 
-def _format(start: bytes) -> str | None:
-    if len(start) < SIGNATURE_BYTES:
-        return None
-    return next((name for name in _PLUGINS if _plugin(name)[1](start) is True), None)
+def _formats(start: bytes) -> Iterator[str]:
+    """The formats whose signature a file has. AVIF and HEIF share some."""
+    if len(start) == _SIGNATURE_BYTES:
+        yield from (name for name in _PLUGINS if _plugin(name)[1](start) is True)

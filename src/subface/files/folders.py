@@ -135,7 +135,7 @@ def _name_from_file(path: Path) -> str | None:
     return name if any(character.isalpha() for character in name) else None
 
 
-def _walk(folder: Path, seen: set[tuple[int, int]], also: frozenset[str]) -> Iterator[Path]:
+def _walk(folder: Path, seen: set[object], also: frozenset[str]) -> Iterator[Path]:
     try:
         entries = _entries(folder)
     except OSError:
@@ -159,12 +159,13 @@ def _entries(folder: Path) -> list[Path]:
     )
 
 
-def _identity(folder: Path) -> tuple[int, int]:
+def _identity(folder: Path) -> object:
     status = folder.stat()
-    return status.st_dev, status.st_ino
+    # WebDAV and some other drives give every file the number 0.
+    return (status.st_dev, status.st_ino) if status.st_ino else folder.resolve()
 
 
-def _is_new(folder: Path, seen: set[tuple[int, int]]) -> bool:
+def _is_new(folder: Path, seen: set[object]) -> bool:
     """Mark the folder as seen. A link back to one of its own parents is never new."""
     identity = _identity(folder)
     if identity in seen:

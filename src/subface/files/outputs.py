@@ -3,18 +3,24 @@
 import filecmp
 import os
 import shutil
-from collections.abc import Iterator
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from subface.errors import InputError
 from subface.files.names import file_name
 
+# The mode of an ordinary new file, before the user's umask.
+_ANYONE = 0o666
+
 
 class OutputFolder:
     """Gives each output a name of its own: `a.jpg`, then `holiday-a.jpg`, then `holiday-a-2.jpg`.
 
-    A file with the very same bytes from an earlier run is kept and not written twice.
+    A file with the very same bytes from an earlier run is kept and not written twice. An output
+    is no more readable to others than its source.
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
@@ -26,21 +32,35 @@ class OutputFolder:
         self.path.mkdir(parents=True, exist_ok=True)
 
     def write(
-        self, data: bytes, source: Path, *, suffix: str | None = None, group: str | None = None
+        self,
+        data: bytes,
+        source: Path,
+        *,
+        suffix: str | None = None,
+        group: str | None = None,
+        shows: Iterable[Path] = (),
     ) -> Path:
-        """Write a file named after `source`, in a sub-folder named after `group` if given."""
-        return self._claim(data, source, suffix, group)
+        """Write a file named after `source`, in a sub-folder named after `group` if given.
+
+        `shows` are any further photos of which it holds a part, as a contact sheet does.
+        """
+        return self._claim(data, source, suffix, group, [source, *shows])
 
     def copy(self, source: Path, *, group: str | None = None) -> Path:
         """Copy a photo or a video, keeping its date."""
-        return self._claim(source, source, None, group)
+        return self._claim(source, source, None, group, [source])
 
     def reserve(self, source: Path, *, suffix: str) -> Path:
         """A new empty file named after `source`, for a writer that needs a path."""
-        return self._claim(b"", source, suffix, None)
+        return self._claim(b"", source, suffix, None, [source])
 
     def _claim(
-        self, content: bytes | Path, source: Path, suffix: str | None, group: str | None
+        self,
+        content: bytes | Path,
+        source: Path,
+        suffix: str | None,
+        group: str | None,
+        shows: list[Path],
     ) -> Path:
         folder = self.path if group is None else self.path / file_name(group)
         folder.mkdir(exist_ok=True)
@@ -48,9 +68,28 @@ class OutputFolder:
             suffix = f".{file_name(source.suffix)[:20]}" if source.suffix else ""
         key = (folder, source.absolute().parent.name, source.stem, suffix)
         names = self._names.setdefault(key, _candidates(*key))
-        target = next(name for name in names if name not in self._taken and _place(content, name))
+        free = (name for name in names if name not in self._taken)
+        target = next(name for name in free if _place(content, name, shows))
         self._taken.add(target)
         return target
+
+
+def create_like(target: Path, sources: Iterable[Path]) -> None:
+    """Create an empty file that others can read only if they can read all the `sources`.
+
+    Raises `FileExistsError` if the name is taken. A source that is no file sets no limit.
+    """
+    mode, groups = _ANYONE, set()
+    for source in sources:
+        with suppress(OSError):
+            status = source.stat()
+            mode &= status.st_mode | stat.S_IRWXU
+            groups.add(status.st_gid)
+    # Only the new file can tell which group it is given, so it stays empty until that is known.
+    target.touch(mode, exist_ok=False)
+    if groups - {target.stat().st_gid} and mode & stat.S_IRGRP and not mode & stat.S_IROTH:
+        target.unlink()
+        target.touch(mode & ~stat.S_IRWXG, exist_ok=False)
 
 
 def _candidates(folder: Path, parent: str, stem: str, suffix: str) -> Iterator[Path]:
@@ -60,17 +99,19 @@ def _candidates(folder: Path, parent: str, stem: str, suffix: str) -> Iterator[P
     yield from (folder / f"{longer}-{number}{suffix}" for number in count(2))
 
 
-def _place(content: bytes | Path, target: Path) -> bool:
+def _place(content: bytes | Path, target: Path, shows: list[Path]) -> bool:
     """Whether `target` now holds the bytes, or a copy of the file."""
     try:
-        target.touch(exist_ok=False)
+        create_like(target, shows)
     except FileExistsError:
         return target.is_file() and _holds(target, content)
     try:
         if isinstance(content, bytes):
             target.write_bytes(content)
         else:
-            shutil.copy2(content, target)
+            shutil.copyfile(content, target)
+            status = content.stat()
+            os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
     except BaseException:
         target.unlink()  # half a photo would pass for a whole one
         raise

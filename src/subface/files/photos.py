@@ -2,8 +2,10 @@
 
 import hashlib
 import io
+import math
 import os
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, BinaryIO, TypeAlias, cast
 
@@ -22,7 +24,7 @@ from subface.files.decoding import (
     starts_as_photo,
     upright,
 )
-from subface.files.pixels import eight_bit, to_grey
+from subface.files.pixels import displayable, eight_bit, flattened, to_grey
 
 PhotoLike: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | NDArray[Any]
 
@@ -77,7 +79,7 @@ class _ImagePhoto(Photo):
 
     @property
     def digest(self) -> bytes:
-        return _pixel_digest(upright(self._image, mode="L")[0])
+        return _pixel_digest(upright(self._image, convert=partial(flattened, mode="L"))[0])
 
 
 class _FilePhoto(Photo):
@@ -124,14 +126,21 @@ def acquire(source: PhotoLike, *, zoom: Callable[[int], float] = lambda _: 1) ->
 
 
 def acquire_colour(source: PhotoLike) -> Image.Image:
-    """The upright photo at full size in RGB, for drawing on."""
-    return Image.fromarray(acquire(source).pixels).convert("RGB")
+    """The upright photo at full size in RGB, for drawing on. Its `info` has its colour profile."""
+    return acquire_preview(source, side=math.inf)[0]
 
 
-def acquire_preview(source: PhotoLike) -> tuple[Image.Image, Size]:
-    """The same with a huge JPEG reduced, and the photo's full (width, height)."""
-    photo = acquire(source, zoom=lambda side: side / _PREVIEW_SIDE)
-    return Image.fromarray(photo.pixels).convert("RGB"), photo.size
+def acquire_preview(source: PhotoLike, side: float = _PREVIEW_SIDE) -> tuple[Image.Image, Size]:
+    """The same, a JPEG reduced while its long side stays above `side`, and the full size."""
+    if isinstance(source, np.ndarray):
+        source = Image.fromarray(_checked_array(source))
+    label = source_path(source) or "the photo"
+    with photo_errors(label):
+        if isinstance(source, Image.Image):
+            check_size(source.size, label)
+            return upright(source, convert=displayable)
+        image = open_image(_file_bytes(source, label), label)
+        return upright(image, reduction(image, max(image.size) / side), displayable)
 
 
 def source_path(source: object) -> str | None:

@@ -1,6 +1,8 @@
 """Pixels of any depth and colour model as eight-bit grey or RGB."""
 
+import io
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,8 @@ from subface.errors import InputError
 _WHITES = (1, 255, 1023, 4095, 65535)
 # Resampling makes floats overshoot their range a little.
 _FLOAT_SLACK = 1.25
+# Where an ICC profile's header names the colour model that it is for.
+_COLOUR_MODEL = slice(16, 20)
 
 
 def eight_bit(values: NDArray[Any], *, stretch: bool = False) -> NDArray[np.uint8]:
@@ -66,3 +70,29 @@ def flattened(image: Image.Image, mode: str | None = None) -> Image.Image:
             paper = Image.new(mode, image.size, "white")
             return Image.composite(image.convert(mode), paper, alpha)
     return image if image.mode == mode else image.convert(mode)
+
+
+def displayable(image: Image.Image) -> Image.Image:
+    """A new RGB image that looks the same, with no metadata but an RGB colour profile."""
+    profile = image.info.get("icc_profile") or b""
+    if profile and image.mode in ("L", "CMYK"):
+        from PIL import ImageCms
+
+        # An RGB file cannot carry this profile, so it is applied. Viewers ignore a broken one.
+        with suppress(ImageCms.PyCMSError):
+            srgb = ImageCms.createProfile("sRGB")
+            own = io.BytesIO(profile)
+            image = ImageCms.profileToProfile(image, own, srgb, outputMode="RGB") or image
+    shown = flattened(image, "RGB")
+    shown = shown.copy() if shown is image else shown
+    shown.info = {"icc_profile": profile} if profile[_COLOUR_MODEL] == b"RGB " else {}
+    return shown
+
+
+def jpeg_bytes(image: Image.Image, quality: int) -> bytes:
+    """The image as a JPEG file with its colour profile, and without its place, date or comment."""
+    file = io.BytesIO()
+    image.save(
+        file, "JPEG", quality=quality, comment=b"", icc_profile=image.info.get("icc_profile")
+    )
+    return file.getvalue()
