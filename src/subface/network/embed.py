@@ -11,7 +11,7 @@ from subface.matching.vectors import Floats
 from subface.network.align import aligned
 from subface.network.detect import Detector
 from subface.network.downloads import SFACE, NetworkFile
-from subface.network.runtime import Network
+from subface.network.runtime import Graph, Network
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,11 @@ class Embedder:
 
     def __init__(self, file: NetworkFile, signature: Signature) -> None:
         self.file, self.signature = file, signature
-        self._network = Network(file, signature.source, [signature.output])
+        sides = signature.rows, signature.columns
+        shape = (1, *sides, 3) if signature.channels_last else (1, 3, *sides)
+        # In bfloat16 SFace's vectors turn by under a degree. Other networks were not measured.
+        bfloat16 = file.sha256 == SFACE.sha256
+        self._network = Network(Graph(file, signature.source, shape, (signature.output,), bfloat16))
 
     @classmethod
     def sface(cls) -> "Embedder":

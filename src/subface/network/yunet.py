@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from subface.faces.geometry import Pixels, Shape
 from subface.matching.vectors import Floats
 from subface.network.downloads import NetworkFile
-from subface.network.runtime import Network
+from subface.network.runtime import Graph, Network
 
 _STRIDES = (8, 16, 32)
 _OUTPUTS = [f"{kind}_{stride}" for kind in ("cls", "obj", "bbox", "kps") for stride in _STRIDES]
@@ -45,7 +45,7 @@ class YuNet:
     """Sees faces from about 10 to 300 pixels wide."""
 
     def __init__(self, file: NetworkFile) -> None:
-        self._network = Network(file, "input", _OUTPUTS)
+        self._network = Network(Graph(file, "input", (1, 3, -1, -1), tuple(_OUTPUTS)))
 
     def __call__(self, picture: Pixels, least_confidence: float) -> list[Sighting]:
         """The faces in a grey or RGB picture, surest first."""
