@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.io import loadmat
 
-from subface.files.folders import labelled_photos
+from subface.files.labels import labelled_photos
 
 NAMES = ("orl", "yale", "caltech", "yaleb", "umist", "lfw-test")
 CROPPED = {"orl", "yaleb", "umist"}

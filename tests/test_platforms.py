@@ -13,7 +13,8 @@ from typer.testing import CliRunner
 
 from subface import Gallery, parallel
 from subface.cli.app import app
-from subface.files.folders import find_photos, labelled_photos
+from subface.files.folders import find_photos
+from subface.files.labels import labelled_photos
 
 
 def test_folders_are_walked_on_a_drive_that_numbers_every_file_0(tmp_path, monkeypatch):

@@ -6,7 +6,8 @@ import pytest
 from scenes import portraits
 
 from subface.errors import InputError
-from subface.files.folders import find_photos, labelled_photos
+from subface.files.folders import find_photos
+from subface.files.labels import Labelling, labelled_photos
 
 
 def put(folder, *names):
@@ -74,6 +75,8 @@ def test_composed_and_decomposed_names_are_one_person(tmp_path):
         ("s12_3.pgm", "s12"),
         ("person_2.jpg", "person_2"),
         ("User.4.17.jpg", "User.4"),
+        ("roll_1.jpg", "roll_1"),
+        ("Student (2).jpg", "Student (2)"),
     ],
 )
 def test_names_from_files(file, name, tmp_path):
@@ -108,6 +111,45 @@ def test_lists_as_people_save_them(text, tmp_path):
     assert listing(tmp_path / "list.csv", tmp_path) == [("007", "p/2.jpg"), ("Zoë", "p/1.jpg")]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Photo,Student,Class\n1.jpg,Ada Byron,7B",
+        "Class name,Student ID,Student's name,Photo date,Photo\n7B,12,Ada Byron,2020,1.jpg",
+        "Name,Surname,Photo\nAda,Byron,1.jpg",
+        "Name,Surname,Photo\nAda Byron,Byron,1.jpg",
+        "Last name;First name;File name\nByron;Ada;1.jpg",
+        "path,given_name,middle_name,family_name\n1.jpg,Ada,,Byron",
+        "LastName,FirstName,ImagePath\nByron,Ada,1.jpg",
+        "Full name,First name,Photo\nAda Byron,Augusta,1.jpg",
+        "Name;Vorname;Foto\nByron;Ada;1.jpg",
+        "Nom;Prénom;Photo\nByron;Ada;1.jpg",
+        "Class photo,Teacher name,\nPhoto,Pupil,Year\n1.jpg,Ada Byron,7",
+        "file,class\n1.jpg,Ada Byron",
+        "path,name\n1.jpg,\u200eAda\u00a0By\u00adron\u200b",
+    ],
+)
+def test_the_name_is_found_among_other_columns(text, tmp_path):
+    put(tmp_path, "1.jpg")
+    (tmp_path / "list.csv").write_bytes(text.encode())
+    assert listing(tmp_path / "list.csv", tmp_path) == [("Ada Byron", "1.jpg")]
+
+
+def test_the_caller_may_choose_the_columns(tmp_path):
+    put(tmp_path, "1.jpg")
+
+    def name(text, *columns):
+        (tmp_path / "list.csv").write_text(text)
+        return labelled_photos(tmp_path / "list.csv", Labelling(name_column=columns))[0].name
+
+    assert name("Photo,Kind,Class\n1.jpg,Ada,7B", "kind") == "Ada"
+    assert name("Photo,Kind,Class\n1.jpg,Ada,7B", "Kind", "3") == "Ada 7B"
+    assert name("1.jpg,Byron,Ada,7B", 3, 2) == "Ada Byron"
+    for column in ("Name", "Photo", 0, 4):
+        with pytest.raises(InputError, match="one of these: 2 'Kind', 3 'Class'"):
+            name("Photo,Kind,Class\n1.jpg,Ada,7B", column)
+
+
 def test_a_missing_first_photo_is_not_taken_for_a_header(tmp_path):
     put(tmp_path, "1.jpg")
     (tmp_path / "list.csv").write_text("photo 0.jpg,Person A\n1.jpg,Bob\n")
@@ -119,7 +161,11 @@ def test_a_missing_first_photo_is_not_taken_for_a_header(tmp_path):
     [
         (b"path,name\n1.jpg,\n", "line 2.*no name"),
         (b"path,name\n1.jpg,Lovelace, Ada\n", "line 2.*Quote"),
-        (b"path,first name,last name\n1.jpg,Ada,Lovelace\n", "could each be meant"),
+        (b"Photo,Student,Subject\n1.jpg,Ada,Maths\n", "2 'Student', 3 'Subject' could each be"),
+        (b"Photo,Kind,Class\n1.jpg,Ada,7B\n", "which column.*`name_column`"),
+        (b"Photo,Team name,Striker\n1.jpg,Reds,Ada\n", "which column"),
+        (b"Photo,Surname,Initials\n1.jpg,Byron,A\n", "which column"),
+        (b"Old,New,Name\n1.jpg,1.jpg,Ada\n", "Head one column 'path'"),
         (b"1.jpg,Ada,Lovelace\n", "Head two columns"),
         ("path,name\n1.jpg,Zoë".encode("cp1252"), "CSV UTF-8"),
         (b'path,name\n1.jpg,"Ada\n2.jpg,Bob\n', "quotes"),

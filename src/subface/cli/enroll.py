@@ -76,7 +76,8 @@ def enroll(
 
 def _check_sources(sources: list[Path], name: str | None) -> None:
     """Refuse unless there is at least one photo with a name."""
-    from subface.files.folders import find_photos, labelled_photos
+    from subface.files.folders import find_photos
+    from subface.files.labels import labelled_photos
     from subface.files.names import clean_name
 
     first = sources[0]

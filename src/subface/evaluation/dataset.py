@@ -18,7 +18,7 @@ from subface.evaluation.arrays import SUFFIXES, Array, Size, as_stack, read_arra
 from subface.faces.face import Face
 from subface.faces.method import Method, Rows, Templates
 from subface.faces.search import FaceSearch
-from subface.files.folders import labelled_photos
+from subface.files.labels import labelled_photos
 from subface.files.photos import Photo, acquire
 from subface.parallel import Progress, ordered_map
 from subface.pipeline.method import GaborK2DPCA

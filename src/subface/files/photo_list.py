@@ -4,48 +4,78 @@ import csv
 import io
 import os
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from unicodedata import normalize
 
 from subface.errors import InputError
-from subface.files.names import clean_name
+from subface.files.columns import NameColumns, chosen_columns, heads_photos, name_columns
+from subface.files.names import clean_name, name_key
 from subface.files.photos import is_photo_file
 
 MAX_LIST_BYTES = 256 << 20
+# The header and a photo that exists are looked for this far down, at a system call for each cell.
+_ROWS_SEARCHED = 1000
 
-_PATH_WORDS = {"path", "file", "filename", "filepath", "photo", "image", "picture", "source"}
-_NAME_WORDS = {"name", "person", "label", "subject", "identity", "class", "who"}
+# A line's number and its cells.
 _Row = tuple[int, list[str]]
 
 
-def read_photo_list(path: Path) -> list[tuple[str, Path]]:
-    """Each row's (name, photo). Relative paths start from the list's own folder."""
+@dataclass(frozen=True)
+class LabelledPhoto:
+    """A photo's path and the person in it.
+
+    `detail` is what was left out of the name but might tell two people apart: a file's name with
+    its number, or further cells of a row. `is_code` says that it probably does, as in `STU001`.
+    """
+
+    name: str
+    path: Path
+    detail: str = ""
+    is_code: bool = False
+
+
+def read_photo_list(path: Path, name_column: Sequence[str | int] = ()) -> list[LabelledPhoto]:
+    """Each row's photo and person. Relative paths start from the list's own folder."""
     rows = _rows(_text(path), path)
-    start, photo_column, name_column = _layout(rows, path)
-    header = rows[start - 1][1] if start else None
+    try:
+        header, rows, photo = _table(rows, path)
+        columns = _columns(header, rows, photo, name_column)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    width = max(len(header), photo + 1, max(columns.parts) + 1)
+    if name_column and not header:
+        width = max(width, len(rows[0][1]))
     photos = []
-    for line, cells in rows[start:]:
-        photo, name = (cells[i] if i < len(cells) else "" for i in (photo_column, name_column))
-        if cells == header or not (photo or name):
-            continue
-        if not (photo and name):
-            raise InputError(
-                f"{path}, line {line}: {photo or name!r} has no {'name' if photo else 'path'} "
-                "beside it. Complete the row or delete it."
-            )
-        if "\n" in photo + name:
-            raise InputError(
-                f"{path}, line {line}: a cell runs over several lines. Check its quotes."
-            )
-        if any(cells[max(len(header or ()), photo_column + 1, name_column + 1) :]):
-            raise InputError(
-                f"{path}, line {line}: more cells than columns. Quote cells that hold a separator."
-            )
+    for line, cells in rows:
+        cells += [""] * (width - len(cells))
         try:
-            photos.append((clean_name(name), _locate(photo, path)))
+            if (cells[photo] or any(cells[i] for i in columns.parts)) and cells != header:
+                if any(cells[width:]):
+                    raise InputError("more cells than columns. Quote cells that hold a separator.")
+                photos.append(_labelled(cells, photo, columns, path))
         except InputError as error:
             raise InputError(f"{path}, line {line}: {error}") from None
     return photos
+
+
+def _labelled(cells: list[str], column: int, columns: NameColumns, listing: Path) -> LabelledPhoto:
+    photo, parts = cells[column], [cells[i] for i in columns.parts if cells[i]]
+    if not (photo and parts):
+        raise InputError(
+            f"{photo or parts[0]!r} has no {'name' if photo else 'path'} beside it. "
+            "Complete the row or delete it."
+        )
+    if "\n" in photo + "".join(parts):
+        raise InputError("a cell runs over several lines. Check its quotes.")
+    # "Name" may hold the whole of it, although "Surname" stands beside it.
+    words = [set(re.split("[ ,]+", name_key(part))) for part in parts]
+    parts = [
+        part for part, own in zip(parts, words, strict=True) if not any(own < w for w in words)
+    ]
+    detail = ", ".join(cells[i] for i in columns.telling if cells[i])
+    return LabelledPhoto(clean_name(" ".join(parts)), _locate(photo, listing), detail)
 
 
 def _text(path: Path) -> str:
@@ -73,48 +103,54 @@ def _rows(text: str, path: Path) -> list[_Row]:
         raise InputError(f"{path}: not a CSV list ({error}). Check its quotes.") from None
 
 
-def _layout(rows: list[_Row], path: Path) -> tuple[int, int, int]:
-    """The first row of data, the column of paths and the column of names."""
-    for index, (_, cells) in enumerate(rows):
-        files = [i for i, cell in enumerate(cells) if cell and _is_file(cell, path)]
-        if not files:
-            if columns := _header_columns(cells, path):
-                return index + 1, *columns
-            continue
-        others = [i for i, cell in enumerate(cells) if cell and i != files[0]]
-        if len(others) == 1:
-            # Rows above that look like data name missing photos, which must be reported.
-            start = index
-            while start and _looks_like_path(rows[start - 1][1], files[0]):
-                start -= 1
-            return start, files[0], others[0]
-        break
+def _table(rows: list[_Row], listing: Path) -> tuple[list[str], list[_Row], int]:
+    """The header, which may be empty; the rows below it; and the column of the photos."""
+    top = [cells for _, cells in rows[:_ROWS_SEARCHED]]
+    for index, cells in enumerate(top):
+        if files := [i for i, cell in enumerate(cells) if cell and _is_file(cell, listing)]:
+            start, header = _header_above(top[:index], files[0])
+            return header, rows[start:], _photo_column(files, header)
+    # No photo is there, which is worth reporting row by row.
+    for index, cells in enumerate(top):
+        headed = [i for i, cell in enumerate(cells) if heads_photos(cell)]
+        if headed and sum(map(bool, cells)) > 1:
+            return cells, rows[index + 1 :], _photo_column(headed, cells)
     raise InputError(
-        f"{path}: cannot tell the photos from the names. Head two columns 'path' and 'name', "
+        "cannot tell the photos from the names. Head two columns 'path' and 'name', "
         "with paths that start from the list's folder."
     )
 
 
-def _looks_like_path(cells: list[str], column: int) -> bool:
-    return len(cells) > max(column, 1) and bool(re.search(r"[/\\]|\.\w{3,4}$", cells[column]))
+def _header_above(rows: list[list[str]], column: int) -> tuple[int, list[str]]:
+    """Where the data starts, and its header, given the rows above the first photo that exists."""
+    cell = {at: cells[column] for at, cells in enumerate(rows) if len(cells) > column}
+    # A title has one cell, and a row with a path names a missing photo, which must be reported.
+    wide = [at for at in cell if sum(map(bool, rows[at])) > 1]
+    paths = [at for at in wide if re.search(r"[/\\]|\.\w{3,4}$", cell[at])]
+    others = [at for at in wide if at not in paths and cell[at]]
+    if headers := [at for at in wide if heads_photos(cell[at])] or others:
+        return headers[-1] + 1, rows[headers[-1]]
+    return min(paths, default=len(rows)), []
 
 
-def _header_columns(cells: list[str], path: Path) -> tuple[int, int] | None:
-    words = [set(re.findall("[a-z]+", cell.lower())) for cell in cells]
-    exact = [cell.lower() for cell in cells]
-    photos = [i for i, found in enumerate(words) if found & _PATH_WORDS and "." not in cells[i]]
-    names = [i for i, found in enumerate(words) if found & _NAME_WORDS and i not in photos]
-    if not photos or not names:
-        return None
-    photos = [i for i in photos if exact[i] == "path"] or photos
-    names = [i for i in names if exact[i] == "name"] or names
-    if len(photos) > 1 or len(names) > 1:
-        rivals = " and ".join(repr(cells[i]) for i in (photos if len(photos) > 1 else names))
-        raise InputError(
-            f"{path}: the columns {rivals} could each be meant. Head one column 'path' and one "
-            "'name'."
-        )
-    return photos[0], names[0]
+def _photo_column(columns: list[int], header: list[str]) -> int:
+    headed = [i for i in columns if i < len(header) and heads_photos(header[i])]
+    best = [i for i in headed if header[i].lower() == "path"] or headed or columns
+    if len(best) > 1:
+        rivals = " and ".join(str(i + 1) for i in best)
+        raise InputError(f"the columns {rivals} could each be meant. Head one column 'path'.")
+    return best[0]
+
+
+def _columns(
+    header: list[str], rows: list[_Row], photo: int, wanted: Sequence[str | int]
+) -> NameColumns:
+    # With no header the first row sets the layout, and one that strays from it is reported.
+    first = header or rows[0][1]
+    header = header or [""] * len(first)
+    if wanted:
+        return chosen_columns(wanted, header, photo)
+    return name_columns(header, photo, [i for i, cell in enumerate(first) if cell and i != photo])
 
 
 def _locate(cell: str, listing: Path) -> Path:

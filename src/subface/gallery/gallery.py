@@ -15,7 +15,7 @@ from subface.faces.face import Face
 from subface.faces.method import Templates
 from subface.faces.results import Enrollment, Identification, Person, Verification
 from subface.faces.search import FaceSearch
-from subface.files.folders import labelled_photos
+from subface.files.labels import labelled_photos
 from subface.files.outputs import OutputFolder
 from subface.files.photos import PhotoLike, is_one_photo, source_path
 from subface.gallery.catalog import Catalog

@@ -9,7 +9,7 @@ import numpy as np
 
 from subface import __version__
 from subface.errors import DataFileError, InputError, NotEnoughDataError
-from subface.files.folders import labelled_photos
+from subface.files.labels import labelled_photos
 from subface.parallel import Progress
 from subface.pipeline.model import FaceModel
 from subface.pipeline.shape import CROP_START

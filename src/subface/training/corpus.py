@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from subface.faces.geometry import CROP_SIDE, Pixels, Pose
-from subface.files.folders import LabelledPhoto
+from subface.files.photo_list import LabelledPhoto
 from subface.files.photos import acquire
 from subface.parallel import Progress, ordered_map
 from subface.pipeline.cascade import proposals
