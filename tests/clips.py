@@ -3,9 +3,12 @@
 import threading
 import time
 from contextlib import contextmanager, suppress
+from fractions import Fraction
 from functools import cache
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 
@@ -48,13 +51,41 @@ def dissolve(first, second, seconds=1):
     return [cv2.addWeighted(one, 1 - share, other, share, 0) for share in shares]
 
 
-def write_clip(path, frames, codec="mp4v"):
-    size = frames[0].shape[1::-1]
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), RATE, size)
-    for picture in frames:
-        writer.write(picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR))
-    writer.release()
-    return path
+def write_clip(path, frames, codec="libx264", *, rate=RATE, start=0, sound=None, **settings):
+    """Encode grey or RGB frames, from `start` seconds on; a frame of None is left out.
+
+    `sound` is (codec, start, seconds) of a tone. Other settings are the video stream's, but for
+    `muxer`, the container's options, and `prepare`, a function that is given the stream.
+    """
+    muxer, prepare = settings.pop("muxer", {}), settings.pop("prepare", lambda _: None)
+    height, width = frames[0].shape[:2]
+    usual = {"preset": "ultrafast", "crf": "16", "g": "25"} if codec == "libx264" else {}
+    options = {**usual, "qmax": "20" if usual else "3", **settings.pop("options", {})}
+    settings.setdefault("pix_fmt", "yuvj420p" if codec == "mjpeg" else "yuv420p")
+    with av.open(str(path), "w", container_options=muxer) as file:
+        video = file.add_stream(codec, rate, options, width=width, height=height, **settings)
+        video.thread_count = 1
+        prepare(video)
+        packets = _tone(file, *sound) if sound else []
+        for number, pixels in enumerate(frames, round(start * rate)):
+            if pixels is not None:
+                picture = av.VideoFrame.from_ndarray(
+                    pixels, "gray" if pixels.ndim == 2 else "rgb24"
+                )
+                picture.pts, picture.time_base = number, 1 / Fraction(rate)
+                packets += video.encode(picture.reformat(format="rgb24"))
+        packets += video.encode()
+        file.mux(sorted(packets, key=lambda packet: packet.dts * packet.time_base))
+    return Path(path)
+
+
+def _tone(file, codec, start, seconds, rate=48_000):
+    audio = file.add_stream(codec, rate, layout="mono")
+    wave = 0.5 * np.sin(2 * np.pi * 440 * np.arange(round(seconds * rate)) / rate)
+    samples = av.AudioFrame.from_ndarray(wave[None].astype(np.float32), "fltp", "mono")
+    samples.sample_rate, samples.time_base = rate, Fraction(1, rate)
+    samples.pts = round(start * rate)
+    return audio.encode(samples) + audio.encode()
 
 
 @contextmanager

@@ -110,7 +110,7 @@ def test_a_classical_method_and_an_empty_gallery(tmp_path):
 
 
 def test_the_annotated_video_has_every_frame_and_a_steady_label(gallery, tmp_path):
-    clip = write_clip(tmp_path / "clip.avi", shot(ADA, 0.6) + shot(DEE, 0.6), "MJPG")
+    clip = write_clip(tmp_path / "clip.avi", shot(ADA, 0.6) + shot(DEE, 0.6), "mjpeg")
     gallery.identify(clip, annotate=tmp_path / "out")
     with Video(tmp_path / "out/clip.mp4") as video:
         blueness = [one.pixels[..., 0].mean() - one.pixels[..., 2].mean() for one in video.frames()]
@@ -141,7 +141,7 @@ def test_times_read_as_in_a_player():
 
 
 def test_a_file_cut_short_gives_what_it_has_and_an_error(gallery, tmp_path):
-    clip = write_clip(tmp_path / "clip.avi", shot(ADA, 2), "MJPG")
+    clip = write_clip(tmp_path / "clip.avi", shot(ADA, 2), "mjpeg")
     clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
     found, error = gallery.identify(clip, annotate=tmp_path / "out")
     assert (found.name, error.status) == ("Ada", "error")
