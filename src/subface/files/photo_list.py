@@ -38,7 +38,7 @@ class LabelledPhoto:
 
 def read_photo_list(path: Path, name_column: Sequence[str | int] = ()) -> list[LabelledPhoto]:
     """Each row's photo and person. Relative paths start from the list's own folder."""
-    rows = _rows(_text(path), path)
+    rows = read_rows(path)
     try:
         header, rows, photo = _table(rows, path)
         columns = _columns(header, rows, photo, name_column)
@@ -75,7 +75,12 @@ def _labelled(cells: list[str], column: int, columns: NameColumns, listing: Path
         part for part, own in zip(parts, words, strict=True) if not any(own < w for w in words)
     ]
     detail = ", ".join(cells[i] for i in columns.telling if cells[i])
-    return LabelledPhoto(clean_name(" ".join(parts)), _locate(photo, listing), detail)
+    return LabelledPhoto(clean_name(" ".join(parts)), locate(photo, listing), detail)
+
+
+def read_rows(path: Path) -> list[_Row]:
+    """The line number and the cells of each row that holds something."""
+    return _rows(_text(path), path)
 
 
 def _text(path: Path) -> str:
@@ -153,7 +158,7 @@ def _columns(
     return name_columns(header, photo, [i for i, cell in enumerate(first) if cell and i != photo])
 
 
-def _locate(cell: str, listing: Path) -> Path:
+def locate(cell: str, listing: Path) -> Path:
     """The path as typed, or as Windows separates it, or as macOS spells its accents."""
     slashed = cell.replace("\\", "/")
     spellings = (cell, slashed, normalize("NFC", slashed), normalize("NFD", slashed))
@@ -162,4 +167,4 @@ def _locate(cell: str, listing: Path) -> Path:
 
 
 def _is_file(cell: str, listing: Path) -> bool:
-    return os.path.isfile(_locate(cell, listing))  # noqa: PTH113 - never raises
+    return os.path.isfile(locate(cell, listing))  # noqa: PTH113 - never raises
