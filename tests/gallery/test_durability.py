@@ -16,7 +16,8 @@ from scenes import NAMES, portraits, scene
 from subface import Recognizer
 from subface.errors import GalleryError
 from subface.files.photos import acquire
-from subface.gallery import Gallery, enrollment
+from subface.gallery import Gallery
+from subface.gallery.enrollment import batch
 from subface.pipeline.method import GaborK2DPCA
 
 FORK = multiprocessing.get_context("fork")
@@ -34,7 +35,7 @@ def quick(monkeypatch):
     monkeypatch.setattr(
         GaborK2DPCA, "embed", lambda _, faces: np.vstack([templates[f] for f in faces])
     )
-    monkeypatch.setattr(enrollment, "_COMMIT_SECONDS", 0)
+    monkeypatch.setattr(batch, "_COMMIT_SECONDS", 0)
 
 
 def enroll_everyone(path, report=lambda name: None):

@@ -12,6 +12,7 @@ from subface.errors import InputError
 
 if TYPE_CHECKING:
     from subface.faces.results import Enrollment
+    from subface.files.labels import Labelling
 
 commands = typer.Typer()
 _LISTS = (".csv", ".tsv", ".txt")
@@ -41,18 +42,34 @@ def enroll(
     ] = None,
     cropped: Cropped = False,
     min_face: MinFace = None,
+    numbers: Annotated[
+        str | None,
+        typer.Option(
+            metavar="keep|drop",
+            help="Whether the numbers that end file names tell people apart, as in STU001.jpg, "
+            "or only count photos, as in Ada_2.jpg. Default: drop them if that is beyond doubt.",
+        ),
+    ] = None,
+    name_column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="HEADER|N",
+            help="The column of a CSV list that has the names. Repeat it to join several.",
+        ),
+    ] = None,
     jobs: Jobs = None,
     json: Json = False,
 ) -> None:
     """Add people's photos to a gallery, creating it if need be."""
     from subface.faces.search import FaceSearch
+    from subface.files.labels import Labelling
     from subface.gallery import Gallery
     from subface.parallel import job_count
 
     # A mistake in the command should not leave an empty gallery behind.
     FaceSearch(cropped, min_face, face)
     job_count(jobs)
-    _check_sources(sources, name)
+    _check_sources(sources, name, Labelling(numbers, tuple(name_column or ())))
 
     with progress("Rebuilding templates") as advance:
         opened = Gallery.create(gallery, method, exist_ok=True, progress=advance)
@@ -63,6 +80,8 @@ def enroll(
             face=face,
             cropped=cropped,
             min_face=min_face,
+            numbers=numbers,
+            name_column=name_column or (),
             jobs=jobs,
             progress=advance,
         )
@@ -74,7 +93,7 @@ def enroll(
         raise typer.Exit(2)
 
 
-def _check_sources(sources: list[Path], name: str | None) -> None:
+def _check_sources(sources: list[Path], name: str | None, labelling: "Labelling") -> None:
     """Refuse unless there is at least one photo with a name."""
     from subface.files.folders import find_photos
     from subface.files.labels import labelled_photos
@@ -91,7 +110,12 @@ def _check_sources(sources: list[Path], name: str | None) -> None:
         )
     if not any(find_photos(sources)):
         raise InputError(f"{first}: no photos found there; nothing was enrolled.")
-    if name is None and not labelled_photos(first, unlabelled=lambda *_: None):
+    if name is not None:
+        return
+    reasons: dict[Path, str] = {}
+    if not labelled_photos(first, labelling, unlabelled=reasons.__setitem__):
+        for path, reason in list(reasons.items())[:1]:
+            remark(f"Skipped {path}: {reason}")
         raise InputError(
             f"{first}: no photo there has a person's name; nothing was enrolled. Say whose they "
             "are with --name, or give a folder with a sub-folder for each person."

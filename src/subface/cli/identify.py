@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from subface.cli import advice
 from subface.cli.options import (
     FALSE_ALARMS,
     Cropped,
@@ -56,13 +57,17 @@ def identify(
         Path | None, typer.Option(metavar="DIR", help="Write copies with boxes and names here.")
     ] = None,
     only: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Report only this person's faces.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Report only this person's faces. Repeat it for photos with all of those people.",
+        ),
     ] = None,
     copy_to: Annotated[
         Path | None,
         typer.Option(
             metavar="DIR",
-            help="Copy the photos of --only's person here; without it, into a folder per person.",
+            help="Copy the photos that --only picks here; without it, into a folder per person.",
         ),
     ] = None,
     jobs: Jobs = None,
@@ -72,6 +77,7 @@ def identify(
     """Name the faces in photos and videos."""
     check_one_format(json, csv)
     tally: Counter[str] = Counter()
+    unknown_scores: list[float] = []
     # Rows that stream onto the terminal show the progress themselves.
     bar = progress("Identifying", show=not ((json or csv) and sys.stdout.isatty()))
     with open_gallery(gallery) as opened, bar as advance:
@@ -88,17 +94,18 @@ def identify(
             jobs=jobs,
             progress=advance,
         )
-        faces = _tallied(faces, tally)
+        faces = _tallied(faces, tally, unknown_scores)
         results = [] if json or csv else list(faces)
         if json:
             for result in faces:
                 print_json(result)
         elif csv:
             print_faces_csv(faces, min(top, len(opened.people())))
+        hint = advice.on_batch(opened, unknown_scores, tally["known"])
     if results:
         _print_table(results, top)
     if not tally:
-        remark("No photos found." if only is None else f"No photo shows {only}.")
+        remark("No photos found." if not only else f"No photo shows {' and '.join(only)}.")
     elif tally.total() > 1:
         remark(
             f"{count(tally['known'], 'face')} named, {tally['unknown']:,} unknown; "
@@ -110,15 +117,19 @@ def identify(
         remark(f"Annotated copies: {annotate}")
     if copy_to is not None and tally["known"]:
         remark(f"Copies: {copy_to}")
+    if hint:
+        remark(hint)
     if tally["error"]:
         raise typer.Exit(2)
 
 
 def _tallied(
-    results: Iterable["Identification"], tally: Counter[str]
+    results: Iterable["Identification"], tally: Counter[str], unknown_scores: list[float]
 ) -> Iterator["Identification"]:
     for result in results:
         tally[result.status] += 1
+        if result.status == "unknown" and result.score is not None:
+            unknown_scores.append(result.score)
         if result.error:
             remark(f"Error: {result.error}")
         yield result
@@ -191,7 +202,8 @@ def verify(
         result = opened.verify(
             name, photo, false_alarms=false_alarms, min_face=min_face, cropped=cropped, face=face
         )
-    _answer(result, f"{'Match' if result else 'No match'} with {result.name}", json)
+        hint = advice.on_verification(opened, result)
+    _answer(result, f"{'Match' if result else 'No match'} with {result.name}", hint, json)
 
 
 @commands.command()
@@ -206,24 +218,28 @@ def compare(
     json: Json = False,
 ) -> None:
     """Say whether two photos show the same person. Exits 1 for no."""
-    from subface.recognizer import compare
+    from subface.recognizer import Recognizer, compare
 
+    recognizer = Recognizer(method)
     result = compare(
         first,
         second,
-        method=method,
+        method=recognizer,
         false_alarms=false_alarms,
         min_face=min_face,
         cropped=cropped,
         face=face,
     )
-    _answer(result, "Match" if result else "No match", json)
+    hint = advice.on_comparison(recognizer, result)
+    _answer(result, "Match" if result else "No match", hint, json)
 
 
-def _answer(result: "Verification | Comparison", verdict: str, json: bool) -> None:
+def _answer(result: "Verification | Comparison", verdict: str, hint: str, json: bool) -> None:
     if json:
         print_json(result)
     else:
         print_line(f"{verdict}: score {result.score:.3f}, threshold {result.threshold:.3f}")
+    if hint:
+        remark(hint)
     if not result:
         raise typer.Exit(1)

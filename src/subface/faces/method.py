@@ -120,6 +120,20 @@ class Method(ABC):
         """The method that finds these faces and has `pairs`, by which video tracks them."""
         return self
 
+    @property
+    def lenient_false_alarms(self) -> float:
+        """A rate at whose `pairs.threshold` most true pairs of everyday photos still pass.
+
+        Below that threshold, enrolment takes two faces for different people's. The better the
+        method, the lower the rate can be.
+        """
+        return 0.5
+
+    @property
+    def advice(self) -> str:
+        """A sentence on what would do better, for a user whose faces narrowly fail to match."""
+        return ""
+
     @abstractmethod
     def detect(self, photo: Photo, search: FaceSearch) -> list[Face]:
         """Every face in the photo, in any order. With `search.cropped`, one face or none."""

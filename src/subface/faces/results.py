@@ -85,6 +85,7 @@ class Enrollment:
     message: str | None = None
     looks_like: str | None = None
     also_enrolled_as: str | None = None
+    unlike_others: bool = False
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,7 @@ def identify_video(
     judge: Judge,
     search: FaceSearch,
     path: str,
-    only: str | None,
+    only: frozenset[str],
     annotate: OutputFolder | None,
     progress: Progress | None,
 ) -> list[Identification]:
@@ -103,7 +103,7 @@ def identify_video(
     def conclude(tracks: list[Track]) -> None:
         for track in tracks:
             appearance = judge.appearance(track, path)
-            if is_worth_reporting(appearance, track) and only in (None, appearance.name):
+            if is_worth_reporting(appearance, track) and (not only or appearance.name in only):
                 found[track.number] = appearance
 
     try:
@@ -121,10 +121,12 @@ def identify_video(
         failure = [Identification(path, "error", error=str(error))]
     if tracker is not None:
         conclude(tracker.tracks)
-    if annotate is not None and boxes and (found or only is None):
+    if not only <= {appearance.name for appearance in found.values()}:
+        found.clear()
+    if annotate is not None and boxes and (found or not only):
         _write_annotated(path, annotate, boxes, found)
     results = [*(found[number] for number in sorted(found)), *failure]
-    return results if results or only is not None else [Identification(path, "no_face")]
+    return results if results or only else [Identification(path, "no_face")]
 
 
 def _write_annotated(

@@ -111,9 +111,9 @@ class Catalog(GalleryFile):
         new_name = clean_name(new_name)
         with self._store.writing():
             entry = unchanged(self._store, name)
-            if self._store.people.get(new_name, entry) is not entry:
+            if (taken := self._store.spelling(new_name)) not in (None, entry.name):
                 raise NameTakenError(
-                    f"{self.path} already has someone called {new_name!r}. Choose another name, "
+                    f"{self.path} already has someone called {taken!r}. Choose another name, "
                     "or merge the two if they are one person."
                 )
             self._store.rename(entry, new_name)

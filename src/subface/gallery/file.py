@@ -7,7 +7,7 @@ from typing import Self
 from subface.errors import GalleryError, InputError, NotEnoughDataError, SubfaceError
 from subface.faces.decision import DEFAULT_FALSE_ALARMS, check_false_alarms
 from subface.faces.results import GalleryInfo
-from subface.gallery.storage.database import FORMAT_VERSION, Database, create_file
+from subface.gallery.storage.database import FORMAT_VERSION, IN_MEMORY, Database, create_file
 from subface.gallery.storage.store import Store
 from subface.parallel import Progress
 from subface.recognizer import MethodLike, Recognizer
@@ -33,7 +33,7 @@ class GalleryFile:
         Parameters
         ----------
         path : str or path
-            The file to make.
+            The file to make. The string ":memory:" makes a gallery that lasts until it is closed.
         method : str or Recognizer, default "gabor-k2dpca"
         exist_ok : bool, default False
             Open the gallery if it exists. It must then be empty or have this method, if one is
@@ -45,6 +45,10 @@ class GalleryFile:
         -------
         Gallery
         """
+        if path == IN_MEMORY:
+            recognizer = Recognizer(method)
+            database = Database.in_memory(recognizer.spec, recognizer.fingerprint)
+            return cls(Store.open(database, recognizer, None))
         # The method comes first, so that a model that cannot be had leaves no file behind.
         chosen = None if method is None and os.path.lexists(path) else Recognizer(method)
         made = chosen is not None and create_file(Path(path), chosen.spec, chosen.fingerprint)
@@ -92,7 +96,7 @@ class GalleryFile:
         GalleryError
             If the file is missing, damaged, no gallery, or of a newer format.
         """
-        database = Database(Path(path), read_only=read_only)
+        database = Database.open(Path(path), read_only=read_only)
         try:
             if rebuild is not None:
                 database.check_writable()

@@ -1,20 +1,39 @@
 """Identifying a batch of photos, and the annotated pictures and copies that it can leave."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
 from subface.errors import InputError, PhotoError
+from subface.faces.decision import Decision
 from subface.faces.results import Identification
+from subface.faces.search import FaceSearch
 from subface.files.folders import find_photos
 from subface.files.outputs import OutputFolder
 from subface.files.photos import PhotoLike, is_one_photo, rereadable, source_path
+from subface.gallery.naming import name_templates, placed
+from subface.gallery.storage.store import Store
 from subface.parallel import Progress, ordered_map
 from subface.video.frames import VIDEO_SUFFIXES, is_video, public_address
 
 Photos: TypeAlias = PhotoLike | Iterable[PhotoLike]
 Folder: TypeAlias = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Query:
+    """The keywords of `Gallery.identify`. `only` has enrolled names, or is empty for everyone."""
+
+    decision: Decision
+    search: FaceSearch
+    only: frozenset[str] = frozenset()
+    annotate: Folder | None = None
+    copy_to: Folder | None = None
+    jobs: int | None = None
+    progress: Progress | None = None
 
 
 def list_photos(
@@ -37,51 +56,68 @@ def list_photos(
     return listed
 
 
-def identify_batch(
-    identify_one: Callable[[PhotoLike], list[Identification]],
-    identify_video: Callable[[str, OutputFolder | None], list[Identification]],
-    photos: Photos,
-    *,
-    only: str | None,
-    annotate: Folder | None,
-    copy_to: Folder | None,
-    jobs: int | None,
-    progress: Progress | None,
-) -> Iterator[Identification]:
+def is_single(photos: Photos) -> bool:
+    """Whether this is one photo, as against a folder or several."""
+    return is_one_photo(photos) and not os.path.isdir(source_path(photos) or "")  # noqa: PTH112
+
+
+def identify_batch(store: Store, photos: Photos, query: Query) -> Iterator[Identification]:
     """Each face, and each photo that has none or cannot be read, in the order of the photos."""
-    listed = list_photos(photos, outputs=(annotate, copy_to), also=VIDEO_SUFFIXES)
-    if copy_to is not None and not all(map(source_path, listed)):
+    listed = list_photos(photos, outputs=(query.annotate, query.copy_to), also=VIDEO_SUFFIXES)
+    if query.copy_to is not None and not all(map(source_path, listed)):
         raise InputError("copy_to copies files, so every photo must be given as a path.")
-    pictures = None if annotate is None else OutputFolder(annotate)
-    copies = None if copy_to is None else OutputFolder(copy_to)
-
-    def examine(source: PhotoLike) -> tuple[list[Identification], bytes | None]:
-        path = source_path(source)
-        if is_video(path or ""):
-            return [], None  # a worker that held one would keep Ctrl-C waiting
-        try:
-            source = rereadable(source)
-            faces = [face for face in identify_one(source) if only in (None, face.name)]
-            if not faces and only is not None:
-                return [], None
-            picture = None
-            if pictures is not None:
-                from subface.drawing.annotate import annotated_jpeg
-
-                picture = annotated_jpeg(source, faces)
-        except PhotoError as error:
-            return [Identification(path, "error", error=str(error))], None
-        return faces or [Identification(path, "no_face")], picture
-
-    examined = ordered_map(examine, listed, total=len(listed), jobs=jobs, progress=progress)
+    pictures = None if query.annotate is None else OutputFolder(query.annotate)
+    copies = None if query.copy_to is None else OutputFolder(query.copy_to)
+    examine = partial(_identify_photo, store, query)
+    examined = ordered_map(
+        examine, listed, total=len(listed), jobs=query.jobs, progress=query.progress
+    )
     # Files are written here and not by the workers, so that their names do not depend on timing.
     for source, (results, picture) in zip(listed, examined, strict=True):
         path = Path(source_path(source) or "photo")
         if is_video(str(path)):
-            results = identify_video(os.fspath(source), pictures)  # type: ignore[arg-type]
+            results = _identify_video(store, query, os.fspath(source), pictures)  # type: ignore[arg-type]
         if pictures is not None and picture is not None:
             pictures.write(picture, path, suffix=".jpg")
-        if copies is not None:
-            for name in sorted({result.name for result in results if result.name}):
-                copies.copy(path, group=None if only else name)
+        names = sorted({result.name for result in results if result.name})
+        if copies is not None and names:
+            for group in [None] if query.only else names:
+                copies.copy(path, group=group)
         yield from results
+
+
+def _identify_photo(
+    store: Store, query: Query, source: PhotoLike
+) -> tuple[list[Identification], bytes | None]:
+    """The results for one photo, and its annotated copy if that is wanted."""
+    path = source_path(source)
+    if is_video(path or ""):
+        return [], None  # a worker that held one would keep Ctrl-C waiting
+    try:
+        source = rereadable(source)
+        photo = query.search.read(source)
+        faces = store.recognizer.find(photo, query.search)
+        templates = store.recognizer.embed(faces)
+        named = name_templates(store, templates, query.decision, one_photo=True)
+        results = placed(named, faces, photo.source)
+        if query.only:
+            results = [result for result in results if result.name in query.only]
+            if {result.name for result in results} != query.only:
+                return [], None
+        picture = None
+        if query.annotate is not None:
+            from subface.drawing.annotate import annotated_jpeg
+
+            picture = annotated_jpeg(source, results)
+    except PhotoError as error:
+        return [Identification(path, "error", error=str(error))], None
+    return results or [Identification(path, "no_face")], picture
+
+
+def _identify_video(
+    store: Store, query: Query, path: str, pictures: OutputFolder | None
+) -> list[Identification]:
+    from subface.gallery.appearances import Judge, identify_video
+
+    judge = Judge(store, query.decision)
+    return identify_video(judge, query.search, path, query.only, pictures, query.progress)

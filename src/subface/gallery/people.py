@@ -2,9 +2,9 @@
 
 from typing import TypeAlias
 
-from subface.errors import NotEnrolledError, PersonChangedError
+from subface.errors import NameTakenError, NotEnrolledError, PersonChangedError
 from subface.faces.results import Person
-from subface.files.names import clean_name
+from subface.files.names import clean_name, plain_name
 from subface.gallery.storage.roster import Entry
 from subface.gallery.storage.store import Store
 
@@ -21,14 +21,16 @@ def look_up(store: Store, who: PersonLike) -> Entry:
                 "merged into someone else. List the gallery again."
             )
         return store.by_person[who.id]
-    name = clean_name(who)
-    if name not in store.people:
+    # An older gallery may hold a name with a mark that `clean_name` takes out.
+    name = who if isinstance(who, str) and who in store.people else clean_name(who)
+    known = store.spelling(name)
+    if known is None or plain_name(known) != plain_name(name):
         from difflib import get_close_matches
 
-        close = get_close_matches(name, store.people, n=1)
+        close = [known] if known else get_close_matches(name, store.people, n=1)
         hint = f"Did you mean {close[0]!r}?" if close else "List the gallery to see its names."
         raise NotEnrolledError(f"{path} has nobody called {name!r}. {hint}")
-    return store.people[name]
+    return store.people[known]
 
 
 def unchanged(store: Store, who: PersonLike) -> Entry:
@@ -44,4 +46,13 @@ def unchanged(store: Store, who: PersonLike) -> Entry:
 
 def name_for(store: Store, who: PersonLike) -> str:
     """The name under which faces are stored: a name may be new, and a `Person` must be there."""
-    return look_up(store, who).name if isinstance(who, Person) else clean_name(who)
+    if isinstance(who, Person):
+        return look_up(store, who).name
+    name = clean_name(who)
+    known = store.spelling(name) or name
+    if plain_name(known) != plain_name(name):
+        raise NameTakenError(
+            f"{store.database.path} already has someone called {known!r}. Spell the name so, or "
+            f"add something to {name!r} that tells the two apart."
+        )
+    return known

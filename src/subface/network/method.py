@@ -56,6 +56,10 @@ class SFace(Method):
     def pairs(self) -> PairScorer:
         return _Cosines()
 
+    @property
+    def lenient_false_alarms(self) -> float:
+        return 0.01
+
     def detect(self, photo: Photo, search: FaceSearch) -> list[Face]:
         return self.detector.detect(photo, search)
 

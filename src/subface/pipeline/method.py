@@ -50,6 +50,10 @@ class GaborK2DPCA(Method):
     def pairs(self) -> Cosines:
         return self._pairs
 
+    @property
+    def advice(self) -> str:
+        return "For everyday photos, `method=sface` does far better (an 11 MB download)."
+
     def detect(self, photo: Photo, search: FaceSearch) -> list[Face]:
         return self._detector.detect(photo, search)
 

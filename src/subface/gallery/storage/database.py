@@ -6,13 +6,22 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import Self
 
 from subface.errors import GalleryError, ReadOnlyError
 
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"SUBF")
 BUSY_SECONDS = 60
+IN_MEMORY = ":memory:"
+_SETTINGS = (
+    "trusted_schema = OFF",  # a file from elsewhere must not call functions
+    "secure_delete = ON",
+    "temp_store = MEMORY",  # or faces could be left in a temporary file
+    "synchronous = EXTRA",
+    "fullfsync = ON",  # on macOS, a plain fsync leaves the data in the drive's cache
+)
 # Up to this size, checking every page on opening costs a few milliseconds.
 _CHECK_BYTES = 16 << 20
 
@@ -52,22 +61,24 @@ def create_file(path: Path, method: str, fingerprint: str) -> bool:
         handle, draft = tempfile.mkstemp(dir=path.parent, prefix=".subface-")  # mode 0600
         os.close(handle)
         try:
-            _write_schema(draft, method, fingerprint)
+            with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+                connection.execute("PRAGMA journal_mode = OFF")
+                _write_schema(connection, method, fingerprint)
             return _publish(Path(draft), path)
         finally:
             Path(draft).unlink(missing_ok=True)
 
 
-def _write_schema(draft: str, method: str, fingerprint: str) -> None:
-    with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
-        connection.execute("PRAGMA journal_mode = OFF")
-        connection.execute("BEGIN")
-        connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-        connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-        for statement in _SCHEMA:
-            connection.execute(statement)
-        connection.execute("INSERT INTO model VALUES (?, ?)", (method, fingerprint))
-        connection.execute("COMMIT")
+def _write_schema(connection: sqlite3.Connection, method: str, fingerprint: str) -> None:
+    for setting in _SETTINGS:
+        connection.execute(f"PRAGMA {setting}")
+    connection.execute("BEGIN")
+    connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    for statement in _SCHEMA:
+        connection.execute(statement)
+    connection.execute("INSERT INTO model VALUES (?, ?)", (method, fingerprint))
+    connection.execute("COMMIT")
 
 
 def _publish(draft: Path, path: Path) -> bool:
@@ -83,37 +94,39 @@ def _publish(draft: Path, path: Path) -> bool:
 class Database:
     """One connection to a gallery file, which threads take in turn."""
 
-    def __init__(self, path: Path, *, read_only: bool) -> None:
-        self.path = path
+    def __init__(self, connection: sqlite3.Connection, path: Path, *, read_only: bool) -> None:
+        self.path, self.read_only = path, read_only
+        self._connection, self.execute = connection, connection.execute
         self._lock = threading.RLock()
         self._closed = False
+
+    @classmethod
+    def open(cls, path: Path, *, read_only: bool) -> Self:
+        """Open a gallery's file, and refuse any other."""
         with _explained(path):
             _check_header(path)
             folder = path.resolve().parent  # the journal is written there
-            self.read_only = read_only or not all(os.access(p, os.W_OK) for p in (path, folder))
-            self._connection = sqlite3.connect(
-                f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}",
-                uri=True,
-                timeout=BUSY_SECONDS,
-                isolation_level=None,
-                check_same_thread=False,
-            )
-            self.execute = self._connection.execute
+            connection = _connect(f"{file_uri(path.absolute())}?mode={'ro' if read_only else 'rw'}")
+            writable = all(os.access(place, os.W_OK) for place in (path, folder))
+            database = cls(connection, path, read_only=read_only or not writable)
             try:
-                self._prepare()
+                database._prepare()
             except BaseException as error:
-                self.close()
+                database.close()
                 if isinstance(error, UnicodeDecodeError):  # SQLite's message quotes the bad bytes
                     raise damaged(path, "its list of tables is unreadable") from error
                 raise
+        return database
+
+    @classmethod
+    def in_memory(cls, method: str, fingerprint: str) -> Self:
+        """An empty gallery that has no file, and is gone once it is closed."""
+        connection = _connect(IN_MEMORY)
+        _write_schema(connection, method, fingerprint)
+        return cls(connection, Path(IN_MEMORY), read_only=False)
 
     def _prepare(self) -> None:
-        for setting in (
-            "trusted_schema = OFF",
-            "secure_delete = ON",
-            "temp_store = MEMORY",
-            "synchronous = EXTRA",
-        ):
+        for setting in _SETTINGS:
             self.execute(f"PRAGMA {setting}")
         if not set(_SCHEMA) <= {sql for (sql,) in self.execute("SELECT sql FROM sqlite_master")}:
             raise damaged(self.path, "its tables are not as they were made")
@@ -162,6 +175,18 @@ class Database:
             self._connection.close()
 
 
+def file_uri(path: PurePath) -> str:
+    """An absolute path as SQLite takes it: with a share's server in the path, not as the host."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
+
+
+def _connect(uri: str) -> sqlite3.Connection:
+    return sqlite3.connect(
+        uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+    )
+
+
 def _check_header(path: Path) -> None:
     """Look without locking, recovering or checkpointing, so that a stranger's file stays as it is.
 
@@ -171,7 +196,7 @@ def _check_header(path: Path) -> None:
         raise GalleryError(f"{path}: no such gallery. Check the path, or enroll to create one.")
     application, version = None, None
     if path.is_file():
-        uri = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
+        uri = f"{file_uri(path.absolute())}?mode=ro&immutable=1"
         with closing(sqlite3.connect(uri, uri=True)) as probe:
             # Tolerates the half-written state that the real connection will roll back.
             probe.execute("PRAGMA writable_schema = ON")

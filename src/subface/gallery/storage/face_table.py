@@ -1,15 +1,16 @@
 """The stored faces and their templates, row by row."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from subface.errors import NotEnrolledError
+from subface.faces.face import Face
 from subface.faces.method import Method, Templates
 from subface.faces.results import StoredFace
 from subface.gallery.storage.database import Database, damaged
-from subface.gallery.storage.records import FaceRecord, seal, unseal
+from subface.gallery.storage.records import FaceRecord, seal, stored_face, unseal
 
 _CONTENT = "hash, source_hash, cropped, x, y, width, height, crop"
 _BLANK = ", ".join(f"{column} = NULL" for column in f"person, {_CONTENT}".split(", "))
@@ -88,6 +89,26 @@ class FaceTable:
         """A face's crop as PNG, or `NotEnrolledError`."""
         self.owner(face)
         return bytes(self._execute("SELECT crop FROM faces WHERE id = ?", (face,)).fetchone()[0])
+
+    def crops(self, person: int, limit: int) -> list[Face]:
+        """The faces of a person's smallest face hashes, in the order of `templates`."""
+        query = "SELECT id FROM faces WHERE person = ? ORDER BY hash LIMIT ?"
+        columns = "SELECT crop, cropped, x, y, width, height FROM faces WHERE id = ?"
+        ids = self._execute(query, (person, limit)).fetchall()
+        return [stored_face(*self._execute(columns, face).fetchone()) for face in ids]
+
+    def record(self, face: int, name_of: Callable[[int], str]) -> FaceRecord | None:
+        """All that is kept of a face, or None if it is gone."""
+        row = self._execute(
+            f"SELECT person, {_CONTENT}, vector FROM faces JOIN templates ON face = id"
+            " WHERE id = ? AND person IS NOT NULL",
+            (face,),
+        ).fetchone()
+        if row is None:
+            return None
+        person, digest, source, cropped, *_, png, vector = row
+        template = np.frombuffer(self.checked(vector), self._method.dtype.newbyteorder("<"))
+        return FaceRecord(name_of(person), digest, source, bool(cropped), row[4:8], png, template)
 
     def source_hashes(self, person: int) -> set[bytes]:
         """The digests of the photos from which a person's faces came."""

@@ -31,13 +31,21 @@ class FaceRecord:
         cls, name: str, face: Face, template: Templates, source_hash: bytes | None = None
     ) -> "FaceRecord":
         """The record of a face, which stands for its own photo if that is not known."""
-        shape = repr((face.crop.shape, face.cropped)).encode()
-        digest = hashlib.sha256(shape + face.crop.tobytes()).digest()
+        crop = face.crop
+        if crop.ndim == 3 and (crop[..., 1:] == crop[..., :1]).all():
+            crop = crop[..., 0]  # a grey photo that was saved as RGB
+        shape = repr((crop.shape, face.cropped)).encode()
+        digest = hashlib.sha256(shape + crop.tobytes()).digest()
         png = io.BytesIO()
-        Image.fromarray(face.crop).save(png, "PNG", compress_level=3)
+        # Photos repeat no strings of bytes, so a search for those only takes longer.
+        Image.fromarray(crop).save(png, "PNG", compress_type=zlib.Z_RLE)
         return cls(
             name, digest, source_hash or digest, face.cropped, face.box, png.getvalue(), template
         )
+
+    def face(self) -> Face:
+        """The face as a rebuild would see it."""
+        return stored_face(self.png, self.cropped, *self.box)
 
 
 def stored_face(png: bytes, cropped: int, x: int, y: int, width: int, height: int) -> Face:

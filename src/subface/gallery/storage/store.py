@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from typing import Self
 
 from subface.errors import GalleryError
+from subface.files.names import name_key, plain_name
 from subface.gallery.storage.database import Database
+from subface.gallery.storage.duplicates import Holdings
 from subface.gallery.storage.face_table import FaceTable
 from subface.gallery.storage.rebuilding import rebuild, rebuild_in_memory, stored_model
 from subface.gallery.storage.records import FaceRecord
@@ -31,6 +34,7 @@ class Store:
         self._in_memory = in_memory
         self._roster: Roster | None = None
         self._index: Index | None = None
+        self._spellings: dict[str, list[str]] | None = None
         self._forget()
 
     @classmethod
@@ -92,6 +96,22 @@ class Store:
         self.database.close()
         self._forget()
 
+    def spelling(self, name: str) -> str | None:
+        """The enrolled name that differs from this one in nothing but its `name_key`, if any."""
+        if name in self.people:
+            return name
+        if self._spellings is None:
+            self._spellings = {}
+            for known in self.people:
+                self._spellings.setdefault(name_key(known), []).append(known)
+        # An older gallery may have several. Then the one in the same case is meant.
+        found = sorted(self._spellings.get(name_key(name), ()))
+        return min(found, key=lambda known: plain_name(known) != plain_name(name), default=None)
+
+    def record(self, face: int) -> FaceRecord | None:
+        """All that is kept of a face, or None if it is gone."""
+        return self.faces.record(face, lambda person: self.by_person[person].name)
+
     def roster(self) -> Roster:
         """The people in order."""
         if self._roster is None:
@@ -112,9 +132,12 @@ class Store:
         """Each face's new id, or None where its person has it already."""
         persons: dict[str, int] = {}
         ids: list[int | None] = []
+        holdings = cache(partial(Holdings, self.faces))
         for record in records:
             person = persons.get(record.name) or self._id_for(record.name)
-            if person in self.faces.owners(record.hash):
+            if person in self.faces.owners(record.hash) or (
+                record.name in self.people and holdings(person).include(record)
+            ):
                 ids.append(None)
                 continue
             persons[record.name] = person
@@ -179,7 +202,7 @@ class Store:
         self.people: dict[str, Entry] = {}
         self.by_person: dict[int, Entry] = {}
         self.revision = self._last_person = 0
-        self._roster = self._index = None
+        self._roster = self._index = self._spellings = None
         self._changed = False
 
     def _catch_up(self) -> None:
@@ -213,9 +236,16 @@ class Store:
                 del self.people[old.name]
             if self._roster:
                 self._roster.drop(old)
+            if self._spellings is not None:
+                spellings = self._spellings[shared := name_key(old.name)]
+                spellings.remove(old.name)
+                if not spellings:
+                    del self._spellings[shared]
         if name is not None:
             vector = self.faces.checked(centroid, str(name).encode())
             entry = Entry(key, name, person, revision, faces, vector)
             self.people[name] = self.by_person[person] = entry
             if self._roster:
                 self._roster.add(entry)
+            if self._spellings is not None:
+                self._spellings.setdefault(name_key(name), []).append(name)

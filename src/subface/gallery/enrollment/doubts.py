@@ -1,0 +1,149 @@
+"""Letting the faces decide whether labels that differ a little mean one person.
+
+`Ada_1.jpg` and `Ada_2.jpg` may be one person and `kid_1.jpg` and `kid_2.jpg` two. So may "Ada" and
+"ada", or two rows of a list with one name and different classes.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from subface.errors import InputError
+from subface.files.names import name_key, plain_name
+from subface.gallery.enrollment.likeness import Likeness, lower_quantile
+from subface.gallery.storage.records import FaceRecord
+from subface.gallery.storage.store import Store
+
+# The photos of a name that are looked at before anything is stored. If the labels stand for several
+# people, these few show it; a single stray among many is pointed out afterwards.
+_PHOTOS_CHECKED = 8
+
+
+class Label(NamedTuple):
+    """A name as the caller spelled it, with the `detail` and `is_code` of a `LabelledPhoto`."""
+
+    name: str
+    detail: str = ""
+    is_code: bool = False
+
+    @property
+    def variant(self) -> tuple[str, str]:
+        """Photos that share this are said to be of one person, which needs no checking."""
+        return plain_name(self.name), self.detail
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A name that would join several labels, with the positions of some photos of each."""
+
+    name: str
+    labels: dict[int, Label]
+
+    @property
+    def spellings(self) -> list[str]:
+        """The name, then its spellings in another case."""
+        others = {plain_name(label.name) for label in self.labels.values()} - {
+            plain_name(self.name)
+        }
+        return [self.name, *sorted(others)]
+
+    @property
+    def needs_proof(self) -> bool:
+        """Whether the labels are probably different people's, unless the faces clearly match."""
+        return len(self.spellings) > 1 or any(label.is_code for label in self.labels.values())
+
+
+def stored_names(store: Store, labels: Sequence[Label]) -> list[str]:
+    """For each label, the gallery's spelling of its name, or else the batch's commonest."""
+    commonest: dict[str, str] = {}
+    spellings = {}
+    for name, _ in Counter(label.name for label in labels).most_common():
+        spellings[name] = store.spelling(name) or commonest.setdefault(name_key(name), name)
+    return [spellings[label.name] for label in labels]
+
+
+def find_doubts(store: Store, labels: Sequence[Label], names: Sequence[str]) -> list[Doubt]:
+    """The names that would join labels which differ, or join one to an enrolled person."""
+    variants: dict[str, dict[tuple[str, str], list[int]]] = defaultdict(lambda: defaultdict(list))
+    for position, (label, name) in enumerate(zip(labels, names, strict=True)):
+        variants[name][label.variant].append(position)
+    doubts = []
+    for name, photos in variants.items():
+        # Each variant's first photo, then each one's second, and so on.
+        turns = sorted((turn, at) for own in photos.values() for turn, at in enumerate(own))
+        doubt = Doubt(name, {at: labels[at] for _, at in turns[:_PHOTOS_CHECKED]})
+        known = {Label(name).variant} if name in store.people else set()
+        if len(known | set(photos)) > 1 or doubt.needs_proof:
+            doubts.append(doubt)
+    return doubts
+
+
+def agreement(
+    store: Store, likeness: Likeness, doubt: Doubt, faces: dict[int, FaceRecord]
+) -> float | None:
+    """The median score between faces whose labels differ, if there are any. Needs a transaction."""
+    rows = likeness.rows(list(faces.values()))
+    variants = [doubt.labels[position].variant for position in faces]
+    differ = np.array([[one != other for other in variants] for one in variants])
+    scores = [likeness.between(rows, rows)[np.triu(differ)]]
+    if doubt.name in store.people:
+        known = likeness.known(store.people[doubt.name]).rows
+        new = [variant != Label(doubt.name).variant for variant in variants]
+        scores.append(likeness.between(rows, known)[new].ravel())
+    found = np.concatenate(scores)
+    return lower_quantile(found) if len(found) else None
+
+
+def unsettled(likeness: Likeness, agreements: Sequence[tuple[Doubt, float | None]]) -> list[Doubt]:
+    """The doubts that the faces do not lay to rest.
+
+    A weak method misses some true pairs, so among many names a few are bound to score low. They
+    count against a name only if most names score low, or if the others show clear matches.
+    """
+    scores = [score for doubt, score in agreements if score is not None and not doubt.needs_proof]
+    passed = [score for score in scores if score > likeness.plausible]
+    usual = lower_quantile(passed, 0.25) if passed else -np.inf
+    excused = 2 * len(passed) >= len(scores) and usual <= likeness.clear
+    least = -np.inf if excused else likeness.least(usual)
+
+    def is_settled(doubt: Doubt, score: float | None) -> bool:
+        if doubt.needs_proof:
+            return score is not None and score > likeness.clear
+        return score is None or score > least
+
+    return [doubt for doubt, score in agreements if not is_settled(doubt, score)]
+
+
+def refusal(doubts: Sequence[Doubt], source: str | None, *, is_list: bool) -> InputError:
+    """The error that names the first doubt and what settles it."""
+    doubt = doubts[0]
+    details = sorted({label.detail for label in doubt.labels.values()} - {""})
+    if len(doubt.spellings) > 1:
+        cause = f"{_listed(doubt.spellings)} differ only in case, and the faces are no clear match"
+        remedy = "For one person, use one spelling; for two, add something that tells them apart."
+    elif is_list:
+        cause = f"the faces called {doubt.name!r} differ, as do their rows ({_listed(details)})"
+        remedy = (
+            "Give `name_column` for each column that belongs to the name, or for the one column "
+            "alone if these are one person."
+        )
+    else:
+        faces = "the faces do not show that" if doubt.needs_proof else "the faces do not agree that"
+        cause = f"{_listed(details)} would be enrolled as {doubt.name!r}, and {faces} this is right"
+        remedy = (
+            "Use `numbers=keep` if each file is a person of its own, or `numbers=drop` if the "
+            "numbers only count a person's photos."
+        )
+    more = f" The same goes for {_listed(one.name for one in doubts[1:])}." if doubts[1:] else ""
+    start = f"{source}: " if source else ""
+    return InputError(f"{start}{cause}.{more} Nothing was enrolled. {remedy}")
+
+
+def _listed(texts: Iterable[str], most: int = 3) -> str:
+    *first, last = quoted = [repr(text) for text in texts]
+    if len(quoted) > most:
+        return f"{', '.join(quoted[:most])} and more"
+    return f"{', '.join(first)} and {last}" if first else last

@@ -1,0 +1,78 @@
+"""Pair scores between new faces and stored ones, for a gallery of any method.
+
+A fitted method has already learned to tell each enrolled face from other people's, rightly or not.
+So the checks at enrolment use scores that need no gallery.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from subface.faces.decision import DEFAULT_FALSE_ALARMS
+from subface.faces.method import Scores
+from subface.gallery.storage.records import FaceRecord
+from subface.gallery.storage.roster import Entry
+from subface.gallery.storage.store import Store
+from subface.matching.vectors import Floats
+from subface.recognizer import Recognizer
+
+# More of a person's faces would hardly move a median.
+_FACES_READ = 16
+# Where photos of one person are clear matches, a score below this share of theirs is a stranger's.
+# It is over three standard deviations below them on every set of frontal faces that we have.
+_SHARE_OF_USUAL = 1 / 3
+
+
+class Known(NamedTuple):
+    """Some of a person's stored faces: their hashes, and rows for `Likeness.between`."""
+
+    hashes: list[bytes]
+    rows: Floats
+
+
+class Likeness:
+    """Scores pairs by the gallery's method or, if that cannot, by the one that finds its faces.
+
+    Attributes
+    ----------
+    clear : float
+        Two faces that score above this are one person, as for `compare`.
+    plausible : float
+        Most pairs of photos of one person score above this, and some strangers too.
+    """
+
+    def __init__(self, store: Store) -> None:
+        method = store.recognizer.method
+        self._store = store
+        self._stand_in = None if method.pairs is not None else Recognizer(method.finder)
+        judge = self._stand_in or store.recognizer
+        self._pairs, self.threshold = judge.pairs, judge.threshold
+        self.between = self._pairs.between
+        self.clear = self.threshold(DEFAULT_FALSE_ALARMS)
+        self.plausible = self.threshold(judge.method.lenient_false_alarms)
+
+    def rows(self, records: Sequence[FaceRecord]) -> Floats:
+        """Rows for `between`."""
+        if self._stand_in is not None:
+            return self._pairs.prepare(self._stand_in.embed(one.face() for one in records))
+        return self._pairs.prepare(np.stack([one.template for one in records]))
+
+    def known(self, entry: Entry) -> Known:
+        """A sample of a person's faces, inside a transaction."""
+        hashes, templates = self._store.faces.templates(entry.person, _FACES_READ)
+        if self._stand_in is not None:
+            templates = self._stand_in.embed(self._store.faces.crops(entry.person, _FACES_READ))
+        return Known(hashes, self._pairs.prepare(templates))
+
+    def least(self, usual: float) -> float:
+        """The score below which a pair is two people, where true pairs usually score `usual`."""
+        if usual <= self.clear:
+            return self.plausible
+        return max(self.plausible, min(self.clear, _SHARE_OF_USUAL * usual))
+
+
+def lower_quantile(scores: Scores | Sequence[float], share: float = 0.5) -> float:
+    """The median, or another quantile. Between two scores it takes the lower, to be careful."""
+    ordered = np.sort(scores, axis=None)
+    return float(ordered[int(share * (len(ordered) - 1))])

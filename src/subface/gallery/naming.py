@@ -1,0 +1,43 @@
+"""From templates to names."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from subface.faces.decision import Decision
+from subface.faces.face import Face
+from subface.faces.method import Templates
+from subface.faces.results import Identification
+from subface.gallery.storage.store import Store
+
+# A person is twice in a photo, as in a mirror or a collage, about once in this many photos. So a
+# second face of theirs must pass a threshold that strangers pass as many times less often.
+_TWICE = 1000
+
+
+def name_templates(
+    store: Store, templates: Templates, decision: Decision, *, one_photo: bool = False
+) -> list[Identification]:
+    """Name templates (n, d). Of faces in `one_photo`, only a clear match may repeat a name."""
+    if len(templates) == 0:
+        return []
+    with store.searching() as index:
+        if index is None:
+            return [Identification(None, "unknown")] * len(templates)
+        threshold = float(index.threshold(decision.false_alarms).value)
+        found = index.search(templates, decision.top)
+        results = [Identification.decide(candidates, threshold) for candidates in found]
+        named: set[str | None] = set()
+        for at in sorted(range(len(found)), key=lambda at: -found[at][0].score):
+            if one_photo and results[at].name and results[at].name in named:
+                clear = float(index.threshold(decision.false_alarms / _TWICE).value)
+                results[at] = Identification.decide(found[at], clear)
+            named.add(results[at].name)
+    return results
+
+
+def placed(
+    results: Sequence[Identification], faces: Sequence[Face], source: str | None
+) -> list[Identification]:
+    """The results with their photo and their faces' boxes."""
+    pairs = zip(results, faces, strict=True)
+    return [replace(result, source=source, box=face.box) for result, face in pairs]
