@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from subface.faces.method import Method, Rows, Templates, Threshold
 from subface.faces.results import Candidate
+from subface.faces.sampling import take_sample
 
 # Past this many changes between two fits, filling a new matrix beats moving its rows for each.
 _MOST_MOVES = 8
@@ -38,14 +39,10 @@ class Roster:
         templates: Callable[[int, int], Templates],
     ) -> None:
         self.entries = sorted(entries)
-        self._faces = sum(entry.faces for entry in self.entries)
+        self.counts = np.array([entry.faces for entry in self.entries], np.int64)
         self._dtype, self._templates = dtype.newbyteorder("<"), templates
         self._matrix: NDArray[np.float32] | None = None
         self._moves = 0
-
-    @property
-    def counts(self) -> NDArray[np.int64]:
-        return np.array([entry.faces for entry in self.entries], np.int64)
 
     @property
     def centroids(self) -> NDArray[np.float32]:
@@ -63,17 +60,9 @@ class Roster:
         return self._matrix[:people]
 
     def sample(self, limit: int | None) -> tuple[Templates, Rows]:
-        room = each = self._faces
-        if limit is not None and limit < room:
-            room, each = limit, max(8, limit // len(self.entries))
-        blocks = []
-        for entry in self.entries:
-            blocks.append(self._templates(entry.person, min(each, room)))
-            room -= len(blocks[-1])
-            if room <= 0:
-                break
-        rows = np.repeat(np.arange(len(blocks)), [len(block) for block in blocks])
-        return np.concatenate(blocks), rows
+        return take_sample(
+            self.counts, limit, lambda row, count: self._templates(self.entries[row].person, count)
+        )
 
     def row(self, entry: Entry) -> int:
         """Where this person is, or would go."""
@@ -86,14 +75,14 @@ class Roster:
         if self._matrix is not None:
             self._matrix[row] = self._centroid(entry)
         self.entries.insert(row, entry)
-        self._faces += entry.faces
+        self.counts = np.insert(self.counts, row, entry.faces)
 
     def drop(self, entry: Entry) -> None:
         """Take a person out."""
         row = self.row(entry)
         self._move(row + 1, row)
         del self.entries[row]
-        self._faces -= entry.faces
+        self.counts = np.delete(self.counts, row)
         if self._matrix is not None:
             self._matrix[len(self.entries)] = 0
 
