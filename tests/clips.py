@@ -1,16 +1,22 @@
 """Videos composed from portraits, and a camera's stream served on loopback."""
 
+import socket
+import struct
 import threading
 import time
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from functools import cache
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
+
+from subface.errors import PhotoError
+from subface.video.file import VideoFile
+from subface.video.frames import Frame
 
 RATE = 25
 SIZE = (400, 240)
@@ -85,37 +91,75 @@ def _tone(file, codec, start, seconds, rate=48_000):
     samples = av.AudioFrame.from_ndarray(wave[None].astype(np.float32), "fltp", "mono")
     samples.sample_rate, samples.time_base = rate, Fraction(1, rate)
     samples.pts = round(start * rate)
-    return audio.encode(samples) + audio.encode()
+    pieces = av.AudioResampler(frame_size=1024).resample(samples)
+    return [packet for piece in (*pieces, None) for packet in audio.encode(piece)]
+
+
+def playlist(entry):
+    """An HLS playlist of one entry."""
+    return f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{entry}\n#EXT-X-ENDLIST\n"
+
+
+def read_clip(path):
+    """A file's frames, and the error that followed them or None."""
+    frames = []
+    try:
+        with VideoFile.open(str(path)) as video:
+            frames.extend(frame for frame in video if isinstance(frame, Frame))
+    except PhotoError as error:
+        return frames, str(error)
+    return frames, None
 
 
 @contextmanager
-def stream(frames, *, rate=RATE, then_stall=False, status=200):
-    """The host and port of an MJPEG stream of the frames."""
-    pictures = [cv2.imencode(".jpg", picture)[1].tobytes() for picture in frames]
-    done = threading.Event()
+def stream(*connections, rate=RATE, status=200):
+    """The host and port of an MJPEG stream, which serves each connection in turn and then none.
+
+    A connection is a list of frames, and may end in "stall" or "reset" instead of a close.
+    """
+    waiting, done = list(connections), threading.Event()
 
     class Camera(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send_response(status)
+            self.send_response(status if waiting else 503)
             self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
             self.end_headers()
             with suppress(ConnectionError):
-                for data in pictures:
-                    head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
-                    self.wfile.write(head % len(data) + data + b"\r\n")
-                    time.sleep(1 / rate)
-            if then_stall:
+                for step in waiting.pop(0) if waiting else ():
+                    self.end_by(step) if isinstance(step, str) else self.send_frame(step)
+
+        def send_frame(self, pixels):
+            data = cv2.imencode(".jpg", pixels)[1].tobytes()
+            head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
+            self.wfile.write(head % len(data) + data + b"\r\n")
+            time.sleep(1 / rate)
+
+        def end_by(self, how):
+            if how == "stall":
                 done.wait()
+            else:
+                at_once = struct.pack("ii", 1, 0)
+                self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, at_once)
+                socket.close(self.connection.detach())
 
         def log_message(self, *_):
             pass
 
-    with HTTPServer(("127.0.0.1", 0), Camera) as server:
+    with serving(Camera) as host:
+        try:
+            yield host
+        finally:
+            done.set()
+
+
+@contextmanager
+def serving(handler):
+    """The host and port of an HTTP server on loopback."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         thread = threading.Thread(target=server.serve_forever, args=(0.02,))
         thread.start()
         try:
             yield f"127.0.0.1:{server.server_port}"
         finally:
-            done.set()
             server.shutdown()
             thread.join()

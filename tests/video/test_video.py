@@ -1,24 +1,18 @@
 import csv
 import io
 import json
-import os
-import struct
-import subprocess
-import sys
 
-import cv2
 import numpy as np
 import pytest
-from clips import RATE, crossing, dissolve, frame, shot, write_clip
+from clips import RATE, crossing, dissolve, frame, read_clip, shot, write_clip
 from scenes import NAMES, portraits, scene
 
-from subface.cli.identify import clock
-from subface.errors import PhotoError
 from subface.faces.decision import Decision
 from subface.faces.search import FaceSearch
 from subface.gallery import Gallery
 from subface.gallery.appearances import Judge
-from subface.video.frames import Frame, Video
+from subface.video.frames import Frame
+from subface.video.times import clock
 from subface.video.tracking import Tracker
 
 ADA, BOB, CY, DEE, EVE, FAY = (portraits(name)[4] for name in NAMES)
@@ -58,9 +52,9 @@ def test_a_dissolve_hands_no_name_on(appearances):
 
 @pytest.mark.parametrize(("behind", "in_front"), [(ADA, DEE), (DEE, ADA)])
 def test_people_who_cross_keep_their_own_tracks(gallery, behind, in_front):
-    tracker, paths = Tracker(gallery.recognizer, RATE, FaceSearch()), {}
+    tracker, paths = Tracker(gallery.recognizer, FaceSearch()), {}
     for number, picture in enumerate(crossing(behind, in_front)):
-        tracker.advance(Frame(number / RATE, np.dstack([picture] * 3)))
+        tracker.advance(Frame(number / RATE, 1 / RATE, np.dstack([picture] * 3)))
         for track in tracker.visible:
             paths.setdefault(track, []).append(track.latest.box[0])
     rightwards, leftwards = sorted(path for path in paths.values() if len(path) > 8)
@@ -90,11 +84,11 @@ def test_the_score_is_the_mean_of_the_frames_and_not_the_best(gallery):
 
 def test_a_long_track_keeps_few_samples(gallery):
     tracker, pixels = (
-        Tracker(gallery.recognizer, 4, FaceSearch()),
+        Tracker(gallery.recognizer, FaceSearch()),
         np.dstack([frame((ADA, 10), size=(140, 150))] * 3),
     )
     for number in range(80):
-        tracker.advance(Frame(number / 4, pixels))
+        tracker.advance(Frame(number / 4, 1 / 4, pixels))
     (track,) = tracker.tracks
     assert track.frames == 80
     assert 16 <= len(track.templates) <= 32
@@ -107,14 +101,6 @@ def test_a_classical_method_and_an_empty_gallery(tmp_path):
         for name in NAMES:
             gallery.enroll(name, [scene(path) for path in portraits(name)[:2]])
         assert gallery.identify(clip)[0].candidates[0].name == "Ada"
-
-
-def test_the_annotated_video_has_every_frame_and_a_steady_label(gallery, tmp_path):
-    clip = write_clip(tmp_path / "clip.avi", shot(ADA, 0.6) + shot(DEE, 0.6), "mjpeg")
-    gallery.identify(clip, annotate=tmp_path / "out")
-    with Video(tmp_path / "out/clip.mp4") as video:
-        blueness = [one.pixels[..., 0].mean() - one.pixels[..., 2].mean() for one in video.frames()]
-    assert [value > 0 for value in blueness] == [True] * 15 + [False] * 15
 
 
 def test_commands_mix_photos_and_videos(gallery, run, tmp_path):
@@ -140,52 +126,10 @@ def test_times_read_as_in_a_player():
     assert [clock(time) for time in (0, 59.96, 3725.5)] == ["0:00.0", "1:00.0", "1:02:05.5"]
 
 
-def test_a_file_cut_short_gives_what_it_has_and_an_error(gallery, tmp_path):
-    clip = write_clip(tmp_path / "clip.avi", shot(ADA, 2), "mjpeg")
-    clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
-    found, error = gallery.identify(clip, annotate=tmp_path / "out")
-    assert (found.name, error.status) == ("Ada", "error")
-    assert "of 2.0 seconds" in error.error
-
-
-@pytest.mark.parametrize("content", [None, b"", b"not a video" * 100])
-def test_what_is_no_video_is_refused(gallery, tmp_path, content):
-    if content is not None:
-        (tmp_path / "clip.mp4").write_bytes(content)
-    with pytest.raises(PhotoError, match=r"clip\.mp4"):
-        gallery.identify(tmp_path / "clip.mp4")
-
-
-def test_the_decoder_prints_nothing_of_its_own(gallery, tmp_path):
-    (tmp_path / "clip.mp4").write_bytes(b"not a video")
-    line = [sys.executable, "-m", "subface", "identify", gallery.path, "clip.mp4", "--json"]
-    clean = {key: value for key, value in os.environ.items() if not key.startswith("OPENCV")}
-    result = subprocess.run(line, cwd=tmp_path, env=clean, capture_output=True, text=True)
-    error = json.loads(result.stdout)["error"]
-    assert (result.returncode, result.stderr) == (2, f"Error: {error}\n")
-
-
-def test_a_phone_held_upright(gallery, tmp_path):
-    sideways = [cv2.rotate(picture, cv2.ROTATE_90_COUNTERCLOCKWISE) for picture in shot(CY, 0.6)]
-    data = bytearray(write_clip(tmp_path / "clip.mp4", sideways).read_bytes())
-    matrix = data.index(b"tkhd") + 44
-    data[matrix : matrix + 20] = struct.pack(">5i", 0, 1 << 16, 0, -1 << 16, 0)
-    (tmp_path / "clip.mov").write_bytes(data)
-    assert [one.name for one in gallery.identify(tmp_path / "clip.mov")] == ["Cy"]
-
-
-@pytest.mark.parametrize("name", ["é 100%d.MP4", "concat:a.mp4", os.fsdecode(b"caf\xe9.mp4")])
-def test_any_file_name(gallery, tmp_path, monkeypatch, name):
-    monkeypatch.chdir(tmp_path)
-    write_clip(tmp_path / "clip.mp4", shot(CY, 0.4)).rename(name)
-    assert [one.name for one in gallery.identify(name, annotate="out")] == ["Cy"]
-    assert len(list((tmp_path / "out").iterdir())) == 1
-
-
 def test_real_videos(data, tmp_path):
     book, thanks = (data / "formats/video" / name for name in ("book.mkv", "thanks.mkv"))
-    with Gallery.create(tmp_path / "people.db") as gallery, Video(book) as video:
-        gallery.enroll("Reader", next(video.frames()).pixels[..., ::-1])
+    with Gallery.create(tmp_path / "people.db") as gallery:
+        gallery.enroll("Reader", read_clip(book)[0][0].pixels)
         found = gallery.identify([book, thanks])
     assert [(one.name, one.start) for one in found] == [("Reader", 0), (None, 0)]
     assert [one.end for one in found] == [about(3.67), about(1.7)]

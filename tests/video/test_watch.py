@@ -4,18 +4,23 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 import time
+from functools import partial
+from http.server import SimpleHTTPRequestHandler
 
 import cv2
 import numpy as np
 import pytest
-from clips import shot, stream, write_clip
+from clips import playlist, read_clip, serving, shot, stream, write_clip
 from scenes import portraits
 
 from subface.errors import InputError, PhotoError
-from subface.video.frames import Video, public_address
+from subface.video.frames import public_address
+from subface.video.live import LiveVideo, Patience
+from subface.video.sources import open_video
 
-ADA, DEE = portraits("Ada")[4], portraits("Dee")[4]
+ADA, BOB, DEE = (portraits(name)[4] for name in ("Ada", "Bob", "Dee"))
 
 
 def test_a_face_is_told_of_when_decided_and_when_gone(gallery, run):
@@ -39,28 +44,93 @@ def test_a_stream_that_ends(gallery, run, tmp_path):
     assert "The source ended" in result.stderr
     assert "secret" not in result.output
     (recorded,) = (tmp_path / "o").iterdir()
-    with Video(recorded) as video:
-        assert video.duration == pytest.approx(float(row["end"]), abs=0.1)
+    frames, error = read_clip(recorded)
+    assert (frames[-1].time, error) == (pytest.approx(float(row["end"]), abs=0.1), None)
+    assert sys.platform == "win32" or recorded.stat().st_mode & 0o077 == 0
 
 
-def test_a_stream_that_stalls_reports_its_faces_and_then_the_break(gallery):
-    found = []
-    with stream(shot(ADA, 2), then_stall=True) as host, pytest.raises(PhotoError, match="no frame"):
-        found.extend(gallery.watch(f"http://{host}", timeout=1.5))
-    assert (found[-1].name, found[-1].end is None) == ("Ada", False)
+def test_a_stalled_stream_reports_who_was_last_seen_and_then_the_break(gallery):
+    found, notices = [], []
+    frames = [*shot(ADA, 1.5), *shot(None, 1), "stall"]
+    with stream(frames) as host, pytest.raises(PhotoError, match="no frame for 2 seconds"):
+        found.extend(gallery.watch(f"http://{host}", timeout=2, notify=notices.append))
+    assert [one.name for one in found if one.end] == ["Ada"]
+    assert found[-1].frames <= 38
+    assert notices == [f"http://{host}: the connection broke (no answer in time). Reconnecting."]
+
+
+def test_the_timeout_holds_even_if_the_reader_never_returns():
+    released = threading.Event()
+
+    class Stuck(LiveVideo):
+        def _pictures(self):
+            released.wait()
+            yield from ()
+
+    with Stuck("camera", Patience(0.2)) as video, pytest.raises(PhotoError, match="no frame"):
+        list(video)
+    released.set()
+
+
+@pytest.mark.parametrize("how", ["reset", "stall"])
+def test_a_broken_stream_is_taken_up_again(gallery, run, how):
+    with stream([*shot(ADA, 1.5), how], shot(BOB, 1.5)) as host:
+        result = run(f"watch {gallery.path} http://me:secret@{host}/ --csv --timeout 4")
+    assert [row["name"] for row in csv.DictReader(io.StringIO(result.stdout))] == ["Ada", "Bob"]
+    assert result.stderr.index("Reconnecting") < result.stderr.index("connected again")
+    assert "secret" not in result.output
+
+
+def test_a_stream_that_does_not_come_back_is_an_error(gallery, run):
+    with stream([*shot(ADA, 1.5), "reset"]) as host:
+        result = run(f"watch {gallery.path} http://{host}/ --timeout 1.5", 2)
+    assert "Ada" in result.stdout
+    assert "Reconnecting" in result.stderr
+    assert "no frame for 1.5 seconds" in result.stderr
+
+
+def test_stop_does_not_wait_for_a_silent_stream(gallery):
+    with stream([*shot(ADA, 1.5), "stall"]) as host:
+        watching = gallery.watch(f"http://{host}", timeout=3600)
+        threading.Timer(2.5, watching.stop).start()
+        assert list(watching)[-1].name == "Ada"
+    assert watching.stopped
+
+
+def test_a_file_behind_an_address_loses_no_frame(gallery, tmp_path):
+    write_clip(tmp_path / "clip.mkv", shot(ADA, 1))
+    with serving(partial(SimpleHTTPRequestHandler, directory=tmp_path)) as host:
+        last = list(gallery.watch(f"http://{host}/clip.mkv"))[-1]
+    assert (last.name, last.frames) == ("Ada", 25)
+
+
+def test_a_server_cannot_point_to_a_file_on_this_machine(gallery, tmp_path):
+    private = write_clip(tmp_path / "private.ts", shot(ADA, 1))
+    (tmp_path / "list.m3u8").write_text(playlist(private.as_uri()))
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with serving(handler) as host, pytest.raises(PhotoError, match="no video came"):
+        list(gallery.watch(f"http://{host}/list.m3u8"))
 
 
 def test_a_slow_reader_gets_the_newest_frame():
     frames = [np.full((32, 32), 2 * number, np.uint8) for number in range(120)]
-    with stream(frames, rate=200) as host, Video(f"http://{host}") as video:
+    with stream(frames, rate=200) as host, open_video(f"http://{host}", Patience()) as video:
         seen = []
-        for frame in video.frames():
+        for frame in video:
             seen.append(round(frame.pixels.mean() / 2))
             time.sleep(0.1)
     assert seen == sorted(seen)
     assert seen[-1] == 119
     assert len(seen) + video.dropped == 120
     assert video.dropped > 0
+
+
+def test_a_camera_gives_rgb(tmp_path, monkeypatch):
+    red = np.full((32, 32, 3), (255, 0, 0), np.uint8)
+    clip, real = write_clip(tmp_path / "clip.mp4", [red] * 5), cv2.VideoCapture
+    monkeypatch.setattr(cv2, "VideoCapture", lambda _: real(str(clip)))
+    with open_video(0, Patience()) as video:
+        assert next(iter(video)).pixels[16, 16] == pytest.approx((255, 0, 0), abs=5)
 
 
 def test_a_camera_that_is_unplugged(gallery, tmp_path, monkeypatch):
@@ -87,8 +157,9 @@ def test_stopping_finishes_the_report_and_the_video(gallery, tmp_path, how):
     assert "to now" in first
     assert "Ada" in last
     assert "to now" not in last
-    with Video(next(tmp_path.glob("watch-*.mp4"))) as video:
-        assert video.duration > 0.4
+    frames, error = read_clip(next(tmp_path.glob("watch-*.mp4")))
+    assert error is None
+    assert frames[-1].time > 0.3
 
 
 def test_no_failure_prints_the_password(gallery, run, capfd):

@@ -34,6 +34,7 @@ from subface.cli.output import (
     remark,
     remark_on_small_faces,
 )
+from subface.video.times import clock
 
 if TYPE_CHECKING:
     from subface.faces.results import Comparison, Identification, Verification
@@ -159,15 +160,6 @@ def _print_table(results: list["Identification"], top: int) -> None:
 
 def _times(face: "Identification") -> tuple[float | None, float | None]:
     return getattr(face, "start", None), getattr(face, "end", None)
-
-
-def clock(seconds: float | None) -> str:
-    """A time in a video as a player shows it: 1:02.5, or 1:01:02.5."""
-    if seconds is None:
-        return ""
-    minutes, tenths = divmod(round(seconds * 10), 600)
-    lead = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
-    return f"{lead}:{tenths / 10:04.1f}"
 
 
 def print_faces_csv(results: Iterable["Identification"], top: int) -> None:

@@ -1,6 +1,7 @@
 """`subface watch`."""
 
 import io
+import os
 import re
 import signal
 import sys
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from subface.cli.identify import clock, print_faces_csv
+from subface.cli.identify import print_faces_csv
 from subface.cli.options import (
     FALSE_ALARMS,
     Csv,
@@ -30,6 +31,7 @@ from subface.cli.output import (
     remark,
 )
 from subface.errors import InputError
+from subface.video.times import clock
 
 if TYPE_CHECKING:
     from subface.gallery.appearances import Appearance
@@ -51,7 +53,7 @@ def watch(
         Path | None, typer.Option(metavar="DIR", help="Record a video with boxes and names here.")
     ] = None,
     timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", help="How long to wait for a silent stream.")
+        float, typer.Option(metavar="SECONDS", help="How long to try to get a stream back.")
     ] = 10,
     json: Json = False,
     csv: Csv = False,
@@ -63,6 +65,8 @@ def watch(
         raise InputError("The gallery comes first: subface watch GALLERY SOURCE")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
+    # OpenCV would add lines of its own to our message about a camera.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     with open_gallery(gallery) as opened:
         watching = opened.watch(
             source,
@@ -71,6 +75,7 @@ def watch(
             min_face=min_face,
             annotate=annotate,
             timeout=timeout,
+            notify=remark,
         )
         remark("Watching. Ctrl-C stops.")
         with _on_interrupt(watching.stop):

@@ -50,9 +50,9 @@ class OutputFolder:
         """Copy a photo or a video, keeping its date."""
         return self._claim(source, source, None, group, [source])
 
-    def reserve(self, source: Path, *, suffix: str) -> Path:
+    def reserve(self, source: Path, *, suffix: str, shows: Iterable[Path] = ()) -> Path:
         """A new empty file named after `source`, for a writer that needs a path."""
-        return self._claim(b"", source, suffix, None, [source])
+        return self._claim(b"", source, suffix, None, [source, *shows])
 
     def _claim(
         self,

@@ -17,7 +17,7 @@ from subface.faces.search import FaceSearch
 from subface.files.outputs import OutputFolder
 from subface.gallery.storage.store import Store
 from subface.parallel import Progress
-from subface.video.frames import Video
+from subface.video.frames import Frame
 from subface.video.tracking import Track, Tracker
 
 # An unnamed face seen for fewer seconds than this is a turned head or a slip of the detector.
@@ -95,6 +95,8 @@ def identify_video(
     progress: Progress | None,
 ) -> list[Identification]:
     """A file's appearances in order, then an "error" if it broke off; or one "no_face"."""
+    from subface.video.file import VideoFile
+
     found: dict[int, Appearance] = {}
     boxes: list[list[tuple[int, Box]]] = []
     failure = []
@@ -109,10 +111,12 @@ def identify_video(
     try:
         if search.cropped or search.face is not None:
             raise PhotoError(f"{path}: `cropped` and `face` are for photos. Leave them out.")
-        with Video(path) as video:
-            tracker = Tracker(judge.store.recognizer, video.rate, search)
-            for frame in video.frames():
+        with VideoFile.open(path) as video:
+            tracker = Tracker(judge.store.recognizer, search)
+            for frame in video:
                 conclude(tracker.advance(frame))
+                if not isinstance(frame, Frame):
+                    continue
                 if annotate is not None:
                     boxes.append([(track.number, track.latest.box) for track in tracker.visible])
                 if progress is not None and video.duration:
@@ -136,12 +140,14 @@ def _write_annotated(
     found: dict[int, Appearance],
 ) -> None:
     """Read the file again, so that each face bears its final name from its first frame."""
+    from subface.video.file import VideoFile
     from subface.video.recording import Recording
 
     with (
-        Video(path) as video,
-        Recording(folder, Path(path), video.rate) as recording,
+        VideoFile.open(path) as video,
+        Recording(folder.reserve(Path(path), suffix=".mp4"), video) as recording,
         suppress(PhotoError),  # the first reading reported it
     ):
-        for marks, frame in zip(boxes, video.frames(), strict=False):
+        frames = (frame for frame in video if isinstance(frame, Frame))
+        for frame, marks in zip(frames, boxes, strict=False):
             recording.add(frame, [replace(found[n], box=box) for n, box in marks if n in found])

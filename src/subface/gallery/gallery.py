@@ -1,6 +1,6 @@
 """The gallery: enrolled people, and the questions one can ask about a photo."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
@@ -146,18 +146,20 @@ class Gallery(Intake):
         min_face: int | None = None,
         annotate: Folder | None = None,
         timeout: float = DEFAULT_TIMEOUT,
+        notify: Callable[[str], None] | None = None,
     ) -> "Watch":
         """Iterate over who comes and goes, given a camera's number or a stream's address.
 
         A face yields an `Appearance` with no `end` once it is decided, another if the decision
-        changes, and a last one when it has gone. A source that breaks raises `PhotoError`.
+        changes, and a last one when it has gone. A broken stream is tried again for `timeout`
+        seconds, of which `notify` is told in a sentence, and then raises `PhotoError`.
         """
         from subface.gallery.appearances import Judge
         from subface.gallery.watching import Watch
 
         decision = Decision(top, false_alarms)
         judge = Judge(self._store, decision)
-        return Watch(judge, source, FaceSearch(min_face=min_face), annotate, timeout)
+        return Watch(judge, source, FaceSearch(min_face=min_face), annotate, timeout, notify)
 
     def identify_faces(
         self,

@@ -1,7 +1,6 @@
 """Following a camera or a stream, and telling of each face as it comes and goes."""
 
-import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
@@ -12,7 +11,11 @@ from subface.faces.search import FaceSearch
 from subface.files.outputs import OutputFolder
 from subface.gallery.appearances import Appearance, Judge, is_worth_reporting
 from subface.gallery.identification import Folder
-from subface.video.frames import Video, VideoSource
+from subface.video.file import VideoFile
+from subface.video.frames import Frame, Video, VideoSource
+from subface.video.live import Patience
+from subface.video.recording import Recording
+from subface.video.sources import open_video
 from subface.video.tracking import Track, Tracker
 
 # In seconds in view: the first decision, and the longest wait for another.
@@ -35,10 +38,10 @@ class Watch:
         search: FaceSearch,
         annotate: Folder | None,
         timeout: float,
+        notify: Callable[[str], None] | None,
     ) -> None:
         self._judge, self._source, self._search = judge, source, search
-        self._annotate, self._timeout = annotate, timeout
-        self._stopping = threading.Event()
+        self._annotate, self._patience = annotate, Patience(timeout, notify)
         self._announced: dict[Track, Appearance] = {}
         self._next_look: dict[Track, float] = {}
         self.frames = self.dropped = 0
@@ -48,26 +51,24 @@ class Watch:
     @property
     def stopped(self) -> bool:
         """Whether `stop` was called."""
-        return self._stopping.is_set()
+        return self._patience.stopping.is_set()
 
     def stop(self) -> None:
         """End the iteration once the faces in view are reported. Any thread may call this."""
-        self._stopping.set()
+        self._patience.stopping.set()
 
     def __iter__(self) -> Iterator[Appearance]:
-        from subface.video.recording import Recording
-
         with ExitStack() as stack:
-            video = stack.enter_context(Video(self._source, self._timeout))
-            tracker = Tracker(self._judge.store.recognizer, video.rate, self._search)
+            video = stack.enter_context(open_video(self._source, self._patience))
+            tracker = Tracker(self._judge.store.recognizer, self._search)
             recording = None
             if self._annotate is not None:
-                name = Path(f"watch-{datetime.now():%Y%m%d-%H%M%S}")
-                recording = Recording(OutputFolder(self._annotate), name, video.rate)
-                stack.enter_context(recording)
+                recording = stack.enter_context(_recording(OutputFolder(self._annotate), video))
             try:
-                for frame in video.frames():
+                for frame in video:
                     yield from self._departures(tracker.advance(frame), video.name)
+                    if not isinstance(frame, Frame):
+                        continue
                     yield from self._arrivals(tracker.visible, video.name)
                     self.frames, self.dropped = self.frames + 1, video.dropped
                     self.seconds = frame.time
@@ -106,3 +107,13 @@ class Watch:
     def _marks(self, tracks: list[Track]) -> list[Appearance]:
         decided = (track for track in tracks if track in self._announced)
         return [replace(self._announced[track], box=track.latest.box) for track in decided]
+
+
+def _recording(folder: OutputFolder, video: Video) -> Recording:
+    """As private as the source: a file by its mode, and what a camera sees to its owner alone."""
+    source = Path(video.name)
+    name = Path(f"watch-{datetime.now():%Y%m%d-%H%M%S}")
+    path = folder.reserve(name, suffix=".mp4", shows=[source])
+    if not (isinstance(video, VideoFile) and source.is_file()):
+        path.chmod(0o600)
+    return Recording(path, video)

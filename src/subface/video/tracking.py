@@ -21,7 +21,7 @@ from subface.faces.search import FaceSearch
 from subface.files.photos import Photo
 from subface.parallel import block_threads
 from subface.recognizer import Recognizer
-from subface.video.frames import Frame
+from subface.video.frames import Frame, Gap
 
 # In seconds: between searches for upright faces, and for tilted ones, which cost twice as much.
 _SEARCH_EVERY, _TILTED_EVERY = 0.25, 1.0
@@ -141,11 +141,11 @@ def _margin(found: Sighting, templates: list[Templates], false_alarms: float) ->
 
 
 class Tracker:
-    """The open `tracks` of a video of `rate` frames a second, with `recognizer`'s templates."""
+    """The open `tracks` of a video, with `recognizer`'s templates."""
 
-    def __init__(self, recognizer: Recognizer, rate: float, search: FaceSearch) -> None:
+    def __init__(self, recognizer: Recognizer, search: FaceSearch) -> None:
         self.tracks: list[Track] = []
-        self._recognizer, self._step, self._wanted = recognizer, 1 / rate, search
+        self._recognizer, self._wanted = recognizer, search
         self._finder = Recognizer(recognizer.method.finder)
         self._numbers = count(1)
         self._searched = self._searched_tilted = -np.inf
@@ -155,11 +155,14 @@ class Tracker:
         """The tracks whose faces are in the latest frame."""
         return [track for track in self.tracks if track.visible]
 
-    def advance(self, frame: Frame) -> list[Track]:
+    def advance(self, frame: Frame | Gap) -> list[Track]:
         """Take in the next frame, and return the tracks that have ended."""
-        rgb = np.asarray(cv2.cvtColor(frame.pixels, cv2.COLOR_BGR2RGB), np.uint8)
+        if isinstance(frame, Gap):
+            ended, self.tracks, self._searched = self.tracks, [], -np.inf
+            return ended
+        self._step = frame.duration
         with block_threads():
-            return self._advance(Photo(rgb), frame.time)
+            return self._advance(Photo(frame.pixels), frame.time)
 
     def _advance(self, frame: Photo, now: float) -> list[Track]:
         before = len(self.visible)

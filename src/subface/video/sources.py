@@ -1,0 +1,43 @@
+"""Opening whatever a user may give to `watch`."""
+
+import os
+import re
+from pathlib import Path
+
+import av
+
+from subface.errors import InputError, PhotoError
+from subface.video.file import VideoFile
+from subface.video.frames import Video, VideoSource, public_address
+from subface.video.live import SCHEMES, Camera, Patience, Stream, connect, failure
+
+
+def open_video(source: VideoSource, patience: Patience) -> Video:
+    """A camera by its number or device, a stream by its address, or a file by its path."""
+    text = str(source) if isinstance(source, int) else os.fspath(source)
+    if re.fullmatch(r"-?\d{1,4}|/dev/(video\d+|v4l/.+)", text):
+        return Camera(text, patience)
+    if name := public_address(text):
+        return _open_address(text, name, patience)
+    if not Path(text).is_file():
+        # It may be an address, with its password, that was typed without a scheme.
+        name = "the source" if re.search("[@=]", text) else text
+        raise PhotoError(f"{name}: no such file. Check the path; an address needs its scheme.")
+    return VideoFile.open(text)
+
+
+def _open_address(text: str, name: str, patience: Patience) -> Video:
+    scheme, _, rest = text.strip().partition(":")
+    if scheme.lower() not in SCHEMES:
+        raise InputError(f"{name}: an address starts with one of {', '.join(SCHEMES)}.")
+    address = f"{scheme.lower()}:{rest}"
+    try:
+        connection = connect(address, patience.timeout)
+    except av.FFmpegError as error:
+        raise PhotoError(
+            f"{name}: no video came from this address ({failure(error)}). "
+            "Check it, the password and the network."
+        ) from None
+    if connection.duration:
+        return VideoFile(connection, name)
+    return Stream(connection, address, name, patience)
