@@ -4,58 +4,62 @@ Usage: python benchmarks/baselines.py DATA
 """
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from subface import evaluate
+from subface import Recognizer, evaluate
 from subface.cli.output import print_table
 from subface.evaluation.dataset import DataSet
-from subface.evaluation.protocol import TrainingSet, Trial, split
-from subface.evaluation.running import plan
-from subface.recognizer.baselines import DEFAULT_SIZE
-from subface.recognizer.methods import parse_method
+from subface.evaluation.extraction import DecodedImage, Extracted, extract
+from subface.evaluation.fitting import TrainingSet
+from subface.evaluation.options import Options
+from subface.evaluation.splits import random_split
 from subface.recognizer.recipes import BASELINES
 
 GALLERY_SIZES = (3, 10)
 DRAWS = 20
 
 
-def shares_named(trial: Trial, size: int) -> str:
+def shares_named(extracted: Extracted, people: np.ndarray, size: int) -> str:
     """Strangers named / enrolled people named rightly, in %, at 1% false alarms."""
     shares = []
-    for seed in range(DRAWS // 4 if trial.method.aligns else DRAWS):
-        training, test = split(trial.people, trial.train, seed)
-        test = test[trial.extracted.found[test]]
-        chosen = np.random.default_rng([size, seed]).permutation(trial.people.max() + 1)[:size]
-        known = np.isin(trial.people, chosen)
-        enrolled = TrainingSet(trial, training[known[training]])
-        matcher = trial.method.fit(enrolled)
-        rows, scores = matcher.search(trial.extracted.templates[test], 1)
+    for seed in range(DRAWS // 4 if extracted.method.aligns else DRAWS):
+        split = random_split(people, 3, seed)
+        training, test = split.training, split.test
+        test = test[extracted.found[test]]
+        chosen = np.random.default_rng([size, seed]).permutation(people.max() + 1)[:size]
+        known = np.isin(people, chosen)
+        enrolled = TrainingSet(extracted, people, training[known[training]])
+        matcher = enrolled.fit()
+        rows, scores = matcher.search(extracted.templates[test], 1)
         named = scores[:, 0] > matcher.threshold(0.01).value
-        right = named & (enrolled.people[rows[:, 0]] == trial.people[test])
+        right = named & (enrolled.people[rows[:, 0]] == people[test])
         shares.append((named[~known[test]].mean(), right[known[test]].mean()))
     return "{:.1f} / {:.0f}".format(*100 * np.mean(shares, axis=0))
 
 
 def lbph_accuracy(data: DataSet, seed: int) -> float:
-    training, test = split(data.people, 1, seed)
+    split = random_split(data.people, 1, seed)
+    training, test = split.training, split.test
     model = cv2.face.LBPHFaceRecognizer_create()
-    images = [cv2.resize(sample.pixels, (100, 100)) for sample in data.samples]
+    images = [
+        cv2.resize(DecodedImage(p, Options(cropped=True)).pixels, (100, 100)) for p in data.sources
+    ]
     model.train([images[i] for i in training], data.people[training])
     return np.mean([model.predict(images[i])[0] == data.people[i] for i in test])
 
 
 def main(folder: Path) -> None:
-    sets = {name: DataSet(folder / name, None, name == "orl", None) for name in ("orl", "yale")}
-    rows = []
-    for name in BASELINES:
-        method = parse_method(name)
-        method = method if method.aligns else replace(method, size=DEFAULT_SIZE)
-        trials = [plan(data, [method], [3], None, False)[0] for data in sets.values()]
-        rows.append([name, *(shares_named(t, size) for t in trials for size in GALLERY_SIZES)])
+    sets = {name: DataSet.load(folder / name) for name in ("orl", "yale")}
+    # At the sizes that a gallery uses.
+    methods = [Recognizer(n if n == "ebgm" else f"{n}:size=32x40").method for n in BASELINES]
+    rows = [[name] for name in BASELINES]
+    for name, data in sets.items():
+        found = extract(data, methods, np.arange(len(data.people)), Options(cropped=name == "orl"))
+        for row, extracted in zip(rows, found.extracted, strict=True):
+            row += [shares_named(extracted, data.people, size) for size in GALLERY_SIZES]
     print("Strangers named / enrolled people named rightly, in %, three photos each")
     print_table(["Method", *(f"{s}, {n} people" for s in sets for n in GALLERY_SIZES)], rows)
 

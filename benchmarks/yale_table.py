@@ -11,12 +11,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from subface import PCA, KernelTwoDPCA
+from subface import PCA, KernelTwoDPCA, Recognizer
 from subface.cli.output import print_table
 from subface.evaluation.dataset import DataSet
+from subface.evaluation.extraction import DecodedImage
 from subface.evaluation.metrics import nearest_by_dimension
+from subface.evaluation.options import Options
 from subface.evaluation.paper import PUBLISHED, SIDE, SPLITS, TRAIN
-from subface.evaluation.protocol import split
+from subface.evaluation.splits import random_split
 
 PHOTOS_EACH = 11
 PEOPLE = np.repeat(np.arange(15), PHOTOS_EACH)
@@ -35,7 +37,7 @@ def curves(model, images: np.ndarray, trainings: Iterable[np.ndarray]) -> np.nda
 
 
 def random_splits(train: int, count: int = SPLITS) -> list[np.ndarray]:
-    return [split(PEOPLE, train, seed)[0] for seed in range(count)]
+    return [random_split(PEOPLE, train, seed).training for seed in range(count)]
 
 
 def same_photos(train: int) -> list[np.ndarray]:
@@ -46,9 +48,8 @@ def same_photos(train: int) -> list[np.ndarray]:
 
 def main(folder: Path) -> None:
     def pixels(name: str) -> np.ndarray:
-        return np.array(
-            [s.pixels for s in DataSet(folder / name, (SIDE, SIDE), True, None).samples]
-        )
+        sources, options = DataSet.load(folder / name).sources, Options((SIDE, SIDE), cropped=True)
+        return np.array([DecodedImage(source, options).pixels for source in sources])
 
     def row(label: str, measure: Callable[[int], float]) -> None:
         rows.append([label, *(f"{measure(train):.1f}" for train in TRAIN)])
@@ -58,7 +59,8 @@ def main(folder: Path) -> None:
         row(label, lambda k: curves(model, images, random_splits(k)).mean(axis=0).max())
 
     standard, whole = pixels("mat/Yale_32x32.mat"), pixels("yale")
-    faces = DataSet(folder / "yale", None, False, None).faces
+    photos, recognizer = DataSet.load(folder / "yale").sources, Recognizer()
+    faces = [recognizer.detect(photo, face="central")[0] for photo in photos]
     heads = [cv2.resize(face.grey, (SIDE, SIDE), interpolation=cv2.INTER_AREA) for face in faces]
     rows = [
         [f"published, {name}", *map(str, PUBLISHED["yale"][name])] for name in ("k2dpca", "pca")

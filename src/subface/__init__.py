@@ -11,8 +11,7 @@ from subface import errors as errors
 if TYPE_CHECKING:
     from subface.errors import *  # noqa: F403
     from subface.estimators import *  # noqa: F403
-    from subface.evaluation import evaluate as evaluate
-    from subface.evaluation import reproduce as reproduce
+    from subface.evaluation import *  # noqa: F403
     from subface.faces.face import Face as Face
     from subface.faces.results import *  # noqa: F403
     from subface.files.saved_estimators import load as load
@@ -42,7 +41,10 @@ _EXPORTS = {
         "PCA KernelPCA TwoDPCA KernelTwoDPCA LDA KernelLDA TwoDLDA KernelTwoDLDA ICA "
         "ElasticGraph Eigenfaces"
     ),
-    "evaluation": "evaluate reproduce",
+    "evaluation": (
+        "evaluate reproduce Result BestDimension Cell Difference OpenSet PairPrediction Prediction "
+        "Times"
+    ),
     "faces.face": "Face",
     "faces.results": (
         "Candidate Comparison Enrollment GalleryInfo Identification Person StoredFace Verification"

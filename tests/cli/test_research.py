@@ -1,4 +1,6 @@
 import json
+import shlex
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from subface.cli.app import app
 
 
 def invoke(line):
-    return CliRunner().invoke(app, line.split(), catch_exceptions=False)
+    return CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
 
 
 @pytest.fixture(autouse=True)
@@ -59,6 +61,10 @@ def test_an_unreadable_photo_is_named_after_the_results(tmp_path):
         ("evaluate faces.npz --train two", "--train"),
         ("evaluate missing.mat", "missing.mat"),
         ("evaluate faces.npz --report missing/r.html", "no folder"),
+        ("evaluate faces.npz --method pca --train 10", "Lower --train"),
+        ("evaluate faces.npz --train 2 --test faces.npz", "--test and --train"),
+        ("evaluate faces.npz --method pca lda --label A", "--label for each --method"),
+        ("evaluate faces.npz --table faces.npz", "--table a file that ends in .csv or .tex"),
         ("reproduce", "--orl"),
     ],
 )
@@ -75,3 +81,18 @@ def test_reproduce_prints_measured_beside_published():
         "pca", "kpca", "2dpca", "k2dpca", "gabor-k2dpca",
     ]  # fmt: skip
     assert lines[5].split()[2::2] == ["(76.30)", "(85.12)", "(89.00)", "(89.95)"]
+
+
+def test_a_fixed_split_with_labels_is_exported(tmp_path):
+    write_people(tmp_path / "people", photos=4)
+    result = invoke(
+        "evaluate people --method pca '2dpca:n_components=1|3' --label Eigenfaces '2DPCA, tuned' "
+        "--train-files '[01].*' --test-files '2.*' --test-files '3.*' --test-label Third Fourth "
+        "--table t.csv --table t.tex --predictions p.csv --no-open-set"
+    )
+    assert result.exit_code == 0, result.output
+    assert result.stdout.splitlines()[4].split()[:3] == ["2DPCA,", "tuned", "Fourth"]
+    assert "Strangers" not in result.stdout
+    assert "2DPCA, tuned chose 2dpca:n_components=" in result.stderr
+    assert "Method & Third & Fourth" in Path("t.tex").read_text()
+    assert [len(Path(name).read_text().splitlines()) for name in ("t.csv", "p.csv")] == [5, 13]

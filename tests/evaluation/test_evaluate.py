@@ -1,4 +1,5 @@
 import shutil
+import weakref
 
 import joblib
 import numpy as np
@@ -7,17 +8,20 @@ from face_stack import face_stack
 from PIL import Image
 from scenes import blank, write_people
 from scipy.sparse import csr_array
-from scipy.special import ndtr
 from sklearn import decomposition
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, Normalizer
+from sklearn.svm import SVC
 
-from subface import ICA, TwoDPCA, evaluate, reproduce
+from subface import ICA, PCA, Recognizer, TwoDPCA, evaluate, reproduce
 from subface.errors import InputError, NotEnoughDataError
-from subface.evaluation import metrics, running
-from subface.evaluation.protocol import split
+from subface.evaluation import extraction
+from subface.evaluation.splits import random_split
+from subface.faces.face import Face
+from subface.faces.method import Method
 from subface.recognizer.methods import METHODS
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -103,16 +107,7 @@ def test_no_test_image_is_ever_fitted():
             return super().fit(X, y)
 
     evaluate((images, labels), Spy(), 3, splits=1, best_dimension=True)
-    assert fitted == {images[index].tobytes() for index in split(labels - 1, 3, 0)[0]}
-
-
-def test_the_equal_error_rate_of_two_normal_distributions():
-    genuine = np.arange(40_000) % 2 == 0
-    scores = np.random.default_rng(0).normal(2.0 * genuine)
-    rates, equal = metrics.verification(genuine, scores, 20_000)
-    assert equal == pytest.approx(ndtr(-1), abs=0.005)
-    assert np.interp(ndtr(-2), metrics.FALSE_MATCH_RATES, rates) == pytest.approx(0.5, abs=0.02)
-    assert metrics.verification(genuine, genuine * 1.0, 25_000)[1] == pytest.approx(0.2)
+    assert fitted == {images[index].tobytes() for index in random_split(labels - 1, 3, 0).training}
 
 
 def test_copies_across_a_split_are_counted():
@@ -145,10 +140,11 @@ def test_a_missing_face_or_an_unreadable_photo_counts_as_wrong(tmp_path):
     blank().save(tmp_path / "Ada/4.png")
     (tmp_path / "Bob/4.jpg").write_bytes(b"")
     people = np.repeat([0, 1, 2], [5, 5, 4])
-    lost = [np.isin(split(people, 2, seed)[1], [4, 9]).mean() for seed in range(4)]
+    lost = [np.isin(random_split(people, 2, seed).test, [4, 9]).mean() for seed in range(4)]
     (result,) = evaluate(tmp_path, train=2, splits=4)
     assert result.failed_detections == 2
     assert "4.jpg" in result.unreadable[0]
+    assert result.no_face == ("Ada/4.png",)
     assert result.accuracies == pytest.approx(1 - np.array(lost))
 
 
@@ -161,8 +157,7 @@ def test_the_scale_of_the_pixels_does_not_matter():
     assert [r.accuracy for r in whole] == pytest.approx([r.accuracy for r in tiny], abs=0.03)
 
 
-def test_threads_give_the_same_results(monkeypatch):
-    monkeypatch.setattr(running, "_WORTH_A_THREAD", 0)
+def test_threads_give_the_same_results():
     calls = []
     arguments = face_stack(), ["pca", "2dlda"], [2, 3]
     shared = evaluate(*arguments, splits=3, jobs=2, progress=lambda *call: calls.append(call))
@@ -235,3 +230,102 @@ def test_the_default_halves_the_papers_error_and_orl_reproduces(name, file, data
         assert 1 - column["gabor-k2dpca"].accuracy <= (1 - paper.published) / 2
         if name == "orl":
             assert paper.accuracy == pytest.approx(paper.published, abs=0.03)
+
+
+def test_a_recognizer_is_a_method_and_a_dict_gives_labels():
+    methods = {"Mine": Recognizer("pca:n_components=4"), "By name": "pca:n_components=4"}
+    mine, named = evaluate(face_stack(), methods, splits=2)
+    assert (mine.label, mine.method, named.label) == ("Mine", "pca:n_components=4", "By name")
+    assert mine.accuracies == named.accuracies
+    assert (mine.differences[0].other, mine.differences[0].p_value) == ("By name", 1)
+
+
+@pytest.mark.parametrize(
+    "classifier",
+    [
+        make_pipeline(TwoDPCA(2), SVC(kernel="linear")),
+        make_pipeline(PCA(5), KNeighborsClassifier(3)),
+        GridSearchCV(make_pipeline(TwoDPCA(), SVC()), {"twodpca__n_components": [1, 3]}, cv=2),
+    ],
+)
+@pytest.mark.parametrize("people", [2, 13])
+def test_a_classifier_scores_what_it_predicts(classifier, people):
+    images, labels = face_stack(people=people)
+    (result,) = evaluate((images, labels), classifier, 4, splits=1)
+    split = random_split(labels - 1, 4, 0)
+    classifier.fit(images[split.training], labels[split.training])
+    assert result.accuracy == classifier.score(images[split.test], labels[split.test])
+    assert (result.open_set, result.cmc[-1]) == (None, 1)
+    assert result.equal_error_rate < 0.3
+
+
+class Colours(Method):
+    """Sees a face wherever there is any colour, and knows people by that alone."""
+
+    spec = fingerprint = "colours"
+    dtype, width = np.dtype(np.float32), 3
+
+    def __init__(self):
+        self.batches, self.photos, self.most_photos = [], weakref.WeakSet(), 0
+
+    def detect(self, photo, search):
+        self.photos.add(photo)
+        self.most_photos = max(self.most_photos, len(self.photos))
+        crop = photo.pixels[:1, :1].copy()
+        return [Face((0, 0, 1, 1), crop, search.cropped)] if np.ptp(crop) else []
+
+    def embed(self, faces):
+        self.batches.append(len(faces))
+        return np.array([face.crop.ravel() for face in faces], np.float32)
+
+    def centroid(self, templates):
+        return templates.mean(axis=0)
+
+    def fit(self, enrolled):
+        self.means = enrolled.centroids
+        return self
+
+    def search(self, templates, top):
+        scores = templates @ self.means.T
+        rows = np.argsort(-scores, axis=1)[:, :top]
+        return rows, np.take_along_axis(scores, rows, axis=1)
+
+
+@pytest.mark.parametrize("source", ["photos", "crops", "arrays"])
+def test_a_method_has_its_own_detector_colour_and_batches(source, tmp_path):
+    labels = np.repeat([0, 1, 2], 20)
+    images = np.tile((200 * np.eye(3, dtype=np.uint8))[labels, None, None], (1, 8, 8, 1))
+    images[0] = 90
+    for number, (image, label) in enumerate(zip(images, labels, strict=True)):
+        Image.fromarray(image).save(tmp_path / f"subject{label}_{number:02}.png")
+    data, method = (images, labels) if source == "arrays" else tmp_path, Colours()
+    (result,) = evaluate(
+        data, method, 5, splits=1, cropped=source == "crops", open_set=False, jobs=1
+    )
+    assert (result.failed_detections, result.accuracy) == (1, pytest.approx(44 / 45))
+    assert (sum(method.batches), max(method.batches)) == (59, extraction._BATCH)
+    assert method.most_photos <= 2
+
+
+def test_colour_arrays_are_grey_to_the_classical_methods():
+    images, labels = face_stack(people=4)
+    colour, grey = (
+        evaluate((stack, labels), "2dpca", splits=2)[0]
+        for stack in (np.stack([images / 255] * 3, axis=3), images)
+    )
+    assert colour.cmc == grey.cmc
+
+
+def test_crops_of_several_sizes_are_brought_to_the_usual_one(tmp_path):
+    images, labels = face_stack((46, 56), people=3)
+    for number, (image, label) in enumerate(zip(images, labels, strict=True)):
+        Image.fromarray(image[: 56 - number // 29]).save(tmp_path / f"subject{label}_{number}.png")
+    own, usual = evaluate(tmp_path, ["pca", "pca:size=32x40"], splits=1, cropped=True)
+    assert own.true_match_rates == usual.true_match_rates
+
+
+def test_a_network_runs_beside_the_default(data):
+    photos = data / "caltech"
+    options = {"train_files": "man_0[12]/*[05].jpg", "test_files": "man_0[12]/*[19].jpg"}
+    for result in evaluate(photos, ["sface", "gabor-k2dpca"], **options):
+        assert (result.accuracy, result.failed_detections) == (1, 0)

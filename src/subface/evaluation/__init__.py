@@ -2,6 +2,25 @@
 
 from subface.evaluation.comparison import evaluate
 from subface.evaluation.paper import Cell, reproduce
-from subface.evaluation.results import Result
+from subface.evaluation.results import (
+    BestDimension,
+    Difference,
+    OpenSet,
+    PairPrediction,
+    Prediction,
+    Result,
+    Times,
+)
 
-__all__ = ["Cell", "Result", "evaluate", "reproduce"]
+__all__ = [
+    "BestDimension",
+    "Cell",
+    "Difference",
+    "OpenSet",
+    "PairPrediction",
+    "Prediction",
+    "Result",
+    "Times",
+    "evaluate",
+    "reproduce",
+]

@@ -1,34 +1,46 @@
 """Face sets kept as arrays: `.npz` and MATLAB files in the layouts that researchers pass round."""
 
 import math
-import zlib
-from collections.abc import Iterable
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.io
 from numpy.typing import NDArray
 
-from subface.errors import DataFileError, InputError, MissingExtraError
-from subface.files.datafile import MAX_BYTES, read_arrays
+from subface.errors import DataFileError, InputError
+from subface.evaluation import matlab
+from subface.evaluation.matlab import Variables
+from subface.files.datafile import read_arrays
 
 Array = NDArray[Any]
 Size = tuple[int, int]
 
 SUFFIXES = (".mat", ".npz")
 _LABEL_NAMES = ("gnd", "label", "labels", "target", "targets", "names", "y")
-_NESTED_CLASSES = ("cell", "struct", "object", "sparse", "function", "opaque")
+# An array under a tenth of the largest is taken for notes on the images, such as eye positions.
+_RIVAL_RATIO = 10
 
 
 def read_array_file(path: Path, size: Size | None) -> tuple[Array, Array]:
-    """The images (n, h, w) and labels (n,) of a `.npz` or `.mat` file."""
-    matlab = path.suffix.lower() == ".mat"
-    variables = _read_matlab(path) if matlab else read_arrays(path)[0]
+    """The images and labels of a `.npz` or `.mat` file, as `as_stack` gives them."""
+    is_matlab = path.suffix.lower() == ".mat"
+    variables = matlab.read_plain(path) if is_matlab else read_arrays(path)[0]
+    images, labels = _images_among(variables), []
+    if images is not None:
+        vectors = _vectors_for(images, variables)
+        if is_matlab and not any(name.lower() in _LABEL_NAMES for name in vectors):
+            nested = matlab.read_label_like(path, images.shape)
+            variables, vectors = variables | nested, vectors | nested
+        labels = _likely_labels(vectors)
+    if images is None or len(labels) != 1:
+        found = ", ".join(f"{name} {array.shape}" for name, array in variables.items())
+        raise DataFileError(
+            f"{path}: cannot tell the images and the labels among: {found or 'no plain arrays'}. "
+            "Save one array of images, and one vector called 'labels' or 'gnd'."
+        )
     try:
-        images, labels = _pick(variables)
-        return as_stack(images, labels, size, column_major=matlab)
+        return as_stack(images, labels[0], size, column_major=is_matlab)
     except InputError as error:
         raise DataFileError(f"{path}: {error}") from None
 
@@ -36,7 +48,7 @@ def read_array_file(path: Path, size: Size | None) -> tuple[Array, Array]:
 def as_stack(
     images: Array, labels: Array, size: Size | None, *, column_major: bool = False
 ) -> tuple[Array, Array]:
-    """Images as (n, h, w) and labels as (n,), from a stack or from flat rows along either axis."""
+    """Images (n, h, w) or (n, h, w, 3) and labels (n,), from a stack or from flat rows."""
     if not _is_vector(labels) or labels.dtype.kind not in "biufSUO":
         raise InputError(f"Give one number or name per image; the labels are {labels.shape}.")
     labels = labels.ravel()
@@ -44,13 +56,13 @@ def as_stack(
         if not all(isinstance(label, Real) for label in labels):
             raise InputError("Some labels are missing, or mix numbers and text. Give one kind.")
         labels = labels.astype(np.float64)
-    if images.dtype.kind not in "biuf" or images.ndim not in (2, 3) or not images.size:
+    if images.dtype.kind not in "biuf" or images.ndim not in (2, 3, 4) or not images.size:
         raise InputError(
-            "The images must be grey values, as a stack (n, h, w) or as rows (n, h * w); "
+            "The images must be numbers, as a stack (n, h, w) or as rows (n, h * w); "
             f"these are {images.dtype} of shape {images.shape}."
         )
     # MATLAB stacks along the last axis and NumPy along the first; both keep one image a row.
-    ends = (-1, 0) if column_major and images.ndim == 3 else (0, -1)
+    ends = (-1, 0) if column_major and images.ndim > 2 else (0, -1)
     axis = next((end for end in ends if images.shape[end] == len(labels)), None)
     if axis is None:
         raise InputError(
@@ -60,6 +72,13 @@ def as_stack(
     if any(part.dtype.kind == "f" and not np.isfinite(part).all() for part in (images, labels)):
         raise InputError("The images or labels hold NaN or infinity. Leave those images out.")
     images = np.moveaxis(images, axis, 0)
+    if images.ndim == 4 and images.shape[3] == 1:
+        images = images[..., 0]
+    if images.ndim == 4 and images.shape[3] != 3:
+        raise InputError(
+            f"Each image must be grey (h, w) or RGB (h, w, 3), not {images.shape[1:]}. "
+            "Put the colours last."
+        )
     if images.ndim == 2:
         width, height = _row_size(images.shape[1], size)
         images = images.reshape(-1, height, width, order="F" if column_major else "C")
@@ -76,7 +95,7 @@ def _row_size(length: int, size: Size | None) -> Size:
     example = f", such as {' or '.join(likely[:3])}" if likely else ""
     raise InputError(
         f"Each image is a row of {length} values{given}. What is its width x height? "
-        f"Say so with --size{example}."
+        f"Say so with `size`{example}."
     )
 
 
@@ -84,77 +103,37 @@ def _is_vector(array: Array) -> bool:
     return array.size > 1 and array.size == max(array.shape)
 
 
-def _pick(variables: dict[str, Array]) -> tuple[Array, Array]:
-    """The one array of images, and the vector that has an entry for each."""
+def _images_among(variables: Variables) -> Array | None:
+    """The one array of images."""
     stacks = [array for array in variables.values() if array.ndim > 1 and not _is_vector(array)]
-    images = max(stacks, key=lambda array: (array.size, array.ndim), default=np.empty(()))
-    labels = {
-        name.lower(): array
-        for name, array in variables.items()
-        if _is_vector(array) and array.size in images.shape
-    }
-    named = [name for name in labels if name in _LABEL_NAMES] or list(labels)
+    images = max(stacks, key=lambda array: (array.size, array.ndim), default=None)
     # Beside the training images may lie the test images, which must not be dropped in silence.
     # The same images as flat rows, which scikit-learn's data sets also hold, are no rival.
-    rivals = [
-        array
-        for array in stacks
-        if array is not images
-        and array.size * 10 > images.size
+    if images is None or any(
+        array is not images
+        and array.size * _RIVAL_RATIO > images.size
         and not np.array_equal(array.ravel(), images.ravel())
-    ]
-    if len(named) != 1 or rivals:
-        found = ", ".join(f"{name} {array.shape}" for name, array in variables.items())
-        raise InputError(
-            f"cannot tell the images and the labels among: {found or 'no plain arrays'}. "
-            "Save one array of images, and one vector called `labels` or `gnd` of numbers or "
-            "text (not a cell array)."
-        )
-    return images, labels[named[0]]
+        for array in stacks
+    ):
+        return None
+    return images
 
 
-def _read_matlab(path: Path) -> dict[str, Array]:
-    try:
-        if scipy.io.matlab.matfile_version(str(path))[0] == 2:
-            return _read_hdf5(path)
-        # Cells and structures declare no total size, so they could not be checked.
-        listed = [item for item in scipy.io.whosmat(str(path)) if item[2] not in _NESTED_CLASSES]
-        _check_size(path, (shape for _, shape, _ in listed))
-        variables = scipy.io.loadmat(str(path), variable_names=[name for name, _, _ in listed])
-        return {name: np.asarray(variables[name]) for name, _, _ in listed}
-    except (
-        scipy.io.matlab.MatReadError, OSError, ValueError, TypeError, LookupError, zlib.error,
-    ) as error:  # fmt: skip
-        raise DataFileError(
-            f"Cannot read {path} as a MATLAB file ({error}). Save or copy it again."
-        ) from error
+def _vectors_for(images: Array, variables: Variables) -> Variables:
+    """The variables that have an entry for each image."""
+    # MATLAB's row of characters is read as one text, and may be a letter for each image.
+    spelt = {
+        name: np.array(list(array.item())) if array.dtype.kind == "U" and array.size == 1 else array
+        for name, array in variables.items()
+        if array.size > 1 or name.lower() in _LABEL_NAMES
+    }
+    return {
+        n: array for n, array in spelt.items() if _is_vector(array) and array.size in images.shape
+    }
 
 
-def _read_hdf5(path: Path) -> dict[str, Array]:
-    try:
-        import h5py
-    except ImportError:
-        raise MissingExtraError("Reading a MATLAB 7.3 file", "matlab") from None
-    with h5py.File(path, "r") as file:
-        # Links and external storage would read other files; MATLAB writes neither.
-        own = {n: file[n] for n in file if isinstance(file.get(n, getlink=True), h5py.HardLink)}
-        plain = {
-            name: item
-            for name, item in own.items()
-            if isinstance(item, h5py.Dataset)
-            and item.dtype.kind in "biuf"
-            and item.shape
-            and not (item.external or item.is_virtual)
-        }
-        _check_size(path, (item.shape for item in plain.values()))
-        # HDF5 lists MATLAB's axes backwards.
-        return {name: item[()].T for name, item in plain.items()}
-
-
-def _check_size(path: Path, shapes: Iterable[tuple[int, ...]]) -> None:
-    count, limit = sum(abs(math.prod(shape)) for shape in shapes), MAX_BYTES // 8
-    if count > limit:
-        raise DataFileError(
-            f"Cannot read {path}: it holds {count:,} values and the limit is {limit:,}. "
-            "Use fewer or smaller images."
-        )
+def _likely_labels(vectors: Variables) -> list[Array]:
+    """Those with a usual name, or else those that repeat a value, as file names do not."""
+    named = [array for name, array in vectors.items() if name.lower() in _LABEL_NAMES]
+    repeating = [array for array in vectors.values() if len(set(array.flat)) < array.size]
+    return named or repeating or list(vectors.values())

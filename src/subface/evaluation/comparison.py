@@ -1,74 +1,131 @@
-"""`evaluate`: run methods over seeded splits of one data set."""
+"""`evaluate`: run methods on the splits of one data set."""
 
-import os
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from subface.errors import InputError
 from subface.evaluation.arrays import Size
-from subface.evaluation.dataset import DataLike, DataSet
-from subface.evaluation.results import Result, summarise
-from subface.evaluation.running import plan, run
-from subface.faces.decision import DEFAULT_FALSE_ALARMS, check_count, check_false_alarms
+from subface.evaluation.dataset import DataLike, PathLike
+from subface.evaluation.design import Design, Pattern
+from subface.evaluation.entries import parse_entries
+from subface.evaluation.exports import Exports
+from subface.evaluation.options import Options
+from subface.evaluation.results import Result
+from subface.evaluation.running import run_study
+from subface.faces.decision import DEFAULT_FALSE_ALARMS, check_false_alarms
 from subface.parallel import Progress
-from subface.recognizer.baselines import Baseline
-from subface.recognizer.methods import DEFAULT_METHOD, parse_method
+from subface.recognizer.methods import DEFAULT_METHOD
 from subface.recognizer.recipes import parse_size
-
-MAX_SPLITS = 10_000
 
 
 def evaluate(
     data: DataLike,
     method: Any = DEFAULT_METHOD,
-    train: int | Iterable[int] = 1,
+    train: int | Iterable[int] | None = None,
     *,
-    splits: int = 10,
+    splits: Any = None,
+    groups: Any = None,
+    test: DataLike | None = None,
+    split_column: str | None = None,
+    train_files: Pattern | None = None,
+    test_files: Pattern | Iterable[Pattern] | Mapping[str, Pattern] | None = None,
+    pairs: PathLike | None = None,
     size: Size | str | None = None,
     cropped: bool = False,
     false_alarms: float = DEFAULT_FALSE_ALARMS,
+    open_set: bool = True,
     best_dimension: bool = False,
-    report: str | os.PathLike[str] | None = None,
+    report: PathLike | None = None,
+    table: PathLike | Iterable[PathLike] = (),
+    predictions: PathLike | bool = False,
+    figures: PathLike | None = None,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> list[Result]:
-    """One `Result` for each method and each number of training images per person.
+    """Compare methods on labelled faces, all on the same splits.
 
-    `data` is a folder, a CSV list, a `.npz` or `.mat` file, or a tuple (images, labels).
-    `method` is a name as `--method` takes it, a scikit-learn transformer, or a list of either.
-    `size` is (width, height) or text such as "32x32". `progress` is told (done, total) for
-    each pass over the photos and then for the splits.
+    Splits are random unless a splitter, `test`, `split_column`, a pattern or `pairs` is given.
+
+    Parameters
+    ----------
+    data : path or (images, labels)
+        A folder, a CSV list, a `.npz` or `.mat` file, or arrays.
+    method : str, Recognizer or estimator, or a list or dict of them, default "gabor-k2dpca"
+        A name with its settings, or a scikit-learn transformer or classifier. The keys of a dict
+        are labels for the tables. Of settings written as "k2dpca:degree=1|2|3", each split picks
+        one by cross-validation within its training images.
+    train : int or list of int, default 1
+        Training images per person in a random split.
+    splits : int, splitter or iterable of (training, test) indices, default 10
+        The number of seeded random splits, or any scikit-learn splitter.
+    groups : array-like or str, optional
+        Each image's group for a splitter that needs one, or the column of a CSV list that has it.
+    test : path or (images, labels), optional
+        Train on all of `data`, and test on these.
+    split_column : str, optional
+        The column of a CSV list that says "train", or else names a test set.
+    train_files : str or re.Pattern, optional
+        Train on the files that match wildcards such as "*-01.jpg|*-02.jpg". By default, on all
+        that `test_files` leaves.
+    test_files : str or re.Pattern, or a list or dict of them, optional
+        One test set for each pattern, less the training files. The keys of a dict are their names.
+    pairs : path, optional
+        Verify the pairs of a CSV list or of LFW's `pairs.txt`. `data` is the photos' folder.
+    size : (width, height) or str, optional
+        Resize to this, as in "32x32", or the size of flat rows.
+    cropped : bool, default False
+        Each photo is one face already. Arrays always are.
+    false_alarms : float, default 0.01
+        The share of strangers that the open-set threshold may name.
+    open_set : bool, default True
+        Also measure each method at its own threshold, which takes most of the time.
+    best_dimension : bool, default False
+        Also give the number of components that does best on the test images.
+    report : path, optional
+        Write an HTML page.
+    table : path or list of paths, optional
+        Write the results to a `.csv` file, or the accuracies to a `.tex` file.
+    predictions : bool or path, default False
+        Fill `Result.predictions`. A path also writes them as CSV.
+    figures : path, optional
+        Write the charts and pictures into this folder.
+    jobs : int, optional
+        Cores to use. By default all, up to 8, or the joblib backend that the caller configured.
+    progress : callable, optional
+        Is told (done, total) for the images, and then for the splits.
+
+    Returns
+    -------
+    list of Result
+        For each method in turn, one for each training size or test set.
+
+    Raises
+    ------
+    InputError
+        If the data, a method or a destination cannot be used.
+
+    Examples
+    --------
+    >>> methods = {"Eigenfaces": "pca", "Kernel 2DPCA": "k2dpca:degree=1|2|3"}
+    >>> results = evaluate("ORL_32x32.mat", methods, [2, 5], table="orl.tex")  # doctest: +SKIP
+    >>> results[0].accuracy, results[0].interval  # doctest: +SKIP
     """
-    sizes = list(dict.fromkeys(train)) if isinstance(train, Iterable) else [train]
-    _check_counts(sizes, splits, jobs)
     check_false_alarms(false_alarms)
-    choices = method if isinstance(method, list | tuple) else [method]
-    methods = [parse_method(m) if isinstance(m, str) else Baseline.of(m) for m in choices]
-    if not methods:
-        raise InputError("Name at least one method.")
-    if report is not None:
-        from subface.evaluation.report import check_destination, write_report
-
-        check_destination(Path(report))
+    design = Design(train, splits, groups, test, split_column, train_files, test_files, pairs)
+    exports = Exports(report, table, predictions, figures)
     if size is not None:
         size = parse_size(size if isinstance(size, str) else "x".join(map(str, size)))
-    dataset = DataSet(data, size, cropped, jobs, progress)
-    curves = best_dimension or report is not None
-    trials = plan(dataset, methods, sizes, false_alarms, curves)
-    outcomes = run(trials, splits, jobs, progress)
-    results = [
-        summarise(dataset, *pair, best_dimension) for pair in zip(trials, outcomes, strict=True)
-    ]
-    if report is not None:
-        write_report(Path(report), dataset, trials, outcomes, results)
-    return results
-
-
-def _check_counts(sizes: Sequence[Any], splits: int, jobs: int | None) -> None:
-    for size in sizes or [None]:
-        check_count("train", size)
-    check_count("jobs", 1 if jobs is None else jobs)
-    check_count("splits", splits)
-    if splits > MAX_SPLITS:
-        raise InputError(f"The limit is {MAX_SPLITS:,} splits. Ask for fewer.")
+    options = Options(
+        size,
+        cropped,
+        false_alarms if open_set else None,
+        by_dimension=best_dimension or exports.draws,
+        best_dimension=best_dimension,
+        predictions=bool(predictions),
+        jobs=jobs,
+        progress=progress,
+    )
+    entries = parse_entries(method)
+    images, protocols = design.protocols(data, size)
+    study = run_study(images, entries, protocols, options)
+    exports.write(study)
+    return study.results

@@ -1,40 +1,76 @@
-"""Measures of one split, from the scores of its probes against the enrolled people."""
+"""Measures of one split, from its scores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import roc_curve
 
 from subface.faces.method import Rows, Scores
 
-# Where ROC curves are read, so that those of several splits can be averaged.
+# Where ROC curves are read, so that those of several splits can be averaged: twenty to a decade.
 FALSE_MATCH_RATES = np.geomspace(1e-4, 1, 81)
 
 
-def cumulative_matches(ranked: Rows, truth: Rows, probes: int, ranks: int) -> Scores:
-    """The share of `probes` whose person is within the first 1, 2, ... of `ranked` (n, P).
+@dataclass(frozen=True)
+class Roc:
+    """The true match rate at each of `FALSE_MATCH_RATES`, and the equal error rate."""
 
-    `probes` also counts those without a face, which have no row here and are wrong at every rank.
-    """
-    hits = np.bincount(np.nonzero(ranked == truth[:, None])[1], minlength=ranks)
-    return np.cumsum(hits[:ranks], dtype=np.float64) / probes
+    true_match_rates: Scores
+    equal_error_rate: float
 
 
-def verification(genuine: NDArray[np.bool_], scores: Scores, probes: int) -> tuple[Scores, float]:
-    """The true match rate at each of `FALSE_MATCH_RATES`, and the equal error rate.
+@dataclass(frozen=True)
+class Attempts:
+    """The scores of genuine and impostor attempts, and how many genuine ones got no score."""
 
-    Each of `probes` makes one genuine attempt, and one without a face is refused.
-    """
-    if not genuine.any() or genuine.all():
-        return np.zeros(len(FALSE_MATCH_RATES)), 1.0
-    false_rate, true_rate, _ = roc_curve(genuine.ravel(), scores.ravel())
-    true_rate = true_rate * genuine.sum() / probes
-    reached = np.searchsorted(false_rate, FALSE_MATCH_RATES, side="right") - 1
-    # The difference of the two error rates rises along the curve; they are equal where it is zero.
-    equal = np.interp(0, false_rate - (1 - true_rate), false_rate)
-    return true_rate[reached], float(equal)
+    genuine: Scores
+    impostor: Scores
+    refused: int = 0
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Attempts"]) -> "Attempts":
+        return cls(
+            np.concatenate([part.genuine for part in parts]),
+            np.concatenate([part.impostor for part in parts]),
+            sum(part.refused for part in parts),
+        )
+
+    def roc(self) -> Roc:
+        if not len(self.genuine) or not len(self.impostor):
+            return Roc(np.zeros(len(FALSE_MATCH_RATES)), 1.0)
+        # The curve turns only just above and just below each genuine score.
+        turns = np.unique(self.genuine)[::-1]
+        false_rate = _passing(self.impostor, turns) / len(self.impostor)
+        true_rate = _passing(self.genuine, turns) / (len(self.genuine) + self.refused)
+        reached = np.searchsorted(false_rate, FALSE_MATCH_RATES, side="right") - 1
+        # The difference of the two error rates rises along the curve, and is zero where they meet.
+        equal = np.interp(0, false_rate - (1 - true_rate), false_rate)
+        return Roc(true_rate[reached], float(equal))
+
+    def best_threshold(self) -> tuple[float, float]:
+        """The score above which a pair is best called a match, and the accuracy that it gives."""
+        values = np.unique(np.concatenate([self.genuine, self.impostor]))
+        cuts = np.concatenate([[-np.inf], (values[:-1] + values[1:]) / 2, [np.inf]])
+        missed = np.searchsorted(np.sort(self.genuine), cuts, side="right")
+        rejected = np.searchsorted(np.sort(self.impostor), cuts, side="right")
+        right = len(self.genuine) - missed + rejected
+        total = max(1, len(self.genuine) + len(self.impostor))
+        return float(cuts[right.argmax()]), float(right.max() / total)
+
+
+def _passing(scores: Scores, turns: Scores) -> Rows:
+    """How many scores lie above each turn and how many reach it, between none and all."""
+    ordered = np.sort(scores)
+    below = np.searchsorted(ordered, turns, "right"), np.searchsorted(ordered, turns, "left")
+    return np.concatenate([[0], len(scores) - np.column_stack(below).ravel(), [len(scores)]])
+
+
+def cumulative_matches(ranks: Rows, most: int) -> Scores:
+    """The share of `ranks` within 1, 2, ... `most`. Rank 0 is wrong at every rank."""
+    hits = np.bincount(ranks, minlength=most + 1)[1 : most + 1]
+    return np.cumsum(hits, dtype=np.float64) / len(ranks)
 
 
 def nearest_by_dimension(

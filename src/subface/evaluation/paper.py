@@ -5,12 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from subface.errors import InputError
-from subface.evaluation.dataset import DataLike, DataSet
-from subface.evaluation.results import summarise
-from subface.evaluation.running import plan, run
+from subface.evaluation.dataset import DataLike
+from subface.evaluation.design import Design
+from subface.evaluation.entries import parse_entries
+from subface.evaluation.options import Options
+from subface.evaluation.results import Result
+from subface.evaluation.running import run_study
 from subface.parallel import Progress
-from subface.recognizer.methods import DEFAULT_METHOD, parse_method
+from subface.recognizer.methods import DEFAULT_METHOD
 
+# The paper's protocol.
 TRAIN = (2, 3, 4, 5)
 SPLITS = 10
 SIDE = 32
@@ -35,8 +39,19 @@ PUBLISHED = {
 class Cell:
     """One measured accuracy beside the published one, both from 0 to 1.
 
-    For the paper's methods `dimension` is the best on the test images, so `accuracy` is
-    optimistic. The default recogniser has neither a dimension to choose nor a published figure.
+    Attributes
+    ----------
+    data : {"orl", "yale"}
+    method : str
+    train : int
+        Training images per person.
+    accuracy, std : float
+        The mean over the splits, and the standard deviation.
+    dimension : int or None
+        The number of components that did best on the test images, which makes `accuracy`
+        optimistic. None for the default recogniser, which chooses nothing.
+    published : float or None
+        The paper's figure. None for the default recogniser.
     """
 
     data: str
@@ -55,32 +70,47 @@ def reproduce(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> list[Cell]:
-    """The paper's protocol on either set or both: 32x32 pixels, ten splits, the best dimension."""
+    """Run the paper's protocol: 32x32 pixels, ten random splits and the best dimension.
+
+    Parameters
+    ----------
+    orl, yale : path or (images, labels), optional
+        The faces, in any form that `evaluate` takes. Give either or both.
+    jobs : int, optional
+        Cores to use. By default all, up to 8.
+    progress : callable, optional
+        Is told (done, total) for each part of the work.
+
+    Returns
+    -------
+    list of Cell
+        The paper's four methods and the default recogniser, at each training size.
+    """
     given = {name: data for name, data in (("yale", yale), ("orl", orl)) if data is not None}
     if not given:
-        raise InputError("Give the faces to measure on, with --orl, --yale or both.")
-    planned = []
+        raise InputError("Give the faces to measure on, with `orl`, `yale` or both.")
+    options = Options(
+        (SIDE, SIDE), True, by_dimension=True, best_dimension=True, jobs=jobs, progress=progress
+    )
+    cells = []
     for name, source in given.items():
-        data = DataSet(source, (SIDE, SIDE), cropped=True, jobs=jobs)
-        if unreadable := next((sample.error for sample in data.samples if sample.error), None):
-            raise InputError(unreadable)
-        for train in TRAIN:
+        data, protocols = Design(TRAIN, SPLITS).protocols(source, options.size)
+        default = run_study(data, parse_entries(DEFAULT_METHOD), protocols, options).results
+        if default[0].unreadable:
+            raise InputError(default[0].unreadable[0])
+        for train, protocol in zip(TRAIN, protocols, strict=True):
             images = int(np.minimum(np.bincount(data.people), train).sum())
             counts = {"pca": images - 1, "kpca": images - 1, "2dpca": SIDE, "k2dpca": SIDE}
-            methods = [parse_method(f"{m}:n_components={count}") for m, count in counts.items()]
-            planned += [(name, data, t) for t in plan(data, methods, [train], None, True)]
-        default = plan(data, [parse_method(DEFAULT_METHOD)], TRAIN, None, False)
-        planned += [(name, data, trial) for trial in default]
-    outcomes = run([trial for _, _, trial in planned], SPLITS, jobs, progress)
-    cells = []
-    for (name, data, trial), splits in zip(planned, outcomes, strict=True):
-        result = summarise(data, trial, splits, best_dimension=True)
-        method, best = result.method.partition(":")[0], result.best_dimension
-        if best is None:
-            cells.append(Cell(name, method, result.train, result.accuracy, result.std, None, None))
-        else:
-            published = round(PUBLISHED[name][method][TRAIN.index(result.train)] / 100, 4)
-            cells.append(
-                Cell(name, method, result.train, best.accuracy, best.std, best.dimension, published)
-            )
+            entries = parse_entries({m: f"{m}:n_components={n}" for m, n in counts.items()})
+            cells += [_cell(name, r) for r in run_study(data, entries, [protocol], options).results]
+        cells += [_cell(name, result) for result in default]
     return cells
+
+
+def _cell(name: str, result: Result) -> Cell:
+    assert result.train is not None
+    method, train, best = result.label, result.train, result.best_dimension
+    if best is None:
+        return Cell(name, method, train, result.accuracy, result.std, None, None)
+    published = round(PUBLISHED[name][method][TRAIN.index(train)] / 100, 4)
+    return Cell(name, method, train, best.accuracy, best.std, best.dimension, published)

@@ -4,35 +4,55 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from subface.estimators.elastic_graph import ElasticGraph
 from subface.evaluation.arrays import Array
-from subface.evaluation.protocol import TrainingSet, Trial, split
+from subface.evaluation.extraction import Extracted
+from subface.evaluation.fitting import TrainingSet
+from subface.evaluation.running import Study
+from subface.evaluation.splits import Split
+from subface.faces.method import Rows
+from subface.files.pixels import eight_bit
 from subface.recognizer.baselines import NearestNeighbour
 
+# With the mean face or the test image, these fill a row of eight.
 SHOWN = 7
+# Enlarges a face until the nodes of its graph lie apart.
+_GRAPH_ZOOM = 4
 
 
 @dataclass(frozen=True)
 class Strip:
-    """A titled row of (caption, image)."""
+    """A titled row of (caption, image). `kind` names its file."""
 
+    kind: str
     title: str
     images: list[tuple[str, Array]]
 
 
-def learned(trial: Trial) -> list[Strip]:
-    """Pictures of the fit to split 0; none for a method that has no estimator."""
-    training, test = split(trial.people, trial.train, 0)
-    enrolled = TrainingSet(trial, training)
-    matcher = trial.method.fit(enrolled)
-    if not isinstance(matcher, NearestNeighbour):
+def pictures_of(study: Study) -> list[tuple[str, list[Strip]]]:
+    """The label and the pictures of each method that has any, on the first protocol."""
+    found = []
+    for summary in study.columns[0]:
+        trial = summary.trial
+        chosen, split = trial.candidates[summary.first_choice], trial.protocol.split(0)
+        if trial.protocol.pairs is None and (strips := learned(chosen, trial.people, split)):
+            found.append((trial.label, strips))
+    return found
+
+
+def learned(extracted: Extracted, people: Rows, split: Split) -> list[Strip]:
+    """Pictures of the fit to one split; none for a method that has no transformer."""
+    enrolled = TrainingSet(extracted, people, split.training)
+    probes = extracted.templates[split.test[extracted.found[split.test]]]
+    matcher = enrolled.fit()
+    if not isinstance(matcher, NearestNeighbour) or not len(probes):
         return []
-    probes = trial.extracted.templates[test[trial.extracted.found[test]]]
     if isinstance(matcher.estimator, ElasticGraph):
         faces = matcher.method.images(probes[:: -(-len(probes) // (SHOWN + 1))])
-        return [Strip("Graphs matched to test images", _graphs(matcher.estimator, faces))]
-    return _subspace(matcher, enrolled.sample(None)[0], probes[:1])
+        return [Strip("graphs", "Graphs matched to test images", _graphs(matcher.estimator, faces))]
+    return _subspace(matcher, enrolled.templates, probes[:1])
 
 
 def _subspace(matcher: NearestNeighbour, templates: Array, probe: Array) -> list[Strip]:
@@ -40,7 +60,7 @@ def _subspace(matcher: NearestNeighbour, templates: Array, probe: Array) -> list
     images = matcher.method.images(templates).astype(np.float64)
     mean = images.mean(axis=0)
     known, wanted = matcher.components(templates), matcher.components(probe)[0]
-    if known.shape[1] not in (1, len(mean)):
+    if known.shape[1] not in (1, len(mean)) or matcher.method.aligns:
         return []
     wanted = wanted - known.mean(axis=0)
     scores = (known - known.mean(axis=0)).reshape(-1, known.shape[2])
@@ -60,10 +80,12 @@ def _subspace(matcher: NearestNeighbour, templates: Array, probe: Array) -> list
     rebuilt = [mean + (wanted[:, :c] @ patterns(c)).reshape(mean.shape) for c in counts]
     return [
         Strip(
+            "basis",
             "Mean face and basis images",
             [("mean", mean), *((str(j), image) for j, image in enumerate(basis, 1))],
         ),
         Strip(
+            "rebuilt",
             "A test image rebuilt from its first components",
             [
                 ("test", matcher.method.images(probe)[0]),
@@ -74,14 +96,18 @@ def _subspace(matcher: NearestNeighbour, templates: Array, probe: Array) -> list
 
 
 def _graphs(model: ElasticGraph, faces: Array) -> list[tuple[str, Array]]:
-    zoom = 4
     pictures = []
     for face, nodes in zip(faces, model.match(faces), strict=True):
-        grey = cv2.resize(face.astype(np.uint8), None, fx=zoom, fy=zoom)
+        grey = cv2.resize(eight_bit(face, stretch=True), None, fx=_GRAPH_ZOOM, fy=_GRAPH_ZOOM)
         picture = np.dstack([grey] * 3)
-        points = np.rint((nodes + 0.5) * zoom).astype(np.int32)
+        points = np.rint((nodes + 0.5) * _GRAPH_ZOOM).astype(np.int32)
         cv2.polylines(picture, list(points[model.edges_]), False, (90, 220, 255), 1, cv2.LINE_AA)
         for point in points.tolist():
             cv2.circle(picture, point, 4, (255, 170, 40), cv2.FILLED, cv2.LINE_AA)
         pictures.append(("", picture))
     return pictures
+
+
+def to_look_at(pixels: Array) -> Image.Image:
+    """A picture of any scale, in eight bits."""
+    return Image.fromarray(eight_bit(pixels, stretch=True))

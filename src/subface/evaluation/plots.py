@@ -1,24 +1,77 @@
-"""The report's curves, each as an SVG file."""
+"""Charts of results."""
 
 import io
-from collections.abc import Callable, Iterator, Sequence
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from scipy.special import ndtr, ndtri
 
 from subface.evaluation.results import Result
+from subface.files.names import printable
 
 # Paul Tol's colour-blind-safe hues. Dashes keep the lines apart in print.
 _COLOURS = (
     "#0077BB", "#EE7733", "#009988", "#CC3311", "#332288", "#EE3377",
     "#999933", "#33BBEE", "#882255", "#117733", "#555555",
 )  # fmt: skip
-_DASHES = ((), (5, 2), (1.5, 1.5))
+_DASHES = ((), (5, 2), (1.5, 1.5), (5, 1.5, 1.5, 1.5))
 _DET_TICKS = (0.1, 1, 5, 20, 50)
+_RANKS_SHOWN = 20
+# In inches: about one column of a journal, and one line of its legend.
+_WIDTH, _HEIGHT, _LINE = 4.0, 2.7, 0.17
+# The letters that fit beside a legend's line at that width, and under a tick.
+_LEGEND_LETTERS, _TICK_LETTERS = 50, 12
+_STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.edgecolor": "#888888",
+    "svg.hashsalt": "subface",
+    "text.parse_math": False,
+    "text.usetex": False,
+    # Publishers refuse Type 3 fonts, which are Matplotlib's default.
+    "pdf.fonttype": 42,
+}
+# Without a date, equal results give equal files.
+_METADATA: dict[str, Any] = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A line for each of the `labels`, on the protocol that `title` names, if on one alone."""
+
+    kind: str
+    title: str
+    labels: list[str]
+    draw: Callable[[Axes], None]
+
+    def rendered(self, *formats: str, legend: bool) -> list[bytes]:
+        """The chart as "svg", "pdf" or "png". With `legend` it also has a title, to stand alone."""
+        labels = [textwrap.fill(printable(label), _LEGEND_LETTERS) for label in self.labels]
+        lines = sum(label.count("\n") + 1 for label in labels) if legend else 0
+        with rc_context(_STYLE):
+            figure = Figure(figsize=(_WIDTH, _HEIGHT + lines * _LINE), layout="constrained")
+            axes = figure.subplots()
+            axes.spines[["top", "right"]].set_visible(False)
+            axes.grid(color="#e6e6e6")
+            self.draw(axes)
+            if legend:
+                axes.set_title(textwrap.fill(printable(self.title), _LEGEND_LETTERS), fontsize=9)
+                keys = [Line2D([], [], **_line(index)) for index in range(len(labels))]
+                # Matplotlib would leave out a label that starts with an underscore.
+                names = [f" {label}" if label.startswith("_") else label for label in labels]
+                figure.legend(keys, names, loc="outside lower left", frameon=False, fontsize=8)
+            files = [io.BytesIO() for _ in formats]
+            for file, kind in zip(files, formats, strict=True):
+                figure.savefig(file, format=kind, dpi=300, metadata=_METADATA.get(kind))
+        return [file.getvalue() for file in files]
 
 
 def line_style(index: int) -> tuple[str, tuple[float, ...]]:
@@ -26,32 +79,50 @@ def line_style(index: int) -> tuple[str, tuple[float, ...]]:
     return _COLOURS[index % len(_COLOURS)], _DASHES[index % len(_DASHES)]
 
 
-def curves(results: Sequence[Result]) -> Iterator[tuple[str, bytes]]:
-    """The name and picture of each plot, for one result per method."""
-    for name, draw in {"dimension": _dimension, "cmc": _cmc, "roc": _roc, "det": _det}.items():
-        if name != "dimension" or any(result.accuracy_by_dimension for result in results):
-            yield name, _svg(draw, results)
+def curves(column: Sequence[Result]) -> list[Chart]:
+    """The charts of one protocol, for which there is anything to draw."""
+    kinds = {"dimension": _dimension, "cmc": _cmc, "roc": _roc, "det": _det}
+    if not any(result.accuracy_by_dimension for result in column):
+        del kinds["dimension"]
+    if not column[0].cmc:
+        del kinds["cmc"]
+    title, labels = column[0].protocol, [result.label for result in column]
+    return [Chart(kind, title, labels, partial(f, results=column)) for kind, f in kinds.items()]
 
 
-def _svg(draw: Callable[[Axes, Sequence[Result]], None], results: Sequence[Result]) -> bytes:
-    with rc_context({"font.size": 9, "axes.edgecolor": "#888888", "svg.hashsalt": "subface"}):
-        figure = Figure(figsize=(4.4, 3.1), layout="constrained")
-        axes = figure.subplots()
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(color="#e6e6e6")
-        draw(axes, results)
-        file = io.BytesIO()
-        figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
-    return file.getvalue()
+def overview(columns: Sequence[Sequence[Result]]) -> Chart:
+    """Every accuracy, with its confidence interval."""
+    labels = [result.label for result in columns[0]]
+    return Chart("accuracy", "", labels, partial(_accuracy, columns=columns))
+
+
+def _line(index: int) -> dict[str, Any]:
+    colour, dashes = line_style(index)
+    return {"color": colour, "dashes": dashes, "linewidth": 1.6}
+
+
+def _accuracy(axes: Axes, columns: Sequence[Sequence[Result]]) -> None:
+    rows, places = list(zip(*columns, strict=True)), np.arange(len(columns))
+    for index, row in enumerate(rows):
+        # Side by side, so that the intervals do not hide each other.
+        across = places + 0.4 * ((index + 0.5) / len(rows) - 0.5)
+        axes.plot(across, [100 * r.accuracy for r in row], marker="o", markersize=3, **_line(index))
+        low, high = 100 * np.array([result.interval for result in row]).T
+        axes.vlines(across, low, high, color=line_style(index)[0], linewidth=0.8)
+    sizes = columns[0][0].train is not None
+    names = [str(c[0].train) if sizes else printable(c[0].protocol) for c in columns]
+    wrapped = [textwrap.fill(name, _TICK_LETTERS, max_lines=3, placeholder="...") for name in names]
+    axes.set_xticks(places, wrapped, fontsize=9 if sizes else 7)
+    axes.set(xlabel="Training images per person" if sizes else "", ylabel="Accuracy (%)")
+    axes.set_xlim(-0.5, len(columns) - 0.5)
 
 
 def _lines(axes: Axes, lines: Sequence[tuple[Sequence[float] | None, Sequence[float]]]) -> None:
     """Draw (x, y) in percent; without x, against 1, 2, 3 and so on."""
     for index, (x, y) in enumerate(lines):
-        colour, dashes = line_style(index)
         across = np.arange(1, len(y) + 1) if x is None else 100 * np.array(x)
         marker = "o" if len(y) == 1 else None
-        axes.plot(across, 100 * np.array(y), color=colour, dashes=dashes, marker=marker, lw=1.6)
+        axes.plot(across, 100 * np.array(y), marker=marker, **_line(index))
 
 
 def _log_x(axes: Axes) -> None:
@@ -69,7 +140,7 @@ def _dimension(axes: Axes, results: Sequence[Result]) -> None:
 
 
 def _cmc(axes: Axes, results: Sequence[Result]) -> None:
-    _lines(axes, [(None, result.cmc[:20]) for result in results])
+    _lines(axes, [(None, result.cmc[:_RANKS_SHOWN]) for result in results])
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="Rank", ylabel="Right person within rank (%)", xlim=(1, None))
 

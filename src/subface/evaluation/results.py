@@ -1,17 +1,23 @@
-"""What `evaluate` returns: the measures of one method and training size over all splits."""
+"""What `evaluate` returns. Every rate runs from 0 to 1."""
 
 from dataclasses import dataclass, field
-
-import numpy as np
-
-from subface.evaluation.dataset import DataSet
-from subface.evaluation.metrics import FALSE_MATCH_RATES
-from subface.evaluation.protocol import Outcome, Trial, split
 
 
 @dataclass(frozen=True)
 class OpenSet:
-    """Shares named at the method's own threshold for `false_alarms`, half the people enrolled."""
+    """How a method does at its own threshold, with half of the people enrolled.
+
+    For a pair list the two shares are of the pairs of one person and of two that it accepts.
+
+    Attributes
+    ----------
+    false_alarms : float
+        The share of strangers that the threshold was asked to allow.
+    known_named_rightly : float
+        The share of enrolled people's test images that got the right name.
+    strangers_named : float
+        The share of the other people's test images that got a name.
+    """
 
     false_alarms: float
     known_named_rightly: float
@@ -20,7 +26,17 @@ class OpenSet:
 
 @dataclass(frozen=True)
 class BestDimension:
-    """The dimension with the best mean accuracy. It is chosen on the test images: optimistic."""
+    """The peak of the curve of accuracy against dimension.
+
+    Attributes
+    ----------
+    dimension : int
+        The number of components.
+    accuracy, std : float
+        The mean accuracy there, and its standard deviation over the splits.
+    optimistic : bool
+        Always true, since the dimension is chosen on the test images.
+    """
 
     dimension: int
     accuracy: float
@@ -30,7 +46,17 @@ class BestDimension:
 
 @dataclass(frozen=True)
 class Times:
-    """Seconds per fit, per template made and per test image matched."""
+    """Elapsed seconds. Reading, detection and alignment are not counted.
+
+    Attributes
+    ----------
+    fit : float
+        For one split, with any choice among settings.
+    template : float
+        To turn one face into its template.
+    match : float
+        To search for one test image, or to score one pair.
+    """
 
     fit: float
     template: float
@@ -38,70 +64,155 @@ class Times:
 
 
 @dataclass(frozen=True)
+class Difference:
+    """A paired comparison with another method on the same splits.
+
+    Attributes
+    ----------
+    other : str
+        The other method's label.
+    gain : float
+        This method's accuracy minus the other's.
+    interval : (float, float)
+        The 95% confidence interval of `gain`.
+    p_value : float
+        From a two-sided paired t-test, with a jackknife over the people or a pair list's folds.
+    adjusted_p_value : float
+        The same after Holm's adjustment for all pairs of methods on these splits.
+    """
+
+    other: str
+    gain: float
+    interval: tuple[float, float]
+    p_value: float
+    adjusted_p_value: float
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """What a method made of one test image in one split.
+
+    Attributes
+    ----------
+    split : int
+        Counts from 0, and is the seed of a random split.
+    image : str
+        The path within the data set, or "image 7" for the seventh of an array.
+    person : str
+        Who it shows.
+    predicted : str or None
+        The best match. None if no face was found.
+    rank : int or None
+        Where the right person came, from 1. None if they were not ranked.
+    score : float or None
+        The score of the best match.
+    """
+
+    split: int
+    image: str
+    person: str
+    predicted: str | None
+    rank: int | None
+    score: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class PairPrediction:
+    """What a method made of one pair of a pair list.
+
+    Attributes
+    ----------
+    fold : str
+        As the list names it.
+    first, second : str
+        The paths within the data set.
+    same : bool
+        Whether the two show one person.
+    predicted : bool or None
+        Whether the method says so. None if a face was not found.
+    score : float or None
+        The pair's score.
+    """
+
+    fold: str
+    first: str
+    second: str
+    same: bool
+    predicted: bool | None
+    score: float | None
+
+
+@dataclass(frozen=True)
 class Result:
-    """Means over the splits. Rates run from 0 to 1; docs/evaluation.md explains each field."""
+    """The measures of one method on one protocol, as means over its splits.
+
+    Attributes
+    ----------
+    method : str
+        The method's name and settings, or the estimator as scikit-learn prints it.
+    label : str
+        What tables and figures call it: the caller's label, or else `method`.
+    protocol : str
+        The training size, as in "2 per person", or the test set, the splitter or the pair list.
+    train : int or None
+        The training images per person, for random splits.
+    accuracy : float
+        Rank-1 accuracy, or the share of pairs that were judged rightly.
+    std : float
+        Its population standard deviation over the splits.
+    interval : (float, float)
+        Its 95% confidence interval, after Korn and Graubard.
+    equal_error_rate : float
+        Where false matches and missed matches are equally common.
+    open_set : OpenSet or None
+        None if it was not asked for, or if the method has no threshold for these data.
+    best_dimension : BestDimension or None
+        Only if it was asked for and the method's components have an order.
+    failed_detections : int
+        How many images gave no face, those that could not be read included.
+    duplicates : float
+        Test images per split that have exactly the pixels of a training image.
+    seconds : Times
+    differences : tuple of Difference
+        One for each other method.
+    chosen : tuple of str
+        The settings that each split's training images chose; empty if there was no choice.
+    no_face : tuple of str
+        The images that were read and gave no face.
+    unreadable : tuple of str
+        Why each of the others could not be read.
+    accuracies : tuple of float
+        The accuracy on each split.
+    cmc : tuple of float
+        The share of test images whose person is within rank 1, 2, ... 50; empty for pairs.
+    false_match_rates, true_match_rates : tuple of float
+        The ROC curve, over the pair list or over all pairs of a test image and a person.
+    accuracy_by_dimension : tuple of float
+        The accuracy on the first 1, 2, ... components; for a report, figures or `best_dimension`.
+    predictions : tuple of Prediction or of PairPrediction
+        Empty unless `predictions` was asked for.
+    """
 
     method: str
-    train: int
+    label: str
+    protocol: str
+    train: int | None
     accuracy: float
     std: float
+    interval: tuple[float, float]
     equal_error_rate: float
     open_set: OpenSet | None
     best_dimension: BestDimension | None
     failed_detections: int
     duplicates: float
     seconds: Times = field(compare=False)
+    differences: tuple[Difference, ...] = field(repr=False, compare=False)
+    chosen: tuple[str, ...] = field(repr=False)
+    no_face: tuple[str, ...] = field(repr=False)
     unreadable: tuple[str, ...] = field(repr=False)
     accuracies: tuple[float, ...] = field(repr=False)
     cmc: tuple[float, ...] = field(repr=False)
     false_match_rates: tuple[float, ...] = field(repr=False)
     true_match_rates: tuple[float, ...] = field(repr=False)
     accuracy_by_dimension: tuple[float, ...] = field(repr=False)
-
-
-def summarise(data: DataSet, trial: Trial, outcomes: list[Outcome], best_dimension: bool) -> Result:
-    """Average the outcomes of splits 0, 1, 2 and so on."""
-
-    def mean(measure: str) -> list[float]:
-        values = np.mean([getattr(outcome, measure) for outcome in outcomes], axis=0)
-        return np.atleast_1d(values).tolist()  # type: ignore[no-any-return]
-
-    accuracies = [float(outcome.cmc[0]) for outcome in outcomes]
-    # Duplicate images lower the rank, so a split may have a component or two fewer than another.
-    shared = min(len(outcome.by_dimension) for outcome in outcomes)
-    curves = np.array([outcome.by_dimension[:shared] for outcome in outcomes])
-    best = None
-    if best_dimension and shared:
-        index = int(curves.mean(axis=0).argmax())
-        best = BestDimension(
-            index + 1, float(curves[:, index].mean()), float(curves[:, index].std())
-        )
-    rates = [outcome.open_set for outcome in outcomes if outcome.open_set]
-    open_set = None
-    if rates and trial.false_alarms is not None:
-        open_set = OpenSet(trial.false_alarms, *np.mean(rates, axis=0).tolist())
-    return Result(
-        method=trial.method.spec,
-        train=trial.train,
-        accuracy=float(np.mean(accuracies)),
-        std=float(np.std(accuracies)),
-        equal_error_rate=mean("equal_error_rate")[0],
-        open_set=open_set,
-        best_dimension=best,
-        failed_detections=int((~trial.extracted.found).sum()),
-        duplicates=float(np.mean([_leaks(data, trial.train, s) for s in range(len(outcomes))])),
-        seconds=Times(mean("fit_seconds")[0], trial.extracted.seconds, mean("match_seconds")[0]),
-        unreadable=tuple(sample.error for sample in data.samples if sample.error),
-        accuracies=tuple(accuracies),
-        cmc=tuple(mean("cmc")),
-        false_match_rates=tuple(FALSE_MATCH_RATES.tolist()),
-        true_match_rates=tuple(mean("true_match_rates")),
-        accuracy_by_dimension=tuple(curves.mean(axis=0).tolist()),
-    )
-
-
-def _leaks(data: DataSet, train: int, seed: int) -> int:
-    """How many test images of a split have the very pixels of a training image."""
-    training, test = split(data.people, train, seed)
-    seen = {data.samples[index].digest for index in training} - {None}
-    return sum(data.samples[index].digest in seen for index in test)
+    predictions: tuple[Prediction | PairPrediction, ...] = field(repr=False)

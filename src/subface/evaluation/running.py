@@ -1,87 +1,90 @@
-"""Planning trials, and running their splits."""
+"""Measuring every method on every split of every protocol."""
 
-import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
-from threadpoolctl import ThreadpoolController
 
-from subface.errors import InputError, NotEnoughDataError
+from subface.errors import InputError
 from subface.evaluation.dataset import DataSet
-from subface.evaluation.protocol import Outcome, Trial, run_split
-from subface.faces.method import Method
-from subface.parallel import Progress, job_count
-from subface.recognizer.baselines import Baseline
-
-# Below this many seconds a split is mostly Python, and threads would only queue for the GIL.
-_WORTH_A_THREAD = 0.05
-# Below this many numbers in all templates, BLAS's own threads cost more than they save.
-_WORTH_BLAS = 2_000_000
-
-
-def plan(
-    data: DataSet,
-    methods: Sequence[Method],
-    sizes: Sequence[int],
-    false_alarms: float | None,
-    by_dimension: bool,
-) -> list[Trial]:
-    """A trial for each method and training size. Each method's templates are made once."""
-    most = np.bincount(data.people).max()
-    if max(sizes) >= most:
-        raise NotEnoughDataError(
-            f"Training on {max(sizes)} per person leaves nothing to test: nobody in {data.title} "
-            f"has more than {most}. Lower --train or add images."
-        )
-    trials = []
-    for method in methods:
-        if isinstance(method, Baseline) and method.size is None and not method.aligns:
-            method = replace(method, size=data.size)
-        extracted = data.extract(method)
-        trials += [
-            Trial(method, extracted, data.people, int(size), false_alarms, by_dimension)
-            for size in sizes
-        ]
-    return trials
+from subface.evaluation.entries import Entry
+from subface.evaluation.extraction import extract
+from subface.evaluation.identification import identify_split
+from subface.evaluation.options import Options
+from subface.evaluation.results import Result
+from subface.evaluation.splits import Protocol
+from subface.evaluation.summary import Summary, summarise, with_differences
+from subface.evaluation.trials import Outcome, Trial
+from subface.evaluation.verification import verify_split
+from subface.parallel import ordered_map
 
 
-def run(
-    trials: Sequence[Trial], splits: int, jobs: int | None, progress: Progress | None
-) -> list[list[Outcome]]:
-    """Each trial's outcomes, in the order of the splits."""
-    outcomes: list[list[Outcome]] = [[] for _ in trials]
-    for done, (index, outcome) in enumerate(_run_all(trials, splits, jobs), 1):
-        outcomes[index].append(outcome)
-        if progress:
-            progress(done, len(trials) * splits)
-    return outcomes
+@dataclass(frozen=True)
+class Study:
+    """A finished comparison: for each protocol a column, with a summary for each method."""
+
+    data: DataSet
+    options: Options
+    columns: list[list[Summary]]
+
+    @property
+    def results(self) -> list[Result]:
+        """Method by method, and within each protocol by protocol."""
+        return [summary.result for row in zip(*self.columns, strict=True) for summary in row]
 
 
-def _run_all(
-    trials: Sequence[Trial], splits: int, jobs: int | None
-) -> Iterator[tuple[int, Outcome]]:
-    threads = ThreadpoolController()
-    # The first splits run here: they show at once what cannot work, and what is worth sharing out.
-    quick: list[int] = []
-    slow: list[int] = []
-    for index, trial in enumerate(trials):
-        start = time.perf_counter()
-        try:
-            with threads.limit(limits=jobs if trial.extracted.templates.size > _WORTH_BLAS else 1):
-                outcome = run_split(trial, 0)
-        except InputError as error:
-            error.args = (f"{trial.method.spec}, trained on {trial.train} per person: {error}",)
-            raise
-        (quick if time.perf_counter() - start < _WORTH_A_THREAD else slow).append(index)
-        yield index, outcome
-    # A caller's `parallel_config`, such as a Dask cluster's, says how many workers there are.
-    offered = effective_n_jobs(None) if jobs is None else 1
-    for indices, workers in ((quick, offered), (slow, max(offered, job_count(jobs)))):
-        tasks = [(index, seed) for index in indices for seed in range(1, splits)]
-        # Whole splits share the cores better than BLAS shares out their products.
-        with threads.limit(limits=1):
-            pool = Parallel(workers if tasks else 1, prefer="threads", return_as="generator")
-            done = pool(delayed(run_split)(trials[index], seed) for index, seed in tasks)
-            yield from zip((index for index, _ in tasks), done, strict=True)
+def run_study(
+    data: DataSet, entries: Sequence[Entry], protocols: Sequence[Protocol], options: Options
+) -> Study:
+    """Read the images once, and then run the splits side by side."""
+    images = np.unique(np.concatenate([protocol.images for protocol in protocols]))
+    methods = [method for entry in entries for method in entry.candidates]
+    extraction = extract(data, methods, images, options)
+    extracted = iter(extraction.extracted)
+    candidates = [tuple(islice(extracted, len(entry.candidates))) for entry in entries]
+    # A trial may be sent to another machine, which could not call back.
+    portable = replace(options, progress=None)
+    trials = [
+        Trial(entry.label, entry.spec, own, data.people, protocol, portable)
+        for protocol in protocols
+        for entry, own in zip(entries, candidates, strict=True)
+    ]
+    # Every first split runs before any second, so that what cannot work is refused at once.
+    tasks = [(trial, 0) for trial in trials]
+    tasks += [(trial, number) for trial in trials for number in range(1, trial.protocol.count)]
+    outcomes = _run_all(tasks, options)
+    firsts = list(islice(outcomes, len(trials)))
+    summaries = [
+        summarise(data, extraction, trial, [first, *islice(outcomes, trial.protocol.count - 1)])
+        for trial, first in zip(trials, firsts, strict=True)
+    ]
+    next(outcomes, None)  # lets the workers end
+    starts = range(0, len(trials), len(entries))
+    columns = [with_differences(summaries[start : start + len(entries)]) for start in starts]
+    return Study(data, options, columns)
+
+
+def _run_all(tasks: Sequence[tuple[Trial, int]], options: Options) -> Iterator[Outcome]:
+    # Inside a caller's `parallel_config`, such as a Dask cluster's, joblib has workers to offer.
+    if options.jobs is None and effective_n_jobs(None) > 1:
+        outcomes = Parallel(return_as="generator")(delayed(_run)(task) for task in tasks)
+    else:
+        outcomes = ordered_map(_run, tasks, total=len(tasks), jobs=options.jobs)
+    for done, outcome in enumerate(outcomes, 1):
+        if options.progress:
+            options.progress(done, len(tasks))
+        yield outcome
+
+
+def _run(task: tuple[Trial, int]) -> Outcome:
+    trial, number = task
+    protocol = trial.protocol
+    measure = identify_split if protocol.pairs is None else verify_split
+    try:
+        return measure(trial, protocol.split(number))
+    except InputError as error:
+        on = f"trained on {protocol.name}" if protocol.train else f"tested on {protocol.name}"
+        error.args = (f"{trial.label}, {on}: {error}",)
+        raise

@@ -213,6 +213,12 @@ class NearestNeighbour:
         scores = self._scores(self._normalise(self._features(templates)))
         return scores[:, int(np.flatnonzero(self._rows == row)[0])]
 
+    def paired_scores(self, first: Templates, second: Templates) -> Scores:
+        """The score of each of n templates with its partner, whoever is enrolled, shape (n,)."""
+        one, other = (self._normalise(self._features(side)) for side in (first, second))
+        scores: Scores = 1 - np.square(one - other).sum(axis=1) / 2
+        return scores
+
     def _features(self, templates: Templates) -> Features:
         return _dense(self.estimator.transform(self._fitted.shaped(self.method.images(templates))))
 

@@ -22,22 +22,33 @@ class Recipe:
     """
 
     estimator: str
+    title: str
     distance: Distance = "euclidean"
     two_dimensional: bool = False
     ordered: bool = True
 
 
 BASELINES = {
-    "pca": Recipe("PCA"),
-    "kpca": Recipe("KernelPCA"),
-    "2dpca": Recipe("TwoDPCA", two_dimensional=True),
-    "k2dpca": Recipe("KernelTwoDPCA", two_dimensional=True),
-    "lda": Recipe("LDA"),
-    "klda": Recipe("KernelLDA"),
-    "2dlda": Recipe("TwoDLDA", two_dimensional=True),
-    "k2dlda": Recipe("KernelTwoDLDA", two_dimensional=True),
-    "ica": Recipe("ICA", "cosine", ordered=False),
-    "ebgm": Recipe("ElasticGraph", "cosine", two_dimensional=True, ordered=False),
+    "pca": Recipe("PCA", "principal component analysis (eigenfaces)"),
+    "kpca": Recipe("KernelPCA", "kernel principal component analysis"),
+    "2dpca": Recipe(
+        "TwoDPCA", "two-dimensional PCA, on the rows of each image", two_dimensional=True
+    ),
+    "k2dpca": Recipe("KernelTwoDPCA", "kernel two-dimensional PCA", two_dimensional=True),
+    "lda": Recipe("LDA", "linear discriminant analysis (Fisherfaces)"),
+    "klda": Recipe("KernelLDA", "kernel discriminant analysis"),
+    "2dlda": Recipe(
+        "TwoDLDA", "two-dimensional LDA, on the rows of each image", two_dimensional=True
+    ),
+    "k2dlda": Recipe("KernelTwoDLDA", "kernel two-dimensional LDA", two_dimensional=True),
+    "ica": Recipe("ICA", "independent component analysis", "cosine", ordered=False),
+    "ebgm": Recipe(
+        "ElasticGraph",
+        "elastic bunch graph matching",
+        "cosine",
+        two_dimensional=True,
+        ordered=False,
+    ),
 }
 
 

@@ -1,0 +1,222 @@
+"""One pass over the images that gives every method's templates, and keeps nothing else."""
+
+import hashlib
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TypeGuard
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from subface.errors import InputError, PhotoError
+from subface.evaluation.arrays import Array, Size
+from subface.evaluation.dataset import DataSet
+from subface.evaluation.options import Options
+from subface.faces.face import Face
+from subface.faces.geometry import Pixels
+from subface.faces.method import Method, Rows, Templates
+from subface.faces.search import FaceSearch
+from subface.files.photos import Photo, acquire
+from subface.files.pixels import eight_bit, to_grey
+from subface.parallel import ordered_map
+from subface.recognizer import Recognizer
+from subface.recognizer.baselines import DEFAULT_SIZE, Baseline
+
+# Cropped photos larger than this are no longer the small crops of the literature.
+_MAX_NATIVE_PIXELS = 200 * 200
+# Enough faces to fill a network's batch. It is fixed, so that `jobs` cannot change any rounding.
+_BATCH = 16
+# ITU-R BT.601, as for photos, but without rounding the values of a data file.
+_BRIGHTNESS = np.array([0.299, 0.587, 0.114])
+_SAY_CROPPED = "If each image is a face already, say so with `cropped=True`."
+
+
+@dataclass(frozen=True)
+class Extracted:
+    """A method, its templates (n, d), which of them had a face (n,), and seconds per template."""
+
+    method: Method
+    templates: Templates
+    found: NDArray[np.bool_]
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """What the pass found.
+
+    `originals[i]` is the first image with the very pixels of image i. `errors` says why an image
+    could not be read.
+    """
+
+    extracted: list[Extracted]
+    originals: Rows
+    errors: dict[int, str]
+
+
+class DecodedImage:
+    """One image, decoded. A cropped one is resized to `options.size`."""
+
+    def __init__(self, source: Path | Array, options: Options) -> None:
+        cropped = options.cropped or not isinstance(source, Path)
+        self._search = FaceSearch(cropped, face="central")
+        self._photo: Photo | None = None
+        self._faces: dict[str, Face | None] = {}
+        if isinstance(source, Path):
+            self._photo = acquire(source) if cropped else self._search.read(source)
+            source = self._photo.pixels
+        self.digest = hashlib.sha256(np.ascontiguousarray(source).data).digest()
+        self.pixels = _resized(source, options.size) if cropped else source
+
+    def face(self, method: Method) -> Face | None:
+        """The central face, as this method's own detector finds it."""
+        key = method.finder.fingerprint
+        if key not in self._faces:
+            photo = self._photo
+            if photo is None or self._search.cropped:
+                # Data files often hold rows of unit length, which must be stretched.
+                photo = acquire(eight_bit(self.pixels, stretch=True))
+            faces = Recognizer(method.finder).find(photo, self._search)
+            # Aligning now keeps that shared work out of the time of the first method.
+            _ = [face.landmarks for face in faces]
+            self._faces[key] = next(iter(faces), None)
+        return self._faces[key]
+
+    def thumbnail(self, method: Method) -> Pixels:
+        """The face, to look at."""
+        face = None if self._search.cropped else self.face(method)
+        return face.crop if face else eight_bit(self.pixels, stretch=True)
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """Of each image read its digest and size; of each method the templates, by image."""
+
+    digests: dict[int, bytes]
+    sizes: set[Size]
+    errors: dict[int, str]
+    templates: list[dict[int, Templates]]
+    seconds: list[float]
+
+
+def extract(data: DataSet, methods: Sequence[Method], images: Rows, options: Options) -> Extraction:
+    """Templates of the chosen `images`. A row of zeros stands where there is none."""
+    options = replace(options, cropped=options.cropped or not data.has_files)
+    native = _native_size(data, images, options)
+    extraction, sizes = _extract_at(native, data, methods, images, options)
+    # Sizes are known only once all is read, and sets of small crops nearly always share one.
+    if options.size is None and len(sizes) > 1 and native != DEFAULT_SIZE:
+        return _extract_at(DEFAULT_SIZE, data, methods, images, options)[0]
+    return extraction
+
+
+def _native_size(data: DataSet, images: Rows, options: Options) -> Size:
+    """The size asked for, or else that of the first readable image if it is a small crop."""
+    if options.size is not None or not options.cropped:
+        return options.size or DEFAULT_SIZE
+    for index in images:
+        try:
+            height, width = DecodedImage(data.sources[index], options).pixels.shape[:2]
+        except PhotoError:
+            continue
+        return (width, height) if width * height <= _MAX_NATIVE_PIXELS else DEFAULT_SIZE
+    return DEFAULT_SIZE
+
+
+def _extract_at(
+    size: Size, data: DataSet, methods: Sequence[Method], images: Rows, options: Options
+) -> tuple[Extraction, set[Size]]:
+    sized = [replace(m, size=m.size or size) if _resizes(m) else m for m in methods]
+    distinct = list({method.fingerprint: method for method in sized}.values())
+    batches = [images[start : start + _BATCH] for start in range(0, len(images), _BATCH)]
+    count = len(data.sources)
+    templates: list[Templates | None] = [None] * len(distinct)
+    found, seconds = np.zeros((len(distinct), count), bool), np.zeros(len(distinct))
+    originals, first_seen = np.arange(count), dict[bytes, int]()
+    errors, sizes = dict[int, str](), set[Size]()
+    work = partial(_read_batch, data=data, methods=distinct, options=options)
+    # Reshaping arrays takes less time than handing them to threads.
+    plain = not data.has_files and all(map(_resizes, distinct))
+    done = ordered_map(work, batches, total=len(batches), jobs=1 if plain else options.jobs)
+    for number, batch in enumerate(done, 1):
+        for index, digest in batch.digests.items():
+            originals[index] = first_seen.setdefault(digest, index)
+        for which, made in enumerate(batch.templates):
+            if made:
+                templates[which] = _with_rows(templates[which], made, count)
+                found[which, list(made)] = True
+        errors |= batch.errors
+        sizes |= batch.sizes
+        seconds += batch.seconds
+        if options.progress and not plain:
+            options.progress(min(number * _BATCH, len(images)), len(images))
+    if len(errors) == len(images):
+        raise InputError(f"No image of {data.title} can be read. {next(iter(errors.values()))}")
+    shared = {}
+    for method, rows, has_face, spent in zip(distinct, templates, found, seconds, strict=True):
+        if rows is None:
+            remedy = "Check the images." if options.cropped else _SAY_CROPPED
+            raise InputError(f"{method.spec} found no face in {data.title}. {remedy}")
+        shared[method.fingerprint] = rows, has_face, float(spent / has_face.sum())
+    extracted = [Extracted(method, *shared[method.fingerprint]) for method in sized]
+    return Extraction(extracted, originals, errors), sizes
+
+
+def _with_rows(templates: Templates | None, made: dict[int, Templates], count: int) -> Templates:
+    rows = np.array(list(made.values()))
+    if templates is None:
+        templates = np.zeros((count, rows.shape[1]), rows.dtype)
+    # Training and test images from two files may differ in type.
+    templates = templates.astype(np.result_type(templates, rows), copy=False)
+    templates[list(made)] = rows
+    return templates
+
+
+def _read_batch(images: Rows, data: DataSet, methods: Sequence[Method], options: Options) -> _Batch:
+    batch = _Batch({}, set(), {}, [{} for _ in methods], [0.0] * len(methods))
+    faces: list[dict[int, Face]] = [{} for _ in methods]
+    for index in images.tolist():
+        try:
+            image = DecodedImage(data.sources[index], options)
+        except PhotoError as error:
+            batch.errors[index] = str(error)
+            continue
+        batch.digests[index] = image.digest
+        batch.sizes.add((image.pixels.shape[1], image.pixels.shape[0]))
+        for which, method in enumerate(methods):
+            if options.cropped and _resizes(method):
+                # Bypassing `Face` keeps the values of a data file exactly as they were saved.
+                start = time.perf_counter()
+                batch.templates[which][index] = _resized(_grey(image.pixels), method.size).ravel()
+                batch.seconds[which] += time.perf_counter() - start
+            elif face := image.face(method):
+                faces[which][index] = face
+    for which, (method, own) in enumerate(zip(methods, faces, strict=True)):
+        if own:
+            start = time.perf_counter()
+            vectors = Recognizer(method).embed(own.values()).astype(method.dtype)
+            batch.templates[which].update(zip(own, vectors, strict=True))
+            batch.seconds[which] += time.perf_counter() - start
+    return batch
+
+
+def _resizes(method: Method) -> TypeGuard[Baseline]:
+    """Whether the method takes a cropped face as it is, at the size of the set."""
+    return isinstance(method, Baseline) and not method.aligns
+
+
+def _grey(pixels: Array) -> Array:
+    if pixels.ndim == 2 or pixels.dtype == np.uint8:
+        return to_grey(pixels)
+    return np.asarray(pixels @ _BRIGHTNESS)
+
+
+def _resized(pixels: Array, size: Size | None) -> Array:
+    if size is None or size == pixels.shape[1::-1]:
+        return pixels
+    values = pixels if pixels.dtype == np.uint8 else pixels.astype(np.float64)
+    return cv2.resize(np.ascontiguousarray(values), size, interpolation=cv2.INTER_AREA)

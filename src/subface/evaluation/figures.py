@@ -1,0 +1,51 @@
+"""The report's charts and pictures as files of their own, for a paper."""
+
+import re
+from itertools import chain, count
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from subface.evaluation import plots
+from subface.evaluation.findings import by_protocol
+from subface.evaluation.pictures import Strip, pictures_of, to_look_at
+from subface.evaluation.running import Study
+
+# PDF for LaTeX, and PNG for word processors.
+_FORMATS = ("pdf", "png")
+# Each face of a strip is this high and this far from the next: 2 cm and 0.5 mm at 300 dpi.
+_FACE_HEIGHT, _GAP = 240, 6
+_LONGEST_NAME = 60
+
+
+def write_figures(folder: Path, study: Study) -> None:
+    """Write files such as `roc-2-per-person.pdf` and `basis-pca.png`."""
+    folder.mkdir(exist_ok=True)
+    columns, taken = by_protocol(study.results), set[str]()
+    for chart in [plots.overview(columns), *(c for col in columns for c in plots.curves(col))]:
+        stem = _new_stem(f"{chart.kind} {chart.title}", taken)
+        for suffix, content in zip(_FORMATS, chart.rendered(*_FORMATS, legend=True), strict=True):
+            (folder / f"{stem}.{suffix}").write_bytes(content)
+    for label, strips in pictures_of(study):
+        for strip in strips:
+            _joined(strip).save(folder / f"{_new_stem(f'{strip.kind} {label}', taken)}.png")
+
+
+def _new_stem(text: str, taken: set[str]) -> str:
+    """Only letters, digits and hyphens, which every file system and LaTeX accept."""
+    plain = "-".join(re.findall(r"[a-z0-9]+", text.lower()))[:_LONGEST_NAME].strip("-")
+    choices = chain([plain], (f"{plain}-{number}" for number in count(2)))
+    stem = next(choice for choice in choices if choice not in taken)
+    taken.add(stem)
+    return stem
+
+
+def _joined(strip: Strip) -> Image.Image:
+    parts = []
+    for _, pixels in strip.images:
+        image = to_look_at(pixels).convert("RGB")
+        size = max(1, round(image.width * _FACE_HEIGHT / image.height)), _FACE_HEIGHT
+        gap = np.full((_FACE_HEIGHT, _GAP, 3), 255, np.uint8)
+        parts += [np.asarray(image.resize(size, Image.Resampling.BICUBIC)), gap]
+    return Image.fromarray(np.hstack(parts[:-1]))

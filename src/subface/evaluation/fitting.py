@@ -1,0 +1,83 @@
+"""Fitting a method to training images, as a gallery would fit it to its people."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from subface.errors import InputError, NotEnoughDataError
+from subface.evaluation.extraction import Extracted
+from subface.faces.method import Matcher, Rows, Scores, Templates
+from subface.recognizer.baselines import Baseline
+from subface.recognizer.wrappers import fit_on_images
+
+
+class TrainingSet:
+    """`Enrolled` for the chosen images that have a face. `people[row]` is that row's person."""
+
+    def __init__(self, extracted: Extracted, people: Rows, images: Rows) -> None:
+        images = images[extracted.found[images]]
+        if not len(images):
+            raise NotEnoughDataError("No face was found in any training image. Train on more.")
+        images = images[np.argsort(people[images], kind="stable")]
+        self.method, self.templates = extracted.method, extracted.templates[images]
+        self.people, self.rows, self.counts = np.unique(
+            people[images], return_inverse=True, return_counts=True
+        )
+        self._starts = np.cumsum(self.counts) - self.counts
+
+    @property
+    def centroids(self) -> NDArray[np.float32]:
+        groups = np.split(self.templates, self._starts[1:])
+        return np.array([self.method.centroid(group) for group in groups], dtype=np.float32)
+
+    @property
+    def places(self) -> Rows:
+        """Each template's place among its person's, from 0."""
+        return np.asarray(np.arange(len(self.rows)) - self._starts[self.rows])
+
+    def sample(self, limit: int | None) -> tuple[Templates, Rows]:
+        if limit is None or len(self.rows) <= limit:
+            return self.templates, self.rows
+        chosen = np.flatnonzero(self.places < max(8, limit // len(self.people)))[:limit]
+        return self.templates[chosen], self.rows[chosen]
+
+    def fit(self) -> "Matcher | Classifier":
+        if isinstance(self.method, Baseline) and self.method.classifies:
+            return Classifier(self.method, self.templates, self.rows)
+        return self.method.fit(self)
+
+    def fit_part(self) -> "Matcher | Classifier":
+        """`fit`, with fewer components than were asked for if these images allow no more."""
+        if isinstance(self.method, Baseline) and not self.method.classifies:
+            return self.method.fit_part(self.templates, self.rows)
+        return self.fit()
+
+
+class Classifier:
+    """A scikit-learn classifier that ranks people as a `Matcher` does. It has no threshold."""
+
+    def __init__(self, method: Baseline, templates: Templates, rows: Rows) -> None:
+        self._method, self._people = method, int(rows.max()) + 1
+        self._fitted = fit_on_images(method.estimator, method.images(templates), rows)[0]
+        self.estimator = self._fitted.estimator
+
+    def search(self, templates: Templates, top: int) -> tuple[Rows, Scores]:
+        images = self._method.images(templates)
+        predicted = np.asarray(self.estimator.predict(self._fitted.shaped(images)))
+        if not np.isin(predicted, np.arange(self._people)).all():
+            raise InputError("The estimator's predictions are not people. Give a classifier.")
+        is_predicted = predicted[:, None] == np.arange(self._people)
+        scores = self._scores(self._fitted.shaped(images))
+        if scores.shape != is_predicted.shape:
+            scores = is_predicted.astype(np.float64)
+        # An SVM's scores may break a tie in its votes otherwise than `predict`, which counts.
+        best = np.argsort(-np.where(is_predicted, np.inf, scores), axis=1, kind="stable")[:, :top]
+        return best, np.take_along_axis(scores, best, axis=1)
+
+    def _scores(self, images: Any) -> Scores:
+        for name in ("decision_function", "predict_proba"):
+            if hasattr(self.estimator, name):
+                scores = np.asarray(getattr(self.estimator, name)(images), np.float64)
+                return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+        return np.empty(0)

@@ -1,0 +1,50 @@
+"""Plain words for a method's code, for readers who have not seen the manual."""
+
+from subface.evaluation.trials import Trial
+from subface.recognizer.baselines import Baseline
+from subface.recognizer.methods import DEFAULT_METHOD
+from subface.recognizer.recipes import BASELINES
+
+_TRAINED = {
+    DEFAULT_METHOD: "Gabor wavelets and kernel 2DPCA on the aligned face",
+    "sface": "The SFace neural network, on faces that the YuNet network finds",
+}
+_SETTINGS = {
+    "n_components": "the number of components, or below 1 the share of variance that they keep",
+    "kernel": "the kind of kernel",
+    "degree": "the degree of the polynomial kernel",
+    "gamma": "the kernel's scale",
+    "coef0": "the kernel's constant term",
+    "whiten": "whether each component is scaled to unit variance",
+    "regularization": "the ridge that is added to the within-person scatter",
+    "size": "width by height in pixels",
+    "distance": "the distance of the nearest neighbour",
+}
+
+
+def describe(trial: Trial) -> str:
+    """A sentence or two on what the method does."""
+    method, name = trial.candidates[0].method, _name(trial)
+    if not isinstance(method, Baseline):
+        return f"{_TRAINED.get(name, 'A recogniser')}, trained beforehand on other people."
+    methods = [c.method for c in trial.candidates if isinstance(c.method, Baseline)]
+    sizes = " or ".join(dict.fromkeys(f"{m.shape[1]}\u00d7{m.shape[0]}" for m in methods))
+    if method.classifies:
+        return f"A scikit-learn classifier, given {sizes} pixels."
+    title = BASELINES[name].title if name in BASELINES else "a scikit-learn transformer"
+    distances = " or ".join(dict.fromkeys(m.distance.replace("eu", "Eu") for m in methods))
+    last = "each pair's" if trial.protocol.pairs else "the nearest training image by"
+    text = f"{title[0].upper()}{title[1:]}, given {sizes} pixels; then {last} {distances} distance."
+    if len(methods) > 1:
+        text += " Of settings separated by |, one is chosen without the test images."
+    return text
+
+
+def settings_used(trials: list[Trial]) -> dict[str, str]:
+    """The meaning of each setting that these methods' codes hold."""
+    codes = " ".join(trial.spec for trial in trials)
+    return {name: meaning for name, meaning in _SETTINGS.items() if f"{name}=" in codes}
+
+
+def _name(trial: Trial) -> str:
+    return trial.spec.partition(":")[0].strip().lower()

@@ -1,0 +1,198 @@
+"""From the outcomes of a trial's splits to its result."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from subface.evaluation import metrics, uncertainty
+from subface.evaluation.dataset import DataSet
+from subface.evaluation.extraction import Extraction
+from subface.evaluation.results import (
+    BestDimension,
+    Difference,
+    OpenSet,
+    PairPrediction,
+    Prediction,
+    Result,
+    Times,
+)
+from subface.evaluation.trials import NO_ANSWER, Outcome, Trial
+from subface.evaluation.uncertainty import Tally
+from subface.faces.method import Scores
+
+# Further than anyone reads a list of candidates.
+MAX_RANK = 50
+# One row of the report.
+_CONFUSIONS = 3
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """A test image given to the wrong person, with the right one at `rank`."""
+
+    split: int
+    image: int
+    mistaken_for: int
+    rank: int
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A result, with what a paired test and the report need of its splits."""
+
+    trial: Trial
+    result: Result
+    tally: Tally
+    confusions: list[Confusion]
+    first_choice: int
+
+
+def summarise(
+    data: DataSet, extraction: Extraction, trial: Trial, outcomes: Sequence[Outcome]
+) -> Summary:
+    """The outcomes are those of splits 0, 1, 2 and so on. `with_differences` completes it."""
+    protocol, extracted = trial.protocol, trial.candidates[0]
+    accuracies = [float(outcome.right.mean()) for outcome in outcomes]
+    tally, roc = _tally(trial, outcomes), _roc(outcomes)
+    curves = _curves(outcomes)
+    missing = protocol.images[~extracted.found[protocol.images]].tolist()
+    ranks = min(MAX_RANK, len(data.names))
+    cmcs = [metrics.cumulative_matches(o.ranks, ranks) for o in outcomes if len(o.ranks)]
+    chosen = [trial.candidates[outcome.chosen] for outcome in outcomes]
+    result = Result(
+        method=trial.spec,
+        label=trial.label,
+        protocol=protocol.name,
+        train=protocol.train,
+        accuracy=float(np.mean(accuracies)),
+        std=float(np.std(accuracies)),
+        interval=uncertainty.interval(tally),
+        equal_error_rate=roc.equal_error_rate,
+        open_set=_open_set(trial, outcomes),
+        best_dimension=_peak(curves) if trial.options.best_dimension and curves.size else None,
+        failed_detections=len(missing),
+        duplicates=_duplicates(extraction, trial),
+        seconds=Times(
+            float(np.mean([outcome.fit_seconds for outcome in outcomes])),
+            float(np.mean([candidate.seconds for candidate in chosen])),
+            float(np.mean([outcome.match_seconds for outcome in outcomes])),
+        ),
+        differences=(),
+        chosen=tuple(c.method.spec for c in chosen) if len(trial.candidates) > 1 else (),
+        no_face=tuple(data.captions[i] for i in missing if i not in extraction.errors),
+        unreadable=tuple(extraction.errors[i] for i in missing if i in extraction.errors),
+        accuracies=tuple(accuracies),
+        cmc=tuple(np.mean(cmcs, axis=0).tolist()) if cmcs else (),
+        false_match_rates=tuple(metrics.FALSE_MATCH_RATES.tolist()),
+        true_match_rates=tuple(roc.true_match_rates.tolist()),
+        accuracy_by_dimension=tuple(curves.mean(axis=0).tolist()),
+        predictions=tuple(_predictions(data, trial, outcomes)) if trial.options.predictions else (),
+    )
+    return Summary(trial, result, tally, _confusions(trial, outcomes), outcomes[0].chosen)
+
+
+def with_differences(column: Sequence[Summary]) -> list[Summary]:
+    """The summaries of one protocol, each compared with all the others."""
+    pairs = list(itertools.combinations(range(len(column)), 2))
+    tests = [uncertainty.paired_test(column[a].tally, column[b].tally) for a, b in pairs]
+    adjusted = uncertainty.holm([p_value for _, p_value in tests])
+    differences: list[list[Difference]] = [[] for _ in column]
+    for (a, b), ((low, high), p_value), holm in zip(pairs, tests, adjusted, strict=True):
+        first, second = column[a].result, column[b].result
+        gain = first.accuracy - second.accuracy
+        differences[a].append(Difference(second.label, gain, (low, high), p_value, holm))
+        differences[b].append(Difference(first.label, 0 - gain, (-high, -low), p_value, holm))
+    return [
+        replace(summary, result=replace(summary.result, differences=tuple(own)))
+        for summary, own in zip(column, differences, strict=True)
+    ]
+
+
+def _tally(trial: Trial, outcomes: Sequence[Outcome]) -> Tally:
+    pairs = trial.protocol.pairs
+    clusters = trial.people if pairs is None else pairs.folds
+    weights, right = np.zeros((2, len(clusters)))
+    blame = np.zeros(clusters.max() + 1)
+    for outcome in outcomes:
+        share = 1 / (len(outcomes) * len(outcome.tested))
+        np.add.at(weights, outcome.tested, share)
+        np.add.at(right, outcome.tested[outcome.right], share)
+        # Where the right person came second, leaving out the first would put the answer right.
+        np.add.at(blame, outcome.answers[np.flatnonzero(outcome.ranks == 2)], share)
+    return Tally.of(weights, right, clusters, blame)
+
+
+def _roc(outcomes: Sequence[Outcome]) -> metrics.Roc:
+    parts = [outcome.verification for outcome in outcomes]
+    curves = [part for part in parts if isinstance(part, metrics.Roc)]
+    if not curves:
+        return metrics.Attempts.pooled([p for p in parts if isinstance(p, metrics.Attempts)]).roc()
+    return metrics.Roc(
+        np.mean([curve.true_match_rates for curve in curves], axis=0),
+        float(np.mean([curve.equal_error_rate for curve in curves])),
+    )
+
+
+def _curves(outcomes: Sequence[Outcome]) -> Scores:
+    """Accuracy (splits, dimensions). A split that found no face is wrong at every dimension."""
+    # Duplicate images lower the rank, so a split may have a component or two fewer than another.
+    shared = min(filter(None, (len(outcome.by_dimension) for outcome in outcomes)), default=0)
+    nothing = np.zeros(shared)
+    return np.array([o.by_dimension[:shared] if len(o.by_dimension) else nothing for o in outcomes])
+
+
+def _peak(curves: Scores) -> BestDimension:
+    index = int(curves.mean(axis=0).argmax())
+    return BestDimension(index + 1, float(curves[:, index].mean()), float(curves[:, index].std()))
+
+
+def _open_set(trial: Trial, outcomes: Sequence[Outcome]) -> OpenSet | None:
+    known = [o.known_named for o in outcomes if not math.isnan(o.known_named)]
+    strangers = [o.strangers_named for o in outcomes if not math.isnan(o.strangers_named)]
+    if not known or not strangers or trial.options.false_alarms is None:
+        return None
+    return OpenSet(trial.options.false_alarms, float(np.mean(known)), float(np.mean(strangers)))
+
+
+def _duplicates(extraction: Extraction, trial: Trial) -> float:
+    """How many test images of an average split have the very pixels of a training image."""
+    originals, protocol = extraction.originals, trial.protocol
+    if protocol.pairs is not None or np.array_equal(originals, np.arange(len(originals))):
+        return 0.0
+    splits = map(protocol.split, range(protocol.count))
+    return float(np.mean([np.isin(originals[s.test], originals[s.training]).sum() for s in splits]))
+
+
+def _confusions(trial: Trial, outcomes: Sequence[Outcome]) -> list[Confusion]:
+    """The most confident mistakes over all splits, at most one for each person."""
+    worst: dict[int, tuple[float, Confusion]] = {}
+    for number, outcome in enumerate(outcomes):
+        for row in np.argsort(-outcome.margins, kind="stable")[: 3 * _CONFUSIONS]:
+            image, margin = int(outcome.tested[row]), float(outcome.margins[row])
+            person = int(trial.people[image])
+            if outcome.ranks[row] > 1 and (person not in worst or margin > worst[person][0]):
+                wrong = Confusion(number, image, int(outcome.answers[row]), int(outcome.ranks[row]))
+                worst[person] = margin, wrong
+    return [wrong for _, wrong in sorted(worst.values(), key=lambda item: -item[0])[:_CONFUSIONS]]
+
+
+def _predictions(
+    data: DataSet, trial: Trial, outcomes: Sequence[Outcome]
+) -> Iterator[Prediction | PairPrediction]:
+    pairs, captions = trial.protocol.pairs, data.captions
+    for number, outcome in enumerate(outcomes):
+        for row in np.argsort(outcome.tested, kind="stable"):
+            item, answer = outcome.tested[row], outcome.answers[row]
+            score = None if answer == NO_ANSWER else float(outcome.scores[row])
+            if pairs is None:
+                name = None if answer == NO_ANSWER else data.names[answer]
+                person, rank = data.names[data.people[item]], int(outcome.ranks[row]) or None
+                yield Prediction(number, captions[item], person, name, rank, score)
+            else:
+                first, second = (captions[image] for image in pairs.images[item])
+                said = None if answer == NO_ANSWER else bool(answer)
+                same = bool(pairs.same[item])
+                yield PairPrediction(pairs.fold_names[number], first, second, same, said, score)

@@ -1,0 +1,143 @@
+"""Results as CSV and as LaTeX. Labels and file names stay text in both."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
+from itertools import chain
+
+from subface.evaluation.findings import (
+    SIGNIFICANCE,
+    against_best,
+    by_protocol,
+    is_best,
+    is_significant,
+    percent,
+    ranked,
+)
+from subface.evaluation.results import Result
+from subface.files.names import printable, spreadsheet_text
+
+_LATEX_OPENING = "% Written by subface."
+# How each of these files starts, by which a later run knows that it may replace it.
+OPENINGS = (_LATEX_OPENING, "label,method,protocol,", "label,protocol,")
+
+_LATEX_ESCAPES = {
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    "'": r"\textquotesingle{}",
+    '"': r"\texttt{\char34}",
+    # After a row's end these two would be read as its options.
+    "[": "{[}",
+    "*": "{*}",
+    **{character: "\\" + character for character in "#$%&_{}"},
+}
+
+
+def results_csv(results: Sequence[Result]) -> Iterator[str]:
+    """A row for each result, with rates from 0 to 1."""
+    rows = [_row(result, results) for result in results]
+    return _csv_lines([list(rows[0]), *(row.values() for row in rows)])
+
+
+def predictions_csv(results: Sequence[Result]) -> Iterator[str]:
+    """A row for each method, split and test image or pair."""
+    names = [field.name for field in fields(results[0].predictions[0])]
+    rows = (
+        [result.label, result.protocol, *(getattr(prediction, name) for name in names)]
+        for result in results
+        for prediction in result.predictions
+    )
+    return _csv_lines(chain([["label", "protocol", *names]], rows))
+
+
+def latex(results: Sequence[Result]) -> str:
+    """A `tabular` with a row for each method and a column for each protocol."""
+    columns = by_protocol(results)
+    heads = ["Method", *(latex_text(column[0].protocol) for column in columns)]
+    rows = [
+        [latex_text(row[0].label), *map(_latex_cell, row, columns)]
+        for row in zip(*columns, strict=True)
+    ]
+    lines = [
+        f"{_LATEX_OPENING} It needs \\usepackage{{booktabs}}.",
+        "% Accuracy in percent, with its 95 percent confidence interval. The best is bold, and a",
+        f"% dagger marks what is significantly below it (paired test, Holm's p < {SIGNIFICANCE}).",
+        f"\\begin{{tabular}}{{l{'l' * len(columns)}}}",
+        r"\toprule",
+        " & ".join(heads) + r" \\",
+        r"\midrule",
+        *(" & ".join(row) + r" \\" for row in rows),
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def latex_text(text: str) -> str:
+    """The text as LaTeX would print it unchanged."""
+    escaped = "".join(_LATEX_ESCAPES.get(character, character) for character in printable(text))
+    return re.sub(r"([-,])(?=\1)", r"\1{}", escaped)  # or two would join into one sign
+
+
+def _latex_cell(result: Result, column: Sequence[Result]) -> str:
+    figure, behind = percent(result.accuracy), against_best(result, column)
+    # Padding with invisible digits lines up the decimal points.
+    widest = max(len(percent(other.accuracy)) for other in column)
+    padding = r"\phantom{0}" * (widest - len(figure))
+    if is_best(result, column):
+        figure = rf"\textbf{{{figure}}}"
+    mark = r"\rlap{$^\dagger$}" if is_significant(behind) else ""
+    low, high = map(percent, result.interval)
+    return rf"{padding}{figure}{mark}\enspace{{\scriptsize({low}--{high})}}"
+
+
+def _row(result: Result, results: Sequence[Result]) -> dict[str, object]:
+    column = [other for other in results if other.protocol == result.protocol]
+    behind, rates, peak = against_best(result, column), result.open_set, result.best_dimension
+    return {
+        "label": result.label,
+        "method": result.method,
+        "protocol": result.protocol,
+        "train": result.train,
+        "splits": len(result.accuracies),
+        "accuracy": result.accuracy,
+        "std": result.std,
+        "interval_low": result.interval[0],
+        "interval_high": result.interval[1],
+        "best": ranked(column)[0].label,
+        "gain_on_best": behind and behind.gain,
+        "p_value": behind and behind.p_value,
+        "adjusted_p_value": behind and behind.adjusted_p_value,
+        "equal_error_rate": result.equal_error_rate,
+        "known_named_rightly": rates and rates.known_named_rightly,
+        "strangers_named": rates and rates.strangers_named,
+        "optimistic_dimension": peak and peak.dimension,
+        "optimistic_accuracy": peak and peak.accuracy,
+        "failed_detections": result.failed_detections,
+        "duplicates": result.duplicates,
+        "fit_seconds": result.seconds.fit,
+        "template_seconds": result.seconds.template,
+        "match_seconds": result.seconds.match,
+    }
+
+
+def _csv_lines(rows: Iterable[Iterable[object]]) -> Iterator[str]:
+    for row in rows:
+        line = io.StringIO()
+        csv.writer(line, lineterminator="\n").writerow(map(_csv_cell, row))
+        yield line.getvalue()
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, float):
+        return f"{value:.8g}"
+    if isinstance(value, bool):
+        return int(value)
+    return spreadsheet_text(value) if isinstance(value, str) else value
