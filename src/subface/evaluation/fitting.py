@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from subface.errors import InputError, NotEnoughDataError
 from subface.evaluation.extraction import Extracted
 from subface.faces.method import Matcher, Rows, Scores, Templates
+from subface.faces.sampling import take_sample
 from subface.recognizer.baselines import Baseline
 from subface.recognizer.wrappers import fit_on_images
 
@@ -37,10 +38,9 @@ class TrainingSet:
         return np.asarray(np.arange(len(self.rows)) - self._starts[self.rows])
 
     def sample(self, limit: int | None) -> tuple[Templates, Rows]:
-        if limit is None or len(self.rows) <= limit:
-            return self.templates, self.rows
-        chosen = np.flatnonzero(self.places < max(8, limit // len(self.people)))[:limit]
-        return self.templates[chosen], self.rows[chosen]
+        return take_sample(
+            self.counts, limit, lambda row, n: self.templates[self._starts[row] :][:n]
+        )
 
     def fit(self) -> "Matcher | Classifier":
         if isinstance(self.method, Baseline) and self.method.classifies:
