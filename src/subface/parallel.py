@@ -32,6 +32,7 @@ _MOST_BY_DEFAULT = 8
 _AHEAD = 4
 # Above this order, BLAS's own threads factorise a matrix faster than one thread does.
 _SMALL_ORDER = 700
+_FIRST_PROCESS = os.getpid()
 
 # These libraries' thread counts are process-wide, so one caller at a time lowers and restores each.
 _blas_lock, _opencv_lock = threading.Lock(), threading.Lock()
@@ -163,6 +164,8 @@ def _one_opencv_thread() -> Iterator[None]:
         if cv2 and _opencv_lock.acquire(blocking=False):
             undo.callback(_opencv_lock.release)
             undo.callback(cv2.setNumThreads, cv2.getNumThreads())
-            # 1 would join OpenCV's workers, and so hang in a forked process, which has none.
-            cv2.setNumThreads(0)
+            # 1 joins OpenCV's workers, and so hangs in a forked process, which has none. With 0, a
+            # worker that is busy for another thread divides by zero, which kills the process.
+            alone = threading.active_count() <= 2  # the caller, and this thread
+            cv2.setNumThreads(0 if alone or os.getpid() != _FIRST_PROCESS else 1)
         yield
