@@ -21,9 +21,19 @@ if TYPE_CHECKING:
     from subface.gallery.demonstration import Demo as Demo
     from subface.gallery.demonstration import demo as demo
     from subface.gallery.watching import Watch as Watch
+    from subface.library import Library as Library
     from subface.library.clustering import Clustering as Clustering
     from subface.library.clustering import GroupedFace as GroupedFace
     from subface.library.clustering import cluster as cluster
+    from subface.library.commands import find as find
+    from subface.library.commands import groups as groups
+    from subface.library.commands import ignore as ignore
+    from subface.library.commands import name as name
+    from subface.library.commands import reject as reject
+    from subface.library.commands import scan as scan
+    from subface.library.commands import tag as tag
+    from subface.library.commands import unscan as unscan
+    from subface.library.results import *  # noqa: F403
     from subface.recognizer import Recognizer as Recognizer
     from subface.recognizer import compare as compare
     from subface.server import serve as serve
@@ -35,7 +45,7 @@ _EXPORTS = {
     "errors": (
         "SubfaceError InputError PhotoError NoFaceError GalleryError NotEnoughDataError "
         "DataFileError MissingExtraError NotEnrolledError NameTakenError ReadOnlyError "
-        "PersonChangedError"
+        "PersonChangedError NotIndexedError"
     ),
     "estimators": (
         "PCA KernelPCA TwoDPCA KernelTwoDPCA LDA KernelLDA TwoDLDA KernelTwoDLDA ICA "
@@ -54,7 +64,13 @@ _EXPORTS = {
     "gallery.appearances": "Appearance",
     "gallery.demonstration": "demo Demo",
     "gallery.watching": "Watch",
+    "library": "Library",
     "library.clustering": "cluster Clustering GroupedFace",
+    "library.commands": "scan groups name find tag reject ignore unscan",
+    "library.results": (
+        "Scan Group Naming FoundPhoto Tagging Summary GroupPreview PersonPreview IndexedFace "
+        "PhotoMatch Suggestion"
+    ),
     "recognizer": "Recognizer compare",
     "server": "serve",
     "training": "train",

@@ -39,6 +39,10 @@ class NotEnrolledError(GalleryError):
     """The gallery has no person of this name, or no face with this id."""
 
 
+class NotIndexedError(GalleryError):
+    """The gallery has no photo index, or its index has no group, face or photo with this id."""
+
+
 class NameTakenError(GalleryError):
     """Someone else in the gallery has this name."""
 

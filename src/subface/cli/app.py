@@ -25,11 +25,12 @@ _MODULES = (
     "manage",
     "media",
     "cluster",
+    "library",
     "serve",
     "research",
     "train",
 )
-_PHOTO_COMMANDS = {"demo", "enroll", "identify", "verify", "compare", "watch", "cluster"}
+_PHOTO_COMMANDS = {"demo", "enroll", "identify", "verify", "compare", "watch", "cluster", "scan"}
 _CLOSED_PIPE = 141  # what a shell reports for any program whose reader has gone
 
 

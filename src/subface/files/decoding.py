@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
 from PIL import Image
@@ -106,17 +107,41 @@ def read_photo_file(file: BinaryIO, label: str) -> bytes:
     return file.read()
 
 
-def open_image(data: bytes, label: str) -> Image.Image:
+def open_image(data: bytes | BinaryIO, label: str) -> Image.Image:
     """Parse the header. `Image.open` would refuse 200-megapixel photos, by a process-wide limit."""
-    for name in _formats(data[:_SIGNATURE_BYTES]):
+    file = io.BytesIO(data) if isinstance(data, bytes) else data
+    refusal = SyntaxError("not a photo in a known format")
+    for name in _formats(file.read(_SIGNATURE_BYTES)):
+        file.seek(0)
         try:
-            image: Image.Image = _plugin(name)[0](io.BytesIO(data), "")
+            image: Image.Image = _plugin(name)[0](file, "")
         except SyntaxError as error:  # a plug-in's way of saying that the file is not its own
             refusal = error
         else:
             check_size(image.size, label)
             return image
     raise refusal
+
+
+def embedded_xmp(path: str) -> bytes | None:
+    """The XMP packet inside a photo's file, if it has one. No pixel is decoded."""
+    with _header(path) as image:
+        packet = image.info.get("xmp")
+    return packet if isinstance(packet, bytes) else None
+
+
+def stored_orientation(path: str) -> int:
+    """The EXIF orientation, from 1 to 8, that turns a photo's stored pixels upright."""
+    with _header(path) as image:
+        # The HEIF plug-in moves the tag here as it opens the file.
+        orientation = image.info.get("original_orientation") or _orientation(image)
+    return int(orientation) if orientation in _TO_UPRIGHT else 1
+
+
+@contextmanager
+def _header(path: str) -> Iterator[Image.Image]:
+    with photo_errors(path), Path(path).open("rb") as file:
+        yield open_image(file, path)
 
 
 def check_size(size: Size, label: str) -> None:

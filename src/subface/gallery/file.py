@@ -7,7 +7,7 @@ from typing import Self
 from subface.errors import GalleryError, InputError, NotEnoughDataError, SubfaceError
 from subface.faces.decision import DEFAULT_FALSE_ALARMS, check_false_alarms
 from subface.faces.results import GalleryInfo
-from subface.gallery.storage.database import FORMAT_VERSION, IN_MEMORY, Database, create_file
+from subface.gallery.storage.database import IN_MEMORY, Database, create_file
 from subface.gallery.storage.store import Store
 from subface.parallel import Progress
 from subface.recognizer import MethodLike, Recognizer
@@ -156,7 +156,7 @@ class GalleryFile:
                 basis = str(error)
             return GalleryInfo(
                 path=str(self.path),
-                format=FORMAT_VERSION,
+                format=store.database.format_version(),
                 method=store.recognizer.spec,
                 fingerprint=store.recognizer.fingerprint,
                 people=len(counts),

@@ -1,1 +1,5 @@
-"""Unlabelled photos, sorted by person."""
+"""Unlabelled photos, sorted by person: clustering, the photo index, and sidecars."""
+
+from subface.library.library import Library
+
+__all__ = ["Library"]

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from PIL import Image, ImageOps
 
-from subface.drawing.contact_sheet import Section, Tile, contact_sheet
+from subface.drawing.contact_sheet import Tile
 from subface.errors import InputError, PhotoError
 from subface.faces.face import Face
 from subface.faces.geometry import Box
@@ -18,12 +18,10 @@ from subface.files.outputs import OutputFolder
 from subface.files.photos import PhotoLike, acquire_colour, source_path
 from subface.gallery.identification import Folder, Photos, list_photos
 from subface.library.grouping import group_faces
+from subface.library.sheets import TILE, shown, write_sheets
 from subface.parallel import Progress, ordered_map
 from subface.recognizer import MethodLike, Recognizer
 
-_TILE = (96, 96)
-_COLUMNS = 12
-_ROWS_A_GROUP, _ROWS_A_SHEET = 2, 48
 # Of a face's width, kept on each side when it is cut out of a group photo.
 _CUT_MARGIN = 0.4
 
@@ -143,7 +141,7 @@ def _check_folders(listed: list[PhotoLike], output: Folder | None, copy_to: Fold
 
 def _thumbnail(face: Face) -> bytes:
     image = ImageOps.autocontrast(Image.fromarray(face.crop), cutoff=1)
-    image.thumbnail(_TILE)
+    image.thumbnail(TILE)
     return _jpeg(image, quality=80)
 
 
@@ -156,41 +154,14 @@ def _jpeg(image: Image.Image, quality: int) -> bytes:
 def _write_sheets(
     folder: OutputFolder, groups: list[list[_Found]], results: list[GroupedFace]
 ) -> tuple[Path, ...]:
-    """A section for each group, then the faces that are alone, on as many sheets as it takes."""
+    def tile(one: _Found) -> Tile:
+        return Tile(one.thumbnail, detail=Path(results[one.place].source or "").name)
 
-    def tile(one: _Found, caption: str = "") -> Tile:
-        return Tile(one.thumbnail, caption, Path(results[one.place].source or "").name)
-
-    sections, alone = [], []
-    for number, group in enumerate(groups, 1):
-        name = group_name(number, len(groups))
-        if len(group) == 1:
-            alone.append(tile(group[0], name))
-            continue
-        shown = np.unique(np.linspace(0, len(group) - 1, _ROWS_A_GROUP * _COLUMNS).astype(int))
-        more = f", {len(shown)} shown" if len(shown) < len(group) else ""
-        heading = f"{name}: {len(group):,} faces{more}"
-        sections.append(Section(heading, [tile(group[index]) for index in shown]))
-    each = _ROWS_A_SHEET * _COLUMNS
-    sections += [Section("Seen once", alone[at : at + each]) for at in range(0, len(alone), each)]
-    pages: list[list[Section]] = []
-    room = 0
-    for section in sections:
-        rows = -(-len(section.tiles) // _COLUMNS)
-        if rows > room:
-            pages.append([])
-            room = _ROWS_A_SHEET
-        pages[-1].append(section)
-        room -= rows
-    longest = max((len(section.tiles) for section in sections), default=0)
-    columns = min(_COLUMNS, max(4, longest))
-    return tuple(
-        folder.write(
-            contact_sheet(page, columns=columns, tile_size=_TILE),
-            folder.path / (f"groups-{number}.png" if len(pages) > 1 else "groups.png"),
-        )
-        for number, page in enumerate(pages, 1)
+    sections = (
+        (group_name(number, len(groups)), len(group), [tile(one) for one in shown(group)])
+        for number, group in enumerate(groups, 1)
     )
+    return write_sheets(folder, sections)
 
 
 def _copy(folder: OutputFolder, results: list[GroupedFace], groups: int, *, whole: bool) -> None:

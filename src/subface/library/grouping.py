@@ -26,16 +26,28 @@ _PRIOR_PAIRS = 200
 _NEVER = -1e12
 
 
-def group_faces(pairs: PairScorer, templates: Templates, photos: Rows) -> list[Rows]:
+def group_faces(
+    pairs: PairScorer,
+    templates: Templates,
+    photos: Rows,
+    *,
+    known: Rows | None = None,
+    fresh: NDArray[np.bool_] | None = None,
+) -> list[Rows]:
     """The rows of each person among templates (n, d), the largest group first.
 
     Faces with the same number in `photos` (n,) are never put together.
     """
     groups = list(np.arange(len(templates))[:, None])
+    if known is not None:
+        groups = [np.flatnonzero(known == one) for one in np.unique(known[known > 0])]
+        groups += list(np.flatnonzero(known == 0)[:, None])
     best = None
     while (count := len(groups)) > 1:
         scores, neighbours = _nearest(pairs, groups, templates)
-        best = scores.max(axis=1) if best is None else best
+        if best is None:
+            best = np.empty(len(templates))
+            best[np.concatenate(groups)] = np.repeat(scores.max(axis=1), list(map(len, groups)))
         thresholds = _thresholds(pairs, templates, best, count)
         parts = _parts(groups, scores, neighbours, thresholds.min())
         groups = [

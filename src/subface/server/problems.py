@@ -14,6 +14,7 @@ from subface import errors
 _STATUS = {
     errors.ReadOnlyError: 403,
     errors.NotEnrolledError: 404,
+    errors.NotIndexedError: 404,
     errors.NameTakenError: 409,
     errors.PersonChangedError: 409,
     errors.NotEnoughDataError: 409,

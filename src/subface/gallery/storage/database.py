@@ -1,10 +1,11 @@
 """The gallery's SQLite file: creating it, refusing other files, and transactions."""
 
+import json
 import os
 import sqlite3
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path, PurePath
 from typing import Self
@@ -12,6 +13,8 @@ from typing import Self
 from subface.errors import GalleryError, ReadOnlyError
 
 FORMAT_VERSION = 1
+# With a photo index. A subface that knows none must refuse the file, or `remove` would miss it.
+INDEXED_FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"SUBF")
 BUSY_SECONDS = 60
 IN_MEMORY = ":memory:"
@@ -46,6 +49,11 @@ _SCHEMA = (*_FACES, *(f"CREATE TABLE {name} ({sql})" for name, sql in DERIVED_TA
 def damaged(path: Path, cause: object) -> GalleryError:
     """The error for a gallery whose content makes no sense."""
     return GalleryError(f"{path}: the gallery is damaged ({cause}). Restore it from a backup.")
+
+
+def listed(numbers: Iterable[int]) -> str:
+    """Any number of whole numbers as one parameter, for `json_each`."""
+    return json.dumps(list(numbers), default=int)
 
 
 def create_file(path: Path, method: str, fingerprint: str) -> bool:
@@ -163,10 +171,19 @@ class Database:
         if self.read_only:
             raise ReadOnlyError(f"{self.path}: {_READ_ONLY}")
 
+    def format_version(self) -> int:
+        """The file's format, inside a transaction."""
+        return int(self.execute("PRAGMA user_version").fetchone()[0])
+
     def size(self) -> int:
         """The file's length in bytes, inside a transaction."""
         query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
         return int(self.execute(query).fetchone()[0])
+
+    def shrink(self) -> None:
+        """Give the file's unused pages back, outside any transaction."""
+        with self._lock, _explained(self.path):
+            self.execute("VACUUM")
 
     def close(self) -> None:
         """Release the file. Closing twice is harmless."""
@@ -204,10 +221,10 @@ def _check_header(path: Path) -> None:
             (version,) = probe.execute("PRAGMA user_version").fetchone()
     if application != APPLICATION_ID:
         raise GalleryError(f"{path}: {_FOREIGN}")
-    if version != FORMAT_VERSION:
+    if version not in (FORMAT_VERSION, INDEXED_FORMAT_VERSION):
         raise GalleryError(
-            f"{path}: the gallery has format {version}, and this subface reads format "
-            f"{FORMAT_VERSION}. Upgrade to a newer subface."
+            f"{path}: the gallery has format {version}, and this subface reads formats "
+            f"{FORMAT_VERSION} and {INDEXED_FORMAT_VERSION}. Upgrade to a newer subface."
         )
 
 

@@ -10,6 +10,7 @@ from subface.files.names import name_key, plain_name
 from subface.gallery.storage.database import Database
 from subface.gallery.storage.duplicates import Holdings
 from subface.gallery.storage.face_table import FaceTable
+from subface.gallery.storage.photo_index import PhotoIndex
 from subface.gallery.storage.rebuilding import rebuild, rebuild_in_memory, stored_model
 from subface.gallery.storage.records import FaceRecord
 from subface.gallery.storage.roster import Entry, Index, Roster
@@ -29,6 +30,7 @@ class Store:
     def __init__(self, database: Database, recognizer: Recognizer, *, in_memory: bool) -> None:
         self.database, self.recognizer = database, recognizer
         self.faces = FaceTable(database, recognizer.method)
+        self.photo_index = PhotoIndex(database)
         self._execute = database.execute
         self._model = recognizer.spec, recognizer.fingerprint
         self._in_memory = in_memory
@@ -150,7 +152,8 @@ class Store:
         self._revise({entry.person: name})
 
     def remove(self, entry: Entry) -> None:
-        """Erase a person."""
+        """Erase a person, from the photo index too."""
+        self.photo_index.erase_person(entry.person)
         self.remove_faces(self.faces.ids(entry.person))
 
     def remove_faces(self, faces: Iterable[int]) -> None:
@@ -173,6 +176,7 @@ class Store:
 
     def merge(self, entry: Entry, into: Entry) -> None:
         """Make two people one, who has the name and the id of `into`."""
+        self.photo_index.merge_people(entry.person, into.person)
         self.move(self.faces.ids(entry.person), into.name)
 
     def _id_for(self, name: str) -> int:
@@ -190,6 +194,8 @@ class Store:
                 self._execute(query, (old.revision,))
             row = (person, *self.faces.summary(person, name))
             self._execute("INSERT INTO people VALUES (NULL, ?, ?, ?, ?, ?)", row)
+            if row[1] is None:
+                self.photo_index.release_person(person)
         self._changed = True
         self._read_new_rows()
 

@@ -1,0 +1,221 @@
+"""`subface scan`, `groups`, `name`, `find`, `tag`, `reject`, `ignore` and `unscan`."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from subface.cli.options import Cropped, GalleryPath, Jobs, Json, MethodName, MinFace
+from subface.cli.output import (
+    count,
+    open_gallery,
+    print_json,
+    print_line,
+    print_table,
+    progress,
+    remark,
+)
+
+commands = typer.Typer()
+
+_UPDATING = "Updating the index"
+_GROUP_HELP = "A number that subface groups printed."
+
+
+@commands.command()
+def scan(
+    gallery: GalleryPath,
+    folders: Annotated[
+        list[str] | None,
+        Argument(metavar="FOLDER", help="Folders of photos. Default: those scanned before."),
+    ] = None,
+    method: MethodName = None,
+    cropped: Cropped = False,
+    min_face: MinFace = None,
+    reread: Annotated[
+        bool, Option("--reread", help="Decode every file again, to add faces that were missed.")
+    ] = False,
+    jobs: Jobs = None,
+    json: Json = False,
+) -> None:
+    """Index every face in a photo library. Creates the gallery if need be."""
+    from subface.library.commands import scan
+
+    with progress("Reading photos") as advance:
+        result = scan(
+            gallery,
+            folders or [],
+            method=method,
+            cropped=cropped,
+            min_face=min_face,
+            reread=reread,
+            jobs=jobs,
+            progress=advance,
+        )
+    if json:
+        print_json(result)
+    else:
+        others = {"of them moved": result.moved, "deleted": result.forgotten}
+        print_line(
+            f"{count(result.read, 'file')} read, {result.unchanged:,} unchanged"
+            + "".join(f", {number:,} {what}" for what, number in others.items() if number)
+            + "."
+        )
+        print_line(
+            f"The index has {count(result.faces, 'face')} in {count(result.photos, 'photo')}: "
+            f"{result.named:,} with a name, and {count(result.groups, 'group')} without."
+        )
+    if result.offline:
+        remark(
+            f"Kept {count(result.offline, 'file')} whose drive or folder is absent or empty. "
+            f"If they are gone for good: subface unscan {gallery} FOLDER"
+        )
+    if result.read and not result.unchanged:
+        remark(
+            f"{gallery} now holds the photos' paths and a small picture of every face. "
+            f"To erase those: subface unscan {gallery}"
+        )
+    if result.read and result.groups:
+        remark(f"Name the groups with: subface serve {gallery}, or subface groups {gallery}")
+    _fail_on(result.errors)
+
+
+@commands.command()
+def groups(
+    gallery: GalleryPath,
+    output: Annotated[
+        Path | None, Option(metavar="DIR", help="Draw the groups on contact sheets here.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """List the indexed faces that have no name yet, by person."""
+    from subface.library.commands import groups
+
+    with open_gallery(gallery) as opened, progress(_UPDATING) as advance:
+        found = groups(opened, output=output, progress=advance)
+    if json:
+        for group in found:
+            print_json(group)
+    elif found:
+        rows = [[one.group, one.faces, one.looks_like, *one.photos[:1], ""][:4] for one in found]
+        print_table(("Group", "Faces", "Looks like", "First photo"), rows)
+    if not found:
+        remark("No face is waiting for a name.")
+    elif not json:
+        remark("See them with --output DIR." if output is None else f"Contact sheets: {output}")
+        remark(f"Name one with: subface name {gallery} {found[0].group} NAME")
+
+
+@commands.command()
+def name(
+    gallery: GalleryPath,
+    group: Annotated[int, Argument(metavar="GROUP", help=_GROUP_HELP)],
+    name: Annotated[str, Argument(metavar="NAME", help="A new name, or an enrolled one.")],
+    json: Json = False,
+) -> None:
+    """Name a group: enrol its best faces, and name that person in the whole index."""
+    from subface.library import Library
+
+    with open_gallery(gallery) as opened, progress(_UPDATING) as advance:
+        result = Library(opened, advance).name(group, name)
+    if json:
+        print_json(result)
+    else:
+        print_line(
+            f"Named {count(result.faces, 'face')} and enrolled {result.enrolled}. "
+            f"{result.name} is now in {count(result.photos, 'photo')}."
+        )
+
+
+@commands.command()
+def find(
+    gallery: GalleryPath,
+    names: Annotated[list[str], Argument(metavar="NAME", help="Enrolled people.")],
+    any: Annotated[bool, Option("--any", help="Photos with any of them, not only all.")] = False,
+    copy_to: Annotated[
+        Path | None, Option(metavar="DIR", help="Copy the photos into this folder.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """List the indexed photos that show all of these people."""
+    from subface.library.commands import find
+
+    with open_gallery(gallery) as opened, progress(_UPDATING) as advance:
+        found = find(opened, names, any=any, copy_to=copy_to, progress=advance)
+    for photo in found:
+        print_json(photo) if json else print_line(photo.source)
+    errors = [photo.error for photo in found if photo.error]
+    copied = "" if copy_to is None else f", {len(found) - len(errors):,} copied to {copy_to}"
+    remark(f"{count(len(found), 'photo')} found{copied}.")
+    _fail_on(errors)
+
+
+@commands.command()
+def tag(gallery: GalleryPath, json: Json = False) -> None:
+    """Write faces and names into PHOTO.EXT.xmp beside each photo, for digiKam and Immich."""
+    from subface.library.commands import tag
+
+    with open_gallery(gallery) as opened, progress("Writing sidecars") as advance:
+        results = tag(opened, progress=advance)
+    for result in results:
+        if json:
+            print_json(result)
+        elif result.message and result.status != "error":
+            remark(f"{result.source}: {result.message}")
+    tally = Counter(result.status for result in results)
+    offline = f", {tally['offline']:,} on a drive that is absent" if tally["offline"] else ""
+    line = (
+        f"{count(tally['written'], 'sidecar')} written, {tally['unchanged']:,} unchanged{offline}."
+    )
+    remark(line) if json else print_line(line)
+    _fail_on(result.message or "" for result in results if result.status == "error")
+
+
+@commands.command()
+def reject(
+    gallery: GalleryPath,
+    name: Annotated[str, Argument(metavar="NAME", help="The name that is wrong.")],
+    photos: Annotated[list[str], Argument(metavar="PHOTO", help="Photos that find printed.")],
+) -> None:
+    """Say that a person is not in these indexed photos."""
+    from subface.library.commands import reject
+
+    with open_gallery(gallery) as opened:
+        print_line(f"Took the name from {count(reject(opened, name, photos), 'face')}.")
+
+
+@commands.command()
+def ignore(
+    gallery: GalleryPath, groups: Annotated[list[int], Argument(metavar="GROUP", help=_GROUP_HELP)]
+) -> None:
+    """Stop listing groups that will never get a name, such as passers-by."""
+    from subface.library.commands import ignore
+
+    with open_gallery(gallery) as opened:
+        print_line(f"Ignoring {count(ignore(opened, groups), 'face')}.")
+
+
+@commands.command()
+def unscan(
+    gallery: GalleryPath,
+    folders: Annotated[
+        list[str] | None, Argument(metavar="FOLDER", help="Folders to forget. Default: all.")
+    ] = None,
+) -> None:
+    """Erase the photo index, with its paths and corrections. Enrolled people and photos stay."""
+    from subface.library.commands import unscan
+
+    with open_gallery(gallery) as opened:
+        forgotten = unscan(opened, *folders or ())
+    print_line(f"Erased {count(forgotten, 'file')} from the index.")
+
+
+def _fail_on(errors: Iterable[str]) -> None:
+    messages = list(errors)
+    for message in messages:
+        remark(f"Error: {message}")
+    if messages:
+        raise typer.Exit(2)

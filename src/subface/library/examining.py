@@ -1,0 +1,74 @@
+"""The part of a scan that runs on every core: reading one file, with no use of the gallery."""
+
+import hashlib
+import io
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from PIL import Image
+
+from subface.errors import DataFileError, PhotoError
+from subface.faces.face import Face
+from subface.faces.search import FaceSearch
+from subface.files.decoding import Size, photo_errors
+from subface.gallery.storage.indexed_faces import NewFace
+from subface.gallery.storage.indexed_files import checksum
+from subface.library.regions import Region
+from subface.library.sidecars import read_names
+from subface.recognizer import Recognizer
+
+# A crop is enrolled, and embedded again when the model changes, so it must lose little.
+_JPEG_QUALITY = 88
+
+
+@dataclass
+class Examined:
+    """A file's stamps, taken before it was read, and what has been learned of it since.
+
+    `key` is the checksum of its SHA-256. `size` is None unless the photo was decoded.
+    """
+
+    path: str
+    stamp: bytes
+    sidecars: bytes
+    key: bytes | None = None
+    size: Size | None = None
+    faces: list[NewFace] = field(default_factory=list)
+    names: list[Region] = field(default_factory=list)
+    error: str | None = None
+
+
+def file_key(path: str) -> bytes:
+    """The key by which the index knows this file's photo, or `PhotoError`."""
+    with photo_errors(path), Path(path).open("rb") as file:
+        return checksum(hashlib.file_digest(file, "sha256").digest())
+
+
+def examine(
+    file: Examined, recognizer: Recognizer, search: FaceSearch, known: set[bytes]
+) -> Examined:
+    """Read the file's names, and its faces too unless its key is among the `known`."""
+    try:
+        file.key = file.key or file_key(file.path)
+        if file.key not in known:
+            photo = search.read(file.path)
+            faces, digest = recognizer.find(photo, search), photo.digest
+            file.key, file.size = checksum(digest), photo.size
+            file.faces = [
+                NewFace(face.box, digest, face.cropped, crop_jpeg(face), template)
+                for face, template in zip(faces, recognizer.embed(faces), strict=True)
+            ]
+        file.names = read_names(file.path)
+    except PhotoError as error:
+        file.key, file.error = None, str(error)
+    except DataFileError as error:
+        # With a stamp that fits nothing, each scan tries the sidecar again.
+        file.sidecars, file.error = bytes(len(file.sidecars)), str(error)
+    return file
+
+
+def crop_jpeg(face: Face) -> bytes:
+    """A face's crop, in the photo's colours."""
+    file = io.BytesIO()
+    Image.fromarray(face.crop).save(file, "JPEG", quality=_JPEG_QUALITY, optimize=True)
+    return file.getvalue()

@@ -1,0 +1,259 @@
+"""What the photo library tells its caller. `dataclasses.asdict` of each result is its JSON form."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from subface.faces.geometry import Box
+
+
+@dataclass(frozen=True)
+class Scan:
+    """What a scan did, and what the index holds after it.
+
+    Attributes
+    ----------
+    read : int
+        Files that were new or had changed.
+    unchanged : int
+        Files that were in the index already, under this path or another.
+    moved : int
+        Those of the unchanged files that had another path.
+    forgotten : int
+        Files that have been deleted.
+    offline : int
+        Files that were kept because their drive or folder is absent.
+    errors : tuple of str
+        A message for each photo or sidecar that could not be read.
+    photos, faces, named, groups : int
+        As in `Summary`.
+    """
+
+    read: int
+    unchanged: int
+    moved: int
+    forgotten: int
+    offline: int
+    errors: tuple[str, ...]
+    photos: int
+    faces: int
+    named: int
+    groups: int
+
+
+@dataclass(frozen=True)
+class Group:
+    """Faces that have no name yet and seem to be one person's.
+
+    Attributes
+    ----------
+    group : int
+        The id to give to `name`. Naming other groups does not change it.
+    faces : int
+        The number of faces. Copies of a photo count once.
+    photos : tuple of str
+        The paths of all the photos, with their copies.
+    looks_like : str or None
+        The enrolled person whom at least half of the faces resemble.
+    """
+
+    group: int
+    faces: int
+    photos: tuple[str, ...]
+    looks_like: str | None
+
+
+@dataclass(frozen=True)
+class Naming:
+    """What came of naming a group or some faces.
+
+    Attributes
+    ----------
+    name : str
+        The name as the gallery spells it.
+    person : int
+        The `Person.id`.
+    faces : int
+        The faces that were given the name.
+    enrolled : int
+        How many of those were enrolled.
+    photos : int
+        The photos in the whole index that now show this person.
+    """
+
+    name: str
+    person: int
+    faces: int
+    enrolled: int
+    photos: int
+
+
+@dataclass(frozen=True)
+class FoundPhoto:
+    """A photo that `find` found.
+
+    Attributes
+    ----------
+    source : str
+        Its path. Of several copies, this is one that is there, if any is.
+    copies : tuple of str
+        The paths of other files with the same bytes.
+    error : str or None
+        Why it could not be copied, if that was asked for.
+    """
+
+    source: str
+    copies: tuple[str, ...] = ()
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Tagging:
+    """What `tag` did for one file.
+
+    Attributes
+    ----------
+    source : str
+        The photo's path.
+    status : {"written", "unchanged", "offline", "error"}
+        "written" includes taking out names that no longer hold.
+    names : tuple of str
+        The people in the photo, from left to right.
+    message : str or None
+        The cause of an error, or where another program's region has another name.
+    """
+
+    source: str
+    status: Literal["written", "unchanged", "offline", "error"]
+    names: tuple[str, ...] = ()
+    message: str | None = None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What the index holds.
+
+    Attributes
+    ----------
+    scanned : bool
+        Whether the gallery has an index at all.
+    photos : int
+        With or without faces. Copies count once.
+    faces, named, waiting, ignored : int
+        All faces, and how many have a name, wait for one, or are ignored.
+    groups : int
+        The groups that the waiting faces form.
+    """
+
+    scanned: bool = False
+    photos: int = 0
+    faces: int = 0
+    named: int = 0
+    waiting: int = 0
+    groups: int = 0
+    ignored: int = 0
+
+
+@dataclass(frozen=True)
+class GroupPreview:
+    """A group without its paths.
+
+    Attributes
+    ----------
+    group, faces : int
+        As in `Group`.
+    covers : tuple of int
+        The ids of its largest few faces.
+    person, name : int and str, or None
+        The enrolled person whom at least half of the faces resemble.
+    """
+
+    group: int
+    faces: int
+    covers: tuple[int, ...]
+    person: int | None
+    name: str | None
+
+
+@dataclass(frozen=True)
+class PersonPreview:
+    """An enrolled person's place in the index.
+
+    Attributes
+    ----------
+    person : int
+        The `Person.id`.
+    name : str
+    photos : int
+        The number of photos that show them.
+    cover : int
+        The id of their largest face.
+    """
+
+    person: int
+    name: str
+    photos: int
+    cover: int
+
+
+@dataclass(frozen=True)
+class IndexedFace:
+    """A face in the index. Its id has nothing to do with those of enrolled faces.
+
+    Attributes
+    ----------
+    id, photo : int
+    box : tuple of int
+        (x, y, width, height) in the upright photo.
+    size : tuple of int
+        The upright photo's (width, height).
+    person, name : int and str, or None
+    group : int or None
+        Its group, while it has no name and is not ignored.
+    confirmed : bool
+        Whether a person gave the name, here or in another program.
+    score : float or None
+        Its score against the person whom it is guessed or suggested to be.
+    """
+
+    id: int
+    photo: int
+    box: Box
+    size: tuple[int, int]
+    person: int | None
+    name: str | None
+    group: int | None
+    confirmed: bool
+    score: float | None
+
+
+@dataclass(frozen=True)
+class PhotoMatch:
+    """A photo of the people asked for.
+
+    Attributes
+    ----------
+    photo : int
+    faces : tuple of int
+        The ids of their faces in it.
+    """
+
+    photo: int
+    faces: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A face that resembles a person, but not enough to be given their name unasked.
+
+    Attributes
+    ----------
+    face, photo, person : int
+    name : str
+    score : float
+    """
+
+    face: int
+    photo: int
+    person: int
+    name: str
+    score: float
