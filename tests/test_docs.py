@@ -13,7 +13,14 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 @pytest.mark.parametrize(
     "page",
-    ["evaluation.md", "graph-matching.md", "methods.md", "migrating.md", "migrating-sklearn.md"],
+    [
+        "evaluation.md",
+        "graph-matching.md",
+        "library.md",
+        "methods.md",
+        "migrating.md",
+        "migrating-sklearn.md",
+    ],
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -68,7 +68,7 @@ SPOILED = {
     "foreign": (foreign, "not a subface gallery"),
     "pickle": (lambda path: path.write_bytes(pickle.dumps(list(range(999)))), "not a subface"),
     "empty": (lambda path: path.write_bytes(b""), "not a subface gallery"),
-    "newer": (lambda path: sql(path, "PRAGMA user_version = 2"), "newer subface"),
+    "newer": (lambda path: sql(path, "PRAGMA user_version = 3"), "newer subface"),
     "truncated": (lambda path: path.write_bytes(path.read_bytes()[:40_000]), "damaged"),
     "zeroed pages": (lambda path: overwrite(path, 40_960, bytes(30_000)), "damaged"),
     "bad schema": (

@@ -15,6 +15,7 @@ from scenes import portraits, scene
 import subface
 from subface import Gallery, InputError, Library, NotIndexedError, ReadOnlyError
 from subface.gallery.storage.indexed_faces import NewFace
+from subface.library import naming
 from subface.library.browsing import index_of
 from subface.pipeline.method import GaborK2DPCA
 
@@ -27,8 +28,8 @@ def edit(path):
 
 def test_naming_a_group_leaves_the_ids_of_the_others(scanned):
     assert grouped(scanned) == {1: ADA, 2: BOB, 3: ["c0"]}
-    naming = subface.name(scanned, 2, "Bob")
-    assert (naming.faces, naming.enrolled, naming.photos) == (4, 4, 4)
+    result = subface.name(scanned, 2, "Bob")
+    assert (result.faces, result.enrolled, result.photos) == (4, 4, 4)
     assert grouped(scanned) == {1: ADA, 3: ["c0"]}
     assert scanned.identify(scene(portraits("Bob")[6]))[0].name == "Bob"
 
@@ -122,7 +123,8 @@ def test_merging_and_splitting_groups_outlast_scans(scanned, album):
     assert grouped(scanned) == {1: [*ADA[1:-1], "a8", "both"], 2: [*BOB, "c0"], 4: ["a0"]}
 
 
-def test_the_weaker_of_two_faces_in_a_photo_is_only_suggested(library, named, album):
+def test_a_second_face_in_a_photo_needs_a_clear_match(library, named, album, monkeypatch):
+    monkeypatch.setattr(naming, "repeat_threshold", lambda *_: np.inf)
     scene(*portraits("Ada")[8:]).save(album / "mirror.jpg")
     subface.scan(named)
     (suggestion,) = library.suggestions()

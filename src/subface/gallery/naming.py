@@ -7,6 +7,7 @@ from subface.faces.decision import Decision
 from subface.faces.face import Face
 from subface.faces.method import Templates
 from subface.faces.results import Identification
+from subface.gallery.storage.roster import Index
 from subface.gallery.storage.store import Store
 
 # A person is twice in a photo, as in a mirror or a collage, about once in this many photos. So a
@@ -29,10 +30,15 @@ def name_templates(
         named: set[str | None] = set()
         for at in sorted(range(len(found)), key=lambda at: -found[at][0].score):
             if one_photo and results[at].name and results[at].name in named:
-                clear = float(index.threshold(decision.false_alarms / _TWICE).value)
+                clear = repeat_threshold(index, decision.false_alarms)
                 results[at] = Identification.decide(found[at], clear)
             named.add(results[at].name)
     return results
+
+
+def repeat_threshold(index: Index, false_alarms: float) -> float:
+    """What a face must pass to get a name that another face of its photo has."""
+    return float(index.threshold(false_alarms / _TWICE).value)
 
 
 def placed(

@@ -161,7 +161,7 @@ def _write_sheets(
         (group_name(number, len(groups)), len(group), [tile(one) for one in shown(group)])
         for number, group in enumerate(groups, 1)
     )
-    return write_sheets(folder, sections)
+    return write_sheets(folder, sections, [Path(one.source) for one in results if one.source])
 
 
 def _copy(folder: OutputFolder, results: list[GroupedFace], groups: int, *, whole: bool) -> None:

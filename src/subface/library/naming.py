@@ -13,6 +13,7 @@ import numpy as np
 
 from subface.faces.decision import DEFAULT_FALSE_ALARMS
 from subface.faces.method import Scores
+from subface.gallery.naming import repeat_threshold
 from subface.gallery.storage.index_store import IndexStore
 from subface.gallery.storage.roster import Index
 
@@ -59,10 +60,10 @@ def name_faces(index: IndexStore) -> None:
         person: _threshold(fitted, np.array(own), counts[person], total)
         for person, own in scores.items()
     }
-    # Nobody is in a photo twice, but for mirrors and collages; the weaker face is only suggested.
+    clear = repeat_threshold(fitted, DEFAULT_FALSE_ALARMS)
     taken, changes = set(confirmed), []
     for face, photo, guess, score, before in sorted(guesses, key=lambda row: -row[3]):
-        named = score > thresholds[guess] and (photo, guess) not in taken
+        named = score > thresholds[guess] and (score > clear or (photo, guess) not in taken)
         if named:
             taken.add((photo, guess))
         if (person := guess if named else None) != before:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from subface.gallery.people import name_for
+from subface.files.names import clean_name
 from subface.gallery.storage.index_store import IndexStore
 from subface.gallery.storage.indexed_faces import FaceRow, NewFace
 from subface.gallery.storage.photo_index import Status
@@ -60,7 +60,8 @@ def take_names(index: IndexStore, photo: int, regions: Sequence[Region]) -> None
         mark = zlib.crc32(given.encode()) & 0xFFFF  # too short to give the name away
         if face.status == Status.ERASED or face.region == mark:
             continue
-        name = name_for(index.store, given)
+        # Other programs do not tell names apart by their case.
+        name = index.store.spelling(clean_name(given)) or clean_name(given)
         index.faces.change([face.id], region=mark)
         person = index.store.people.get(name)
         rejected = index.faces.rejections([face.id]).get(face.id, ())

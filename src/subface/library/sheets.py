@@ -33,13 +33,17 @@ def write_index_sheets(folder: OutputFolder, library: "Library", groups: Sequenc
         faces = shown(library.faces(group=group))
         return [Tile(library.thumbnail(f.id), detail=library.path(f.photo).name) for f in faces]
 
-    write_sheets(folder, ((f"Group {one.group}", one.faces, tiles(one.group)) for one in groups))
+    sections = ((f"Group {one.group}", one.faces, tiles(one.group)) for one in groups)
+    write_sheets(folder, sections, [Path(path) for one in groups for path in one.photos])
 
 
 def write_sheets(
-    folder: OutputFolder, groups: Iterable[tuple[str, int, list[Tile]]]
+    folder: OutputFolder, groups: Iterable[tuple[str, int, list[Tile]]], photos: Sequence[Path]
 ) -> tuple[Path, ...]:
-    """A section for each (name, faces, tiles), then the faces that are alone, on enough sheets."""
+    """A section for each (name, faces, tiles), then the faces that are alone, on enough sheets.
+
+    The sheets are as private as the `photos`.
+    """
     sections, alone = [], []
     for name, faces, tiles in groups:
         if faces == 1:
@@ -64,6 +68,7 @@ def write_sheets(
         folder.write(
             contact_sheet(page, columns=columns, tile_size=TILE),
             folder.path / (f"groups-{number}.png" if len(pages) > 1 else "groups.png"),
+            shows=photos,
         )
         for number, page in enumerate(pages, 1)
     )

@@ -1,13 +1,15 @@
 """The XMP inside and beside a photo: names are read from both, and written only beside it."""
 
 import os
-import tempfile
+import secrets
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from subface.errors import DataFileError
 from subface.files.decoding import Size, embedded_xmp, stored_orientation
+from subface.files.outputs import create_like
 from subface.library import regions
 from subface.library.locations import sidecar_paths
 from subface.library.regions import Region
@@ -85,20 +87,28 @@ def _replace(sidecar: Path, data: bytes | None, photo: Path) -> None:
         if data is None:
             target.unlink()
             return
-        mode = target.stat().st_mode if existed else photo.stat().st_mode & 0o666 | 0o200
-        handle, draft = tempfile.mkstemp(dir=target.parent, prefix=".subface-")
+        draft = target.with_name(f".subface-{secrets.token_hex(8)}")
+        create_like(draft, [target if existed else photo])
         try:
-            with os.fdopen(handle, "wb") as file:
+            with draft.open("wb") as file:
                 file.write(data)
-                file.flush()
                 if existed:  # it holds other people's work, which a power cut must not cost
-                    os.fsync(handle)
-            with suppress(OSError):  # memory cards have no permissions
-                Path(draft).chmod(mode & 0o777)
-            Path(draft).replace(target)
+                    file.flush()
+                    os.fsync(file.fileno())
+                    _keep_access(target, draft)
+            draft.replace(target)
         finally:
-            Path(draft).unlink(missing_ok=True)
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise DataFileError(
             f"{sidecar}: {error.strerror}. Allow writing to it and to its folder."
         ) from None
+
+
+def _keep_access(old: Path, new: Path) -> None:
+    """Other programs must still be able to change the sidecar, where the file system cares."""
+    with suppress(OSError, AttributeError):  # Windows has no chown
+        shutil.chown(new, group=old.stat().st_gid)
+        shutil.chown(new, user=old.stat().st_uid)
+    with suppress(OSError):
+        shutil.copymode(old, new)
