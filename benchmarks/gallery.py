@@ -1,16 +1,19 @@
 """Start-up time, use of two cores, and large galleries: `python -m benchmarks.gallery`.
 
 The large galleries hold synthetic templates and 8 x 8 crops. Opening and searching never read a
-crop, so real ones would change the file's size and not these times.
+crop, so real ones would change the file's size and not these times. It needs 2 GB of disk.
 """
 
 import argparse
 import os
+import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -23,9 +26,11 @@ from subface import Recognizer
 from subface.faces.face import Face
 from subface.gallery import Gallery
 from subface.gallery.demonstration import demo_photos
-from subface.gallery.storage.records import FaceRecord
+from subface.gallery.storage.records import FaceRecord, seal, unseal
 
 FACES_EACH = 5
+LARGEST = 1_000_000
+SEED_FACES = LARGEST // 100
 # The most seconds, and bytes, at 100,000 faces. A million may cost ten times as much.
 LIMITS = {"open": 1.0, "search": 0.02, "enroll": 0.2, "remove": 0.2, "memory": 1e9}
 
@@ -85,25 +90,58 @@ def two_cores(scratch: Path, photos: Path) -> list[Row]:
     return rows
 
 
-def build(path: Path, faces: int, photo: Path) -> None:
-    rng = np.random.default_rng(0)
+def build(path: Path) -> None:
+    """A gallery of `SEED_FACES` made-up faces."""
+    rng, people = np.random.default_rng(0), SEED_FACES // FACES_EACH
     with Gallery.create(path) as gallery:
         width = gallery.recognizer.width
-        for first in range(0, faces // FACES_EACH, 1000):
-            templates = rng.integers(-50, 51, (1000, 1, width), np.int8)
-            templates = templates + rng.integers(-70, 71, (1000, FACES_EACH, width), np.int8)
-            records = [
-                FaceRecord.of(
-                    f"Person {first + row}",
-                    Face((0, 0, 8, 8), rng.integers(0, 256, (8, 8), np.uint8), True),
-                    template,
-                )
-                for row, person in enumerate(templates)
-                for template in person
-            ]
-            # One transaction for a thousand people; the public calls commit each one.
-            with gallery._store.writing():
-                gallery._store.add(records)
+        templates = rng.integers(-50, 51, (people, 1, width), np.int8)
+        templates = templates + rng.integers(-70, 71, (people, FACES_EACH, width), np.int8)
+        records = [
+            FaceRecord.of(
+                f"Person {row}",
+                Face((0, 0, 8, 8), rng.integers(0, 256, (8, 8), np.uint8), True),
+                template,
+            )
+            for row, person in enumerate(templates)
+            for template in person
+        ]
+        # One transaction for everyone; the public calls commit each person.
+        with gallery._store.writing():
+            gallery._store.add(records)
+
+
+def grow_tenfold(path: Path) -> None:
+    """Add nine copies of everyone under other names, which is far quicker than enrolling them."""
+
+    def resealed(centroid: bytes, old: str, new: str) -> bytes:
+        return seal(
+            np.frombuffer(unseal(centroid, old.encode()), "u1"), np.dtype("u1"), new.encode()
+        )
+
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.create_function("resealed", 3, resealed)
+        execute = connection.execute
+        execute("PRAGMA journal_mode = OFF")
+        (faces,) = execute("SELECT max(id) FROM faces").fetchone()
+        (people,) = execute("SELECT max(person) FROM people").fetchone()
+        for copy in range(1, 10):
+            values = {
+                "face": copy * faces,
+                "person": copy * people,
+                "faces": faces,
+                "people": people,
+            }
+            for statement in (
+                "INSERT INTO faces SELECT id + :face, person + :person, randomblob(32),"
+                " source_hash, cropped, x, y, width, height, crop FROM faces WHERE id <= :faces",
+                "INSERT INTO templates SELECT face + :face, vector FROM templates"
+                " WHERE face <= :faces",
+                "INSERT INTO people SELECT NULL, person + :person, name || '.' || :face, faces,"
+                " randomblob(24), resealed(centroid, name, name || '.' || :face) FROM people"
+                " WHERE revision <= :people",
+            ):
+                execute(statement, values)
 
 
 def use(path: Path, photos: list[Path]) -> dict[str, float]:
@@ -129,11 +167,9 @@ def use(path: Path, photos: list[Path]) -> dict[str, float]:
     return {name: min(taken) for name, taken in times.items()}
 
 
-def large(scratch: Path, photos: Path, faces: int) -> list[Row]:
-    path, pair = scratch / f"{faces}.db", sorted(photos.glob("*/*.jpg"))[:2]
-    build(path, faces, pair[0])
-    times, peak = in_child(use, path, pair)
-    path.unlink()
+def at_size(path: Path, photos: Path, faces: int) -> list[Row]:
+    copy = shutil.copy(path, path.with_name("used.db")) if faces < LARGEST else path
+    times, peak = in_child(use, copy, sorted(photos.glob("*/*.jpg"))[:2])
     limits = {name: limit * faces / 100_000 for name, limit in LIMITS.items()}
     work = {
         "open": "open, then search",
@@ -152,25 +188,30 @@ def large(scratch: Path, photos: Path, faces: int) -> list[Row]:
     ]
 
 
-def million(scratch: Path, photos: Path) -> list[Row]:
-    """Both sizes in one run, with how much each time has grown."""
-    small, big = large(scratch, photos, 100_000), large(scratch, photos, 1_000_000)
+def large(scratch: Path, photos: Path) -> list[Row]:
+    """100,000 faces and a million, with how much each time has grown."""
+    build(path := scratch / "large.db")
+    grow_tenfold(path)
+    small = at_size(path, photos, LARGEST // 10)
+    grow_tenfold(path)
+    big = at_size(path, photos, LARGEST)
+    grown = [row.ours / before.ours for before, row in zip(small, big, strict=True)]
+    big[0] = replace(big[0], holds=big[0].holds and grown[0] <= 10)
     return small + [
-        replace(row, note=f"{row.note}; grew {row.ours / before.ours:.1f}x")
-        for before, row in zip(small, big, strict=True)
+        replace(row, note=f"{row.note}; grew {factor:.1f}x")
+        for row, factor in zip(big, grown, strict=True)
     ]
 
 
 def main(arguments: list[str] | None = None) -> bool:
     """Print the table, and say whether every target was met."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--million", action="store_true", help="add a million faces (2 GB of disk)")
     parser.add_argument("--only", choices=["start", "jobs", "large"], help="run one part")
     options = parser.parse_args(arguments)
     parts: dict[str, Callable[[Path, Path], list[Row]]] = {
         "start": start_up,
         "jobs": two_cores,
-        "large": million if options.million else partial(large, faces=100_000),
+        "large": large,
     }
     chosen = [options.only] if options.only else list(parts)
     with tempfile.TemporaryDirectory() as scratch:

@@ -100,19 +100,24 @@ def agreement(
 def unsettled(likeness: Likeness, agreements: Sequence[tuple[Doubt, float | None]]) -> list[Doubt]:
     """The doubts that the faces do not lay to rest.
 
-    A weak method misses some true pairs, so among many names a few are bound to score low. They
-    count against a name only if most names score low, or if the others show clear matches.
+    A weak method misses some true pairs, so among many names a few are bound to score low. That
+    counts against them only if most names score low, or if the others show clear matches.
     """
     scores = [score for doubt, score in agreements if score is not None and not doubt.needs_proof]
-    passed = [score for score in scores if score > likeness.plausible]
+    # The lowest is on trial, so it does not say what is usual.
+    passed = [score for score in sorted(scores)[1:] if score > likeness.plausible]
     usual = lower_quantile(passed, 0.25) if passed else -np.inf
-    excused = 2 * len(passed) >= len(scores) and usual <= likeness.clear
-    least = -np.inf if excused else likeness.least(usual)
+    counts_photos = len(passed) >= len(scores) / 2 and (
+        len(passed) > 1 or usual > likeness.likely()
+    )
+    excused = counts_photos and usual <= likeness.clear
 
     def is_settled(doubt: Doubt, score: float | None) -> bool:
         if doubt.needs_proof:
             return score is not None and score > likeness.clear
-        return score is None or score > least
+        if score is None or excused:
+            return True
+        return score > max(likeness.least(usual), likeness.likely(len(doubt.labels)))
 
     return [doubt for doubt, score in agreements if not is_settled(doubt, score)]
 

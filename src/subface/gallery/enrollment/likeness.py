@@ -19,9 +19,11 @@ from subface.recognizer import Recognizer
 
 # More of a person's faces would hardly move a median.
 _FACES_READ = 16
-# Where photos of one person are clear matches, a score below this share of theirs is a stranger's.
-# It is over three standard deviations below them on every set of frontal faces that we have.
-_SHARE_OF_USUAL = 1 / 3
+# Where a label already says that two faces are one person, less proof will do than for a match.
+# The rate grows with the number of faces, since the median of more strangers' pairs strays less.
+_LIKELY_FALSE_ALARMS_A_FACE = 0.08
+# Strangers score about 0, so a score below this share of true pairs' is nearer to a stranger's.
+_SHARE_OF_USUAL = 0.5
 
 
 class Known(NamedTuple):
@@ -39,7 +41,7 @@ class Likeness:
     clear : float
         Two faces that score above this are one person, as for `compare`.
     plausible : float
-        Most pairs of photos of one person score above this, and some strangers too.
+        Most pairs of photos of one person score above this, and so may many strangers.
     """
 
     def __init__(self, store: Store) -> None:
@@ -50,7 +52,8 @@ class Likeness:
         self._pairs, self.threshold = judge.pairs, judge.threshold
         self.between = self._pairs.between
         self.clear = self.threshold(DEFAULT_FALSE_ALARMS)
-        self.plausible = self.threshold(judge.method.lenient_false_alarms)
+        self._lenient = judge.method.lenient_false_alarms
+        self.plausible = self.threshold(self._lenient)
 
     def rows(self, records: Sequence[FaceRecord]) -> Floats:
         """Rows for `between`."""
@@ -64,6 +67,10 @@ class Likeness:
         if self._stand_in is not None:
             templates = self._stand_in.embed(self._store.faces.crops(entry.person, _FACES_READ))
         return Known(hashes, self._pairs.prepare(templates))
+
+    def likely(self, faces: int = 2) -> float:
+        """The median score among so many faces that bears out a label, such as a folder's name."""
+        return self.threshold(min(self._lenient, _LIKELY_FALSE_ALARMS_A_FACE * max(faces, 2)))
 
     def least(self, usual: float) -> float:
         """The score below which a pair is two people, where true pairs usually score `usual`."""

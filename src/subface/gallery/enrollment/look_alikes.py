@@ -28,8 +28,7 @@ class Suspicion(NamedTuple):
 def suspicions(store: Store, likeness: Likeness, records: Sequence[FaceRecord]) -> list[Suspicion]:
     """What is suspect about each of these stored faces. Needs a transaction."""
     known = cache(lambda name: likeness.known(store.people[name]))
-    # Of so many people, one would pass the threshold for a pair by chance.
-    match = likeness.threshold(DEFAULT_FALSE_ALARMS / max(len(store.people) - 1, 1))
+    closest, match = _closest_others(store, likeness, records)
 
     def judge(record: FaceRecord, face: Floats, others: list[str]) -> Suspicion:
         if record.name not in store.people:  # another process has removed them
@@ -45,20 +44,26 @@ def suspicions(store: Store, likeness: Likeness, records: Sequence[FaceRecord]) 
         return Suspicion(other, len(own) > 0 and _is_unlike(likeness, float(own.max()), rest))
 
     faces = likeness.rows(records)[:, None]
-    return list(map(judge, records, faces, _closest_others(store, records)))
+    return list(map(judge, records, faces, closest))
 
 
-def _closest_others(store: Store, records: Sequence[FaceRecord]) -> list[list[str]]:
+def _closest_others(
+    store: Store, likeness: Likeness, records: Sequence[FaceRecord]
+) -> tuple[list[list[str]], float]:
+    """For each face the other people nearest to it, and the score that would be no coincidence."""
     # A method without pair scores refits on every face, which is too slow for a mere remark.
     wanted = len(store.people) > 1 and store.recognizer.method.pairs is not None
     index = store.fitted() if wanted else None
     if index is None:
-        return [[] for _ in records]
+        return [[] for _ in records], np.inf
     ranked = index.search(np.stack([one.template for one in records]), _CANDIDATES)
-    return [
+    others = [
         [candidate.name for candidate in best if candidate.name != record.name]
         for record, best in zip(records, ranked, strict=True)
     ]
+    # The gallery's threshold is usually the lower, but the very mistakes looked for can raise it.
+    cautious = likeness.threshold(DEFAULT_FALSE_ALARMS / (len(store.people) - 1))
+    return others, min(cautious, index.threshold(DEFAULT_FALSE_ALARMS).value)
 
 
 def _without(known: Known, record: FaceRecord) -> Floats:
