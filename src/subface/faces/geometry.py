@@ -46,15 +46,15 @@ class Pose(NamedTuple):
         (x, y), (width, height) = corners[0], corners[1] - corners[0]
         return int(x), int(y), int(width), int(height)
 
-    def cut_crop(self, picture: Pixels) -> Pixels:
+    def cut_crop(self, picture: Pixels, *, black: bool = False) -> Pixels:
         """The upright crop about the pose, `CROP_SIDE` pixels a side."""
         step = _CROP_PER_BOX * self.scale / CROP_SIDE
-        return resample(picture, step, self.shift, (CROP_SIDE, CROP_SIDE))
+        return resample(picture, step, self.shift, (CROP_SIDE, CROP_SIDE), black=black)
 
-    def crop_of(self, photo: Photo) -> Pixels:
+    def crop_of(self, photo: Photo, *, black: bool = False) -> Pixels:
         """The crop about a pose in the full-size photo, in its colours and in enough detail."""
         photo = photo.detailed(abs(self.scale) / _DETAILED_BOX)
-        return self.zoomed(1 / photo.zoom).cut_crop(photo.pixels)
+        return self.zoomed(1 / photo.zoom).cut_crop(photo.pixels, black=black)
 
     def from_crop(self, points: Shape) -> Shape:
         """Where points of that crop lie in the picture."""
@@ -78,8 +78,13 @@ def affine(scale: complex, shift: complex) -> NDArray[np.float64]:
     return np.array([[scale.real, -scale.imag, shift.real], [scale.imag, scale.real, shift.imag]])
 
 
-def resample(picture: Pixels, step: complex, centre: complex, size: tuple[int, int]) -> Pixels:
-    """A (width, height) picture about `centre`, one `step` a pixel; edges repeat outwards."""
+def resample(
+    picture: Pixels, step: complex, centre: complex, size: tuple[int, int], *, black: bool = False
+) -> Pixels:
+    """A (width, height) picture about `centre`, one `step` a pixel.
+
+    Beyond the picture its edges repeat, unless `black` is asked for.
+    """
     corner = centre - step * complex(size[0] - 1, size[1] - 1) / 2
     # Interpolation alone aliases when it skips pixels, and whole factors are quick to average.
     if (factor := min(int(abs(step) + 0.25), *picture.shape[:2])) > 1:
@@ -95,5 +100,6 @@ def resample(picture: Pixels, step: complex, centre: complex, size: tuple[int, i
         step /= factor
     matrix = affine(step, corner)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    warped = cv2.warpAffine(picture, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    border = cv2.BORDER_CONSTANT if black else cv2.BORDER_REPLICATE
+    warped = cv2.warpAffine(picture, matrix, size, flags=flags, borderMode=border)
     return np.asarray(warped, np.uint8)

@@ -51,9 +51,9 @@ class FaceSearch:
             return acquire(source, zoom=lambda side: side / (2 * CROP_SIDE))
         return acquire(source, zoom=self._zoom)
 
-    def narrowest(self, long_side: int) -> float:
+    def narrowest(self, long_side: int, usual: int = _USUAL_FACE) -> float:
         """The width of the narrowest face to look for in a photo of this size."""
-        return self.min_face or max(_USUAL_FACE, long_side / _FACES_ACROSS)
+        return self.min_face or max(usual, long_side / _FACES_ACROSS)
 
     def _zoom(self, long_side: int) -> float:
         return min(self.narrowest(long_side) / SMALLEST_FACE, long_side / _LEAST_SIDE)

@@ -1,71 +1,112 @@
-"""Find the faces of a photo at every size, and the landmarks of a face in its crop."""
+"""Find faces: a scan of the photo proposes them, and a close look confirms and aligns each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
 
 from subface.faces.face import Face
-from subface.faces.geometry import CROP_POSE, Box, Pose, Shape, resample, shrunk_to_crop
+from subface.faces.geometry import CROP_POSE, Box, Pose, shrunk_to_crop
 from subface.faces.search import SMALLEST_FACE, FaceSearch
 from subface.files.photos import Photo
-from subface.network.align import MEAN_POINTS, pose_of
+from subface.network.align import pose_of
 from subface.network.downloads import YUNET
+from subface.network.exposure import brightened, is_in_shadow
+from subface.network.landmarks import Landmarks, find_landmarks
+from subface.network.looking import CLEAR, SURE, filling, glance, is_settled, righted, settle
+from subface.network.scan import scan
 from subface.network.yunet import Sighting, YuNet, distinct
 
+# Masked faces and profiles pass this confidence in the scan; lamps, plates and cats do not.
+_FACE = 0.8
+# From this confidence in the scan, a place is worth a close look.
+_CANDIDATE = 0.5
+# Where a face is expected, because the caller says so or it was there a frame ago, this will do.
+_EXPECTED = 0.5
+# A box is a rough measure, which must not put a face under `min_face`.
+_SIZE_TOLERANCE = 0.8
 
-@dataclass(frozen=True)
-class Landmarks:
-    """Five points in a face's crop, and the detector's confidence: 0 if they are a guess."""
 
-    points: Shape
-    confidence: float
+@dataclass(frozen=True, eq=False)
+class _MarkedFace(Face):
+    """A face that remembers its landmarks. A copy with another crop starts afresh."""
+
+    known: list[Landmarks] = field(default_factory=list, init=False, repr=False)
 
 
 class Detector:
-    """Finds faces with YuNet. Threads may share it."""
+    """Finds faces with YuNet, which is downloaded if need be. Threads may share it."""
 
     def __init__(self) -> None:
         self._yunet = YuNet(YUNET.fetch())
 
     def detect(self, photo: Photo, search: FaceSearch) -> list[Face]:
         """See `Method.detect`."""
-        pixels = photo.pixels
         if search.cropped:
-            face = Face((0, 0, *photo.size), shrunk_to_crop(pixels), True)
-            return [face] if self.landmarks(face).confidence else []
-        least = search.min_face or max(SMALLEST_FACE, max(photo.size) / 50)
-        step = least / SMALLEST_FACE * pixels.shape[1] / photo.size[0]
-        found = []
-        while True:
-            size = np.maximum(np.array(pixels.shape[1::-1]) // step, 1).astype(int)
-            small = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-            small = cv2.copyMakeBorder(small, 16, 16, 16, 16, cv2.BORDER_CONSTANT)
-            shift = (step - 1) / 2 - 16 * step
-            found += [each.moved(step, shift * (1 + 1j)) for each in self._yunet(small, 0.8)]
-            if min(size) < 150:
-                break
-            step *= 3
-        return [self._face(photo, each) for each in distinct(found)]
+            face = self._marked(Face((0, 0, *photo.size), shrunk_to_crop(photo.pixels), True))
+            return [face] if self.landmarks(face).confidence >= _EXPECTED else []
+        narrowest = search.narrowest(max(photo.size), usual=SMALLEST_FACE) / photo.zoom
+        faces = self._confirmed(
+            photo, scan(self._yunet, photo.pixels, narrowest, _CANDIDATE), search
+        )
+        if not faces and search.thoroughness != "upright" and is_in_shadow(photo.pixels):
+            lifted = scan(self._yunet, brightened(photo.pixels), narrowest, _CANDIDATE)
+            faces = self._confirmed(photo, lifted, search)
+        if not faces and search.thoroughness == "everything":
+            close = filling(self._yunet, photo.pixels)
+            if close is not None and close.confidence >= _FACE:
+                faces = self._confirmed(photo, [close], search)
+        return faces
+
+    def follow(self, frame: Photo, expected: Pose) -> Face | None:
+        """See `Method.follow`."""
+        seen = glance(self._yunet, frame.pixels, expected.zoomed(1 / frame.zoom))
+        return _cut_out(frame, seen) if seen and seen.confidence >= _EXPECTED else None
 
     def landmarks(self, face: Face) -> Landmarks:
         """The landmarks that follow from the crop alone, whoever found the face."""
-        rows, columns = face.crop.shape[:2]
-        centre = complex(columns - 1, rows - 1) / 2
-        rough = Pose(np.sqrt(rows * columns) * 0.9, centre) if face.cropped else CROP_POSE
-        step = rough.scale / 64
-        view = resample(face.crop, step, centre, (128, 128))
-        for sighting in self._yunet(view, 0.3):
-            seen = sighting.moved(step, centre - step * 63.5 * (1 + 1j))
-            if abs(seen.centre - centre) < 0.4 * abs(rough.scale):
-                return Landmarks(seen.points, seen.confidence)
-        return Landmarks(MEAN_POINTS * rough.scale + rough.shift, 0.0)
+        if isinstance(face, _MarkedFace) and face.known:
+            return face.known[0]
+        return find_landmarks(self._yunet, face)
 
-    def _face(self, photo: Photo, sighting: Sighting) -> Face:
-        sighting = sighting.moved(photo.zoom, (photo.zoom - 1) / 2 * (1 + 1j))
-        pose = pose_of(sighting.points)
-        points = (sighting.points - pose.shift) / pose.scale * CROP_POSE.scale + CROP_POSE.shift
-        return Face(_box(sighting, photo.size), pose.crop_of(photo), False, pose, points)
+    def _confirmed(self, photo: Photo, proposed: list[Sighting], search: FaceSearch) -> list[Face]:
+        least = _SIZE_TOLERANCE * search.narrowest(max(photo.size), SMALLEST_FACE) / photo.zoom
+        large = (each for each in proposed if each.size.real + each.size.imag >= 2 * least)
+        found = dict(filter(None, (self._examined(photo, each, search) for each in large)))
+        # A close look may lead from one place to a face that has been found at another.
+        return [found[sighting] for sighting in distinct(found)]
+
+    def _examined(
+        self, photo: Photo, proposed: Sighting, search: FaceSearch
+    ) -> tuple[Sighting, Face] | None:
+        """The face at a proposed place, with the sighting by which it was cut out."""
+        found = None
+        if proposed.confidence >= _FACE:
+            found = proposed, self._marked(_cut_out(photo, proposed))
+            points, confidence = self.landmarks(found[1])
+            if confidence >= CLEAR and is_settled(CROP_POSE, pose_of(points)):
+                return found
+        if search.thoroughness == "upright":
+            seen = settle(self._yunet, photo.pixels, pose_of(proposed.points))
+        else:
+            seen = righted(self._yunet, photo.pixels, proposed)
+        # The best of many looks flatters a place, so it must be clear to overrule the scan.
+        if seen is None or seen.confidence < (SURE if found else CLEAR):
+            return found
+        return seen, self._marked(_cut_out(photo, seen))
+
+    def _marked(self, face: Face) -> Face:
+        found = find_landmarks(self._yunet, face)
+        marked = _MarkedFace(face.box, face.crop, face.cropped, face.pose, found.points)
+        marked.known.append(found)
+        return marked
+
+
+def _cut_out(photo: Photo, sighting: Sighting) -> Face:
+    """The face of a sighting in `photo.pixels`."""
+    sighting = sighting.zoomed(photo.zoom)
+    pose = pose_of(sighting.points)
+    points = (sighting.points - pose.shift) / pose.scale * CROP_POSE.scale + CROP_POSE.shift
+    return Face(_box(sighting, photo.size), pose.crop_of(photo, black=True), False, pose, points)
 
 
 def _box(sighting: Sighting, size: tuple[int, int]) -> Box:

@@ -8,9 +8,11 @@ import numpy as np
 from subface.faces.face import Face
 from subface.faces.geometry import Pixels
 from subface.matching.vectors import Floats
-from subface.network.align import aligned
+from subface.network.align import aligned, is_turned
 from subface.network.detect import Detector
 from subface.network.downloads import SFACE, NetworkFile
+from subface.network.exposure import brightened
+from subface.network.looking import SURE
 from subface.network.runtime import Graph, Network
 
 
@@ -27,6 +29,11 @@ class Signature:
     black: float = 0.0
     white: float = 255.0
     width: int = 128
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The picture's (width, height)."""
+        return self.columns, self.rows
 
 
 @dataclass(frozen=True)
@@ -66,11 +73,15 @@ class Embedder:
 
     def embed(self, faces: Sequence[Face], detector: Detector) -> Embeddings:
         """Align and embed faces that any method found, from their crops alone."""
-        size = self.signature.columns, self.signature.rows
-        found = [detector.landmarks(face) for face in faces]
-        pairs = zip(faces, found, strict=True)
-        vectors = self.vectors([aligned(face.crop, own.points, size) for face, own in pairs])
-        return Embeddings(vectors, np.array([own.confidence for own in found], np.float32))
+        vectors = np.empty((len(faces), self.width), np.float32)
+        confidences = np.empty(len(faces), np.float32)
+        for row, face in enumerate(faces):
+            points, confidences[row] = detector.landmarks(face)
+            picture = brightened(aligned(face.crop, points, self.signature.size))
+            # The mirror image takes as long again, which only a hard face repays.
+            hard = confidences[row] < SURE or is_turned(points)
+            vectors[row] = self.vectors([picture, picture[:, ::-1]][: 1 + hard]).mean(axis=0)
+        return Embeddings(vectors, confidences)
 
     def vectors(self, pictures: Sequence[Pixels]) -> Floats:
         """The raw vectors (n, width) of aligned pictures in grey or RGB."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from subface.errors import InputError
 from subface.faces.face import Face
+from subface.faces.geometry import Pose
 from subface.faces.method import (
     Enrolled,
     Method,
@@ -62,6 +63,9 @@ class SFace(Method):
 
     def detect(self, photo: Photo, search: FaceSearch) -> list[Face]:
         return self.detector.detect(photo, search)
+
+    def follow(self, frame: Photo, expected: Pose) -> Face | None:
+        return self.detector.follow(frame, expected)
 
     def embed(self, faces: Sequence[Face]) -> Templates:
         return unit(self.embedder.embed(faces, self.detector).vectors).astype(self.dtype)

@@ -1,5 +1,7 @@
 """One pass of the YuNet detector (Wu, Peng and Yu, 2023) over one picture."""
 
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -7,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from subface.faces.geometry import Pixels, Shape
-from subface.matching.vectors import Floats
 from subface.network.downloads import NetworkFile
 from subface.network.runtime import Graph, Network
 
@@ -17,7 +18,7 @@ _OUTPUTS = [f"{kind}_{stride}" for kind in ("cls", "obj", "bbox", "kps") for str
 _SAME_FACE = 0.5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sighting:
     """A face as YuNet reports it: a box's centre and size as x + iy, and five landmarks."""
 
@@ -29,7 +30,13 @@ class Sighting:
     def moved(self, scale: complex, shift: complex) -> "Sighting":
         """The same face after the similarity transform `scale * point + shift`."""
         centre, points = scale * self.centre + shift, scale * self.points + shift
-        return Sighting(self.confidence, centre, abs(scale) * self.size, points)
+        on_its_side = abs(scale.imag) > abs(scale.real)
+        size = complex(self.size.imag, self.size.real) if on_its_side else self.size
+        return Sighting(self.confidence, centre, abs(scale) * size, points)
+
+    def zoomed(self, zoom: float) -> "Sighting":
+        """The same face in a picture that is `zoom` times as large."""
+        return self.moved(zoom, (zoom - 1) / 2 * (1 + 1j))
 
     def overlaps(self, other: "Sighting") -> bool:
         """Whether the two must be of one face."""
@@ -49,10 +56,25 @@ class YuNet:
 
     def __call__(self, picture: Pixels, least_confidence: float) -> list[Sighting]:
         """The faces in a grey or RGB picture, surest first."""
+        return distinct(self._candidates(picture, least_confidence))
+
+    def nearest(
+        self, picture: Pixels, place: complex, reach: float, least_confidence: float
+    ) -> Sighting | None:
+        """The surest face whose centre is within reach of a place."""
+        near = (
+            each
+            for each in self._candidates(picture, least_confidence)
+            if abs(each.centre - place) < reach
+        )
+        return next(near, None)
+
+    def _candidates(self, picture: Pixels, least_confidence: float) -> Iterator[Sighting]:
+        """What each cell of the network's three grids reports, surest first."""
         rows, columns = picture.shape[:2]
         height, width = (-(-side // _STRIDES[-1]) * _STRIDES[-1] for side in (rows, columns))
         tensor = np.zeros((1, 3, height, width), np.float32)
-        planes = picture if picture.ndim == 2 else picture.transpose(2, 0, 1)[::-1]
+        planes = picture if picture.ndim == 2 else picture.transpose(2, 0, 1)[::-1]  # BGR
         tensor[0, :, :rows, :columns] = planes
         outputs = self._network(tensor)
         is_face, is_object, boxes, marks = (
@@ -60,26 +82,24 @@ class YuNet:
         )
         confidences = np.sqrt(is_face * is_object).ravel()
         kept = np.flatnonzero(confidences >= least_confidence)
-        cells, strides = (each[kept] for each in _anchors(height, width))
-        # The network counts from the picture's corner, and we from its first pixel's centre.
-        centres = (cells + _as_points(boxes[kept, :2])[:, 0]) * strides - 0.5 - 0.5j
-        sizes = _as_points(np.exp(boxes[kept, 2:]))[:, 0] * strides
-        points = (cells[:, None] + _as_points(marks[kept])) * strides[:, None]
-        columns_ = confidences[kept].tolist(), centres.tolist(), sizes.tolist(), points
-        return distinct([Sighting(*row) for row in zip(*columns_, strict=True)])
+        cells, strides = _anchors(height, width)
+        for row in kept[np.argsort(-confidences[kept], kind="stable")]:
+            cell, stride = complex(cells[row]), int(strides[row])
+            x, y, log_width, log_height = boxes[row].tolist()
+            # A box counts from the picture's corner, and we from its first pixel's centre.
+            centre = (cell + complex(x, y)) * stride - 0.5 - 0.5j
+            size = complex(math.exp(log_width), math.exp(log_height)) * stride
+            points = (cell + marks[row].astype(np.float64).view(np.complex128)) * stride
+            yield Sighting(float(confidences[row]), centre, size, points)
 
 
-def distinct(sightings: list[Sighting]) -> list[Sighting]:
+def distinct(sightings: Iterable[Sighting]) -> list[Sighting]:
     """Non-maximum suppression: the surest sighting of each face, surest first."""
     kept: list[Sighting] = []
     for sighting in sorted(sightings, key=lambda each: -each.confidence):
         if not any(map(sighting.overlaps, kept)):
             kept.append(sighting)
     return kept
-
-
-def _as_points(pairs: Floats) -> Shape:
-    return np.ascontiguousarray(pairs, np.float64).view(np.complex128)
 
 
 @lru_cache(maxsize=16)
