@@ -5,9 +5,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import pytest
+from PIL import ImageOps
 from scenes import portraits, scene
 
+from subface import scan
 from subface.gallery import Gallery
+from subface.library import Library
 from subface.server import Server
 
 
@@ -25,6 +28,27 @@ def gallery(two_people, tmp_path):
     """Ada and Bob, with the first three photos of each."""
     with Gallery.open(shutil.copy(two_people, tmp_path / "people.db")) as gallery:
         yield gallery
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """A folder of sepia photos: Ada and Bob, alone and together, and two strangers."""
+    folder = tmp_path / "photos"
+    folder.mkdir()
+    shots = {"Ada": (3, 4, 5), "Bob": (3, 4), "Ada Bob": (6, 7), "Cy": range(6), "Dee": range(3)}
+    for people, numbers in shots.items():
+        for number in numbers:
+            grey = scene(*(portraits(name)[number] for name in people.split())).convert("L")
+            sepia = ImageOps.colorize(grey, "black", "white", mid="#a07850")
+            sepia.save(folder / f"{people}-{number}.jpg", quality=92)
+    return folder
+
+
+@pytest.fixture
+def library(gallery, photos):
+    """The gallery's index of those photos."""
+    scan(gallery, photos)
+    return Library(gallery)
 
 
 @pytest.fixture

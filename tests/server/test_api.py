@@ -1,18 +1,13 @@
-import dataclasses
 import io
-import json
 import unicodedata
 
+from as_json import as_json
 from photo_bytes import encoded, photo_of
 from PIL import Image
 from scenes import blank, portraits, scene
 
 from benchmarks.server import crowd
 from subface.gallery import Gallery
-
-
-def as_json(results):
-    return json.loads(json.dumps([dataclasses.asdict(result) for result in results]))
 
 
 def test_identify_answers_as_the_library_does(api, gallery):
@@ -46,6 +41,45 @@ def test_enroll_verify_and_remove(api, gallery):
     assert [person.name for person in gallery.people()] == ["Ada"]
 
 
+def test_move_and_merge(api, gallery):
+    def post(route, faces=None, **query):
+        body = faces and {"faces": faces}
+        return api.post(f"/api/{route}", params=query, json=body).raise_for_status()
+
+    moved = api.patch("/api/faces/1?into=Cy").json()
+    assert [face.id for face in gallery.faces("Cy")] == [moved]
+    also = post("faces/move", [4, 5], name="Bob", into_person=gallery.person("Cy").id).json()
+    assert [face.id for face in gallery.faces("Cy")] == [moved, *also]
+    post("faces/remove", also, name="Cy")
+    ada = post("people/merge", name="Cy", into="Ada").json()
+    assert [ada] == as_json([gallery.person("Ada")])
+    assert [(person.name, person.faces) for person in gallery.people()] == [("Ada", 3), ("Bob", 1)]
+
+
+def test_a_change_by_id_and_revision_is_refused_once_the_person_has_changed(api, gallery):
+    ada, seen = gallery.person("Ada"), api.get("/api/revision").json()
+    gallery.rename("Ada", "Eve")
+    assert api.get("/api/revision").json() != seen
+    before = gallery.path.read_bytes()
+    for line, query in [
+        ("DELETE /api/people", {}),
+        ("PATCH /api/people", {"new_name": "Cy"}),
+        ("POST /api/people/merge", {"into": "Bob"}),
+        ("POST /api/faces/move", {"into": "Bob"}),
+        ("POST /api/faces/remove", {}),
+    ]:
+        shown = {"person": ada.id, "revision": ada.revision}
+        response = api.request(*line.split(), params=shown | query, json={"faces": [1]})
+        assert response.status_code == 409, line
+    assert api.post("/api/faces/remove?name=Eve", json={"faces": [1, 4]}).status_code == 409
+    assert gallery.path.read_bytes() == before
+
+    enrol = {"params": {"person": ada.id}, "content": photo_of("Ada")}
+    assert api.post("/api/enroll", **enrol).json()["name"] == "Eve"
+    gallery.remove("Eve")
+    assert api.post("/api/enroll", **enrol).status_code == 404
+
+
 def test_any_name_works_in_every_route(api):
     names = ["AC/DC", "..", "../a\\b", 'O\'Neil "Jo"', "a+b&c=d?#%2F", "李小龍", "محمد", "Zoë 🙂"]
     for name in names:
@@ -62,7 +96,7 @@ def test_any_name_works_in_every_route(api):
 def test_bad_requests_say_why_and_change_nothing(api, gallery):
     ada, before = photo_of("Ada"), gallery.path.read_bytes()
     for line, body, status, cause in [
-        ("POST /api/enroll", ada, 422, "name: Field required"),
+        ("POST /api/enroll", ada, 422, "Give either name, or an id as person"),
         ("POST /api/enroll?name=+", ada, 422, "from 1 to 200"),
         ("POST /api/enroll?name=a%00", ada, 422, "control character"),
         ("POST /api/enroll?name=Jos%E9", ada, 400, "UTF-8"),
@@ -81,7 +115,15 @@ def test_bad_requests_say_why_and_change_nothing(api, gallery):
         ("POST /api/verify?name=Adda", ada, 404, "people.db has nobody called 'Adda'"),
         ("POST /api/verify?name=Ada", encoded(blank()), 422, "no face found"),
         ("PATCH /api/people?name=Ada&new_name=Bob", None, 409, "already has someone"),
-        ("DELETE /api/people", None, 422, "name: Field required"),
+        ("DELETE /api/people", None, 422, "Give either name"),
+        ("DELETE /api/people?name=Ada&person=2", None, 422, "Give either name"),
+        ("DELETE /api/people?name=Ada&revision=1", None, 422, "revision goes with person"),
+        (f"DELETE /api/people?person={2**70}", None, 404, "any more"),
+        ("POST /api/people/merge?name=Ada", None, 422, "Give either into"),
+        ("POST /api/people/merge?name=Ada&into=Ada", None, 422, "same person"),
+        ("POST /api/people/merge?name=Ada&into=Cy", None, 404, "nobody called"),
+        ("PATCH /api/faces/99?into=Bob", None, 404, "has no face"),
+        ("POST /api/faces/remove?name=Ada", None, 422, "body: Field required"),
         ("DELETE /api/people?name=Ada&id=1", None, 422, "id: Extra"),
         ("DELETE /api/people?name=Cy", None, 404, "nobody called"),
         (f"DELETE /api/faces/{2**70}", None, 404, "has no face"),

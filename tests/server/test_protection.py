@@ -15,6 +15,7 @@ from photo_bytes import photo_of
 
 from subface.cli import serve as command
 from subface.errors import GalleryError, InputError, MissingExtraError
+from subface.gallery import Gallery
 from subface.server import Server, serve, uploads
 
 
@@ -144,12 +145,14 @@ def test_waiting_uploads_are_neither_read_nor_decoded(api, gallery, monkeypatch)
 
 
 def test_bad_settings_are_explained(server, gallery, tmp_path):
-    with pytest.raises(GalleryError, match="--create"):
+    with pytest.raises(GalleryError, match="create=True"):
         serve(tmp_path / "mistyped.db")
+    with pytest.raises(InputError, match="for a new gallery"):
+        serve(gallery.path, method="pca")
     assert not (tmp_path / "mistyped.db").exists()
     for settings, cause in [
-        ({"port": httpx.URL(server.url).port}, "--port 0"),
-        ({"port": 70000}, "port must be"),
+        ({"port": httpx.URL(server.url).port}, "port=0"),
+        ({"port": 70000}, "`port` must be"),
         ({"token": "short"}, "16 to 512"),
         ({"max_upload": 0}, "max_upload"),
     ]:
@@ -173,9 +176,9 @@ def test_the_command_and_the_function_share_their_defaults():
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_the_command_prints_its_link_logs_nothing_and_leaves_no_files(tmp_path):
     (tmp_path / "temp").mkdir()
-    token = "chosen-by-the-user"
+    token, options = "chosen-by-the-user", ["--create", "--method", "pca", "--port", "0"]
     with subprocess.Popen(
-        [sys.executable, "-m", "subface", "serve", tmp_path / "new.db", "--create", "--port", "0"],
+        [sys.executable, "-m", "subface", "serve", tmp_path / "new.db", *options],
         env=os.environ | {"TMPDIR": str(tmp_path / "temp"), "SUBFACE_TOKEN": token},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -200,3 +203,5 @@ def test_the_command_prints_its_link_logs_nothing_and_leaves_no_files(tmp_path):
     assert len(err.strip().splitlines()) == 1
     assert token not in err
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["new.db", "temp"]
+    with Gallery.open(tmp_path / "new.db") as gallery:
+        assert gallery.info().method == "pca"

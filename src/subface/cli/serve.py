@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from subface.cli.options import FALSE_ALARMS, FalseAlarms, GalleryPath, Jobs
+from subface.cli.options import FALSE_ALARMS, FalseAlarms, GalleryPath, Jobs, MethodName
 from subface.cli.output import open_gallery
 
 commands = typer.Typer()
@@ -17,6 +17,7 @@ def serve(
     create: Annotated[
         bool, typer.Option("--create", help="Make the gallery if there is none.")
     ] = False,
+    method: MethodName = None,
     port: Annotated[int, typer.Option(metavar="N", help="The port; 0 is any free one.")] = 8417,
     false_alarms: FalseAlarms = FALSE_ALARMS,
     max_upload: Annotated[
@@ -38,6 +39,7 @@ def serve(
     serve(
         gallery,
         create=create,
+        method=method,
         port=port,
         token=os.environ.get("SUBFACE_TOKEN") or None,
         false_alarms=false_alarms,

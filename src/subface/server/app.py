@@ -10,7 +10,7 @@ from subface import __version__
 from subface.gallery import Gallery
 from subface.server.guard import Guard
 from subface.server.problems import explain_errors
-from subface.server.routes import people_routes, photo_routes
+from subface.server.routes import library_routes, people_routes, photo_routes
 from subface.server.uploads import Uploads
 
 _OPENAPI = "/openapi.json"
@@ -42,6 +42,7 @@ def create_app(gallery: Gallery, token: str, uploads: Uploads, false_alarms: flo
     )
     app.include_router(photo_routes(gallery, uploads, false_alarms))
     app.include_router(people_routes(gallery, uploads.limit, false_alarms))
+    app.include_router(library_routes(gallery, uploads))
     explain_errors(app, gallery.path)
     public = {_OPENAPI}
     for file in (files(__package__) / "page").iterdir():

@@ -90,6 +90,7 @@ def serve(
     gallery: str | os.PathLike[str],
     *,
     create: bool = False,
+    method: str | None = None,
     port: int = DEFAULT_PORT,
     token: str | None = None,
     false_alarms: float = DEFAULT_FALSE_ALARMS,
@@ -98,15 +99,18 @@ def serve(
 ) -> None:
     """Print the link to a gallery's page, and serve it until Ctrl-C. See `Server`.
 
-    `create` makes the gallery if there is none.
+    `create` makes the gallery if there is none, with `method`. One that exists must have that
+    method already, unless nobody is enrolled in it.
     """
     _check_extra()
+    if method is not None and not create:
+        raise InputError("`method` is for a new gallery. Add `create=True`, or leave it out.")
     if create:
-        opened = Gallery.create(gallery, exist_ok=True)
+        opened = Gallery.create(gallery, method, exist_ok=True)
     elif os.path.lexists(gallery):
         opened = Gallery.open(gallery)
     else:
-        raise GalleryError(f"{gallery}: no such gallery. Check the path, or add --create.")
+        raise GalleryError(f"{gallery}: no such gallery. Check the path, or add `create=True`.")
     with (
         opened,
         Server(
@@ -141,13 +145,13 @@ def _token(chosen: str | None) -> str:
 
 def _listen(port: int) -> socket.socket:
     if not 0 <= port <= 65535:
-        raise InputError(f"port must be from 0 to 65535, not {port}.")
+        raise InputError(f"`port` must be from 0 to 65535, not {port}.")
     try:
         listener = socket.create_server((_ADDRESS, port))
     except OSError as error:
         raise InputError(
             f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. "
-            "Choose another with --port, or any free one with --port 0."
+            "Choose another with `port`, or any free one with `port=0`."
         ) from None
     # asyncio does not set this on a socket that it is given, and each reply would wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -55,6 +55,11 @@ class Uploads:
             if claim.has_place:
                 self._places.release()
 
+    async def core(self) -> AsyncIterator[None]:
+        """A dependency that gives a core to a route that decodes a photo from the disk."""
+        async with self._cores:
+            yield
+
     async def _read(self, request: Request, claim: _Claim) -> bytes:
         body, chunks = io.BytesIO(), request.stream()
         seconds_left: float = UPLOAD_SECONDS  # waiting for memory is not the sender's fault

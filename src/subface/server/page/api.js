@@ -1,35 +1,47 @@
 // The REST API, and the token that opens it.
 
-/**
- * Fires "change" when the gallery may have changed, "edit" after a renaming or a removal, and
- * "locked" when the token is refused.
- */
-export const gallery = new EventTarget();
+// Browsers let a request outlive its page only if its body is under 64 KB.
+const KEEPALIVE_BYTES = 60_000;
+
+/** Fires "locked" when the token is refused. */
+export const connection = new EventTarget();
 
 /** Move the link's token out of the address bar, into storage that only this tab can read. */
 export function adoptToken() {
   const token = location.hash.match(/^#token=(.+)/)?.[1];
-  if (!token) return;
+  if (!token) return false;
   sessionStorage.setItem("token", token);
   history.replaceState(null, "", location.pathname);
+  return true;
 }
 
-/** The response, or an error whose message is fit to show. */
+/** A list repeats its key, and a key without a value is left out. */
+function encode(query) {
+  const pairs = Object.entries(query).flatMap(([key, value]) =>
+    [value ?? []].flat().map((one) => [key, one]),
+  );
+  return new URLSearchParams(pairs);
+}
+
+/** The response, or an error whose message is fit to show. `body` is a photo or a JSON value. */
 export async function request(method, path, query = {}, body = undefined) {
+  const headers = { Authorization: `Bearer ${sessionStorage.getItem("token")}` };
+  const isPhoto = body instanceof Blob;
+  if (body && !isPhoto) {
+    headers["Content-Type"] = "application/json";
+    body = JSON.stringify(body);
+  }
+  const keepalive = method !== "GET" && !isPhoto && (body?.length ?? 0) < KEEPALIVE_BYTES;
   let response;
   try {
-    response = await fetch(`api/${path}?${new URLSearchParams(query)}`, {
-      method,
-      body,
-      headers: { Authorization: `Bearer ${sessionStorage.getItem("token")}` },
-      cache: "no-store",
-    });
+    const options = { method, body, headers, keepalive, cache: "no-store" };
+    response = await fetch(`api/${path}?${encode(query)}`, options);
   } catch {
     const moved = body instanceof File ? ", and that the file has not moved" : "";
     throw new Error(`No answer. Check that subface serve is still running${moved}.`);
   }
   if (response.ok) return response;
-  if (response.status === 401) gallery.dispatchEvent(new Event("locked"));
+  if (response.status === 401) connection.dispatchEvent(new Event("locked"));
   const { detail } = await response.json().catch(() => ({}));
   const error = new Error(detail ?? `The server failed (${response.status}). See its terminal.`);
   throw Object.assign(error, { status: response.status });
@@ -37,17 +49,6 @@ export async function request(method, path, query = {}, body = undefined) {
 
 export async function json(...args) {
   return (await request(...args)).json();
-}
-
-/** A request that changes the gallery. Even a refusal may mean that the page is out of date. */
-export async function change(method, ...args) {
-  try {
-    const response = await request(method, ...args);
-    if (method !== "POST") gallery.dispatchEvent(new Event("edit"));
-    return response;
-  } finally {
-    gallery.dispatchEvent(new Event("change"));
-  }
 }
 
 /** The faces in a photo, left to right. */

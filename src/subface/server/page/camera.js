@@ -1,8 +1,12 @@
 // The webcam: live boxes and names, and stills that become cards.
 
-import { gallery, identify } from "./api.js";
-import { addPhotos } from "./photos.js";
-import { $, drawBoxes, isolated, toast } from "./view.js";
+import { connection, identify } from "./api.js";
+import { drawBoxes } from "./boxes.js";
+import { addPhotos } from "./cards.js";
+import { addView } from "./router.js";
+import { store } from "./store.js";
+import { complain } from "./toast.js";
+import { $, isolated, setText } from "./view.js";
 
 // Every frame is another chance to misname a stranger. So frames are judged more strictly than
 // photos, and a name appears only once the same face has had it in several frames running.
@@ -17,13 +21,9 @@ const TROUBLES = {
 
 const panel = $("#camera");
 const video = $("video", panel);
-let falseAlarms;
+const say = (text) => setText($("p", panel), text);
 let starting = false;
 let stills = 0;
-
-export function setFalseAlarms(share) {
-  falseAlarms = share / STRICTER;
-}
 
 function grab() {
   const canvas = new OffscreenCanvas(video.videoWidth, video.videoHeight);
@@ -47,16 +47,11 @@ function show(faces) {
   const shown = faces.map(({ name, frames, box: [x, y, w, h] }) => ({
     box: [width - x - w, y, w, h], // the video is shown as a mirror
     ...(name !== null && frames >= FRAMES_TO_AGREE
-      ? { status: "known", name }
-      : { status: "unknown", name: "Unknown" }),
+      ? { status: "known", label: name }
+      : { status: "unknown", label: "Unknown" }),
   }));
-  drawBoxes($(".boxes", panel), shown, width, height, (face) => face.name);
-  say(shown.map((face) => isolated(face.name)).join(", ") || "No face in view");
-}
-
-function say(text) {
-  // Setting the same text again would make a screen reader repeat it.
-  if ($("p", panel).textContent !== text) $("p", panel).textContent = text;
+  drawBoxes($(".boxes", panel), shown, width, height);
+  say(shown.map((face) => isolated(face.label)).join(", ") || "No face in view");
 }
 
 async function watch(stream) {
@@ -65,7 +60,8 @@ async function watch(stream) {
     let pause = PAUSE_MS;
     try {
       if (!document.hidden) {
-        faces = follow(await identify(await grab(), { false_alarms: falseAlarms }), faces);
+        const query = { false_alarms: store.info.false_alarms / STRICTER };
+        faces = follow(await identify(await grab(), query), faces);
         if (video.srcObject === stream) show(faces);
       }
     } catch (error) {
@@ -84,11 +80,12 @@ async function start() {
     const stream = await navigator.mediaDevices.getUserMedia({
       video: { width: 960, height: 720, facingMode: "user" },
     });
+    video.srcObject = stream;
+    if ($("#identify").hidden) return stop(); // the user left while the browser asked for consent
     stream.getTracks()[0].onended = () => {
       stop();
-      toast("The camera has stopped. Check its connection.", "bad");
+      complain({ message: "The camera has stopped. Check its connection." });
     };
-    video.srcObject = stream;
     panel.hidden = false;
     await video.play();
     $("#start-camera").hidden = true;
@@ -96,7 +93,7 @@ async function start() {
     watch(stream);
   } catch (error) {
     stop();
-    toast(TROUBLES[error.name] ?? `The camera did not start: ${error.message}`, "bad");
+    complain({ message: TROUBLES[error.name] ?? `The camera did not start: ${error.message}` });
   } finally {
     starting = false;
   }
@@ -116,7 +113,7 @@ video.onresize = () =>
   video.parentElement.style.setProperty("--aspect", video.videoWidth / video.videoHeight);
 $("#start-camera").onclick = start;
 $("#stop-camera").onclick = stop;
-$("#take").onclick = async () => {
-  addPhotos([await grab()], `Camera photo ${++stills}`).scrollIntoView({ block: "center" });
-};
-gallery.addEventListener("locked", stop);
+$("#take").onclick = async () => addPhotos([await grab()], { title: `Camera photo ${++stills}` });
+connection.addEventListener("locked", stop);
+// The camera must not stay on where its picture cannot be seen.
+addView("identify", { keepsPlace: true, close: () => video.srcObject && stop() });

@@ -1,55 +1,101 @@
-// One face of a photo: who it is, and the controls that enrol it.
+// One face of a dropped photo: who it is, and the controls that enrol it.
 
-import { change } from "./api.js";
-import { $, clone, isolated, tell } from "./view.js";
+import { json } from "./api.js";
+import { change } from "./changes.js";
+import { whoIs } from "./dialogs.js";
+import { offerToCorrect } from "./mistake.js";
+import { offerPeople } from "./picker.js";
+import { personCalled, personWithId } from "./store.js";
+import { reporting } from "./toast.js";
+import { $, clone, isolated, onSubmit, tell } from "./view.js";
 
 export class FaceRow {
   element = clone("face");
   #input = $("input", this.element);
   #message = $(".message", this.element);
+  #photo;
   #face;
-  #enrolled = false;
+  #number;
+  #query;
+  /** The enrolled person whom the face is most like, named or not. */
+  #closest;
+  /** Once the face is stored: its `id`, its `person`, and the `rival` whom it resembles. */
+  #stored = null;
   #correcting = false;
   #busy = false;
 
-  /** `query` picks this face out of `photo`; `number` is null for a photo's only face. */
-  constructor(photo, query, number) {
-    Object.assign(this, { photo, query, number });
-    this.#input.setAttribute("aria-label", `Name for face ${query.face}`);
-    $(".add", this.element).onclick = () => this.#enrol(this.#face.name);
+  constructor(photo) {
+    this.#photo = photo;
+    $(".add", this.element).onclick = () => this.#enrol(this.#closest);
+    $(".closest", this.element).onclick = () => this.#enrol(this.#closest);
+    $(".undo", this.element).onclick = () => this.#attempt("Undoing…", () => this.#undo());
+    $(".check", this.element).onclick = reporting(() => this.#offerToCorrect());
     $(".other", this.element).onclick = () => {
       this.#correcting = true;
-      this.show(this.#face);
+      this.#draw();
       this.#input.focus();
     };
-    this.#input.onkeydown = ({ key }) => {
-      if (key === "Escape") this.#endNaming();
-    };
-    $("form", this.element).onsubmit = (event) => {
-      event.preventDefault();
-      this.#enrol(this.#input.value);
-    };
+    offerPeople(this.#input);
+    this.#input.addEventListener("keydown", ({ key, defaultPrevented }) => {
+      if (key === "Escape" && !defaultPrevented) this.#endNaming();
+    });
+    onSubmit($("form", this.element), () => this.#enrol(whoIs(this.#input.value)));
   }
 
   get label() {
-    return this.#face.name ?? `Unknown ${this.number ?? ""}`.trim();
+    return this.#face.name ?? `Unknown ${this.#number}`.trim();
   }
 
-  show(face) {
-    this.#face = face;
+  /** Whether a box from another search of the photo is of this face. */
+  isAt([x, y, width]) {
+    const [ownX, ownY, ownWidth] = this.#face.box;
+    return Math.hypot(x - ownX, y - ownY, width - ownWidth) < ownWidth / 4;
+  }
+
+  /** `number` is empty for a photo's only face, and `query` picks the face out of its photo. */
+  show(face, number, query) {
+    [this.#face, this.#number, this.#query] = [face, number, query];
+    this.#closest = personCalled(face.name ?? face.candidates[0]?.name ?? "");
+    this.#input.setAttribute("aria-label", `Name for face ${query.face}`);
+    this.#draw();
+    this.#checkStored().catch(console.warn);
+  }
+
+  #draw() {
+    const [face, stored, closest] = [this.#face, this.#stored, this.#closest];
     const typing = this.#input.value !== "" || this.#input === document.activeElement;
-    const naming = face.name === null || this.#correcting || typing;
+    const naming = face.name === null || !closest || this.#correcting || typing;
+    const part = (selector, shown, text) => {
+      $(selector, this.element).hidden = !shown;
+      if (shown && text) $(selector, this.element).textContent = text();
+    };
     this.element.dataset.status = face.status;
     $("bdi", this.element).textContent = this.label;
+    $(".number", this.element).textContent = this.#number;
     $(".score", this.element).textContent = describeScore(face);
-    $("form", this.element).hidden = !naming || this.#enrolled;
-    $(".actions", this.element).hidden = naming || this.#enrolled;
+    part("form", !stored && naming);
+    part(".actions", !stored && !naming);
+    part(".guess", !stored && closest && face.name === null && !face.too_poor);
+    part(".closest", closest, () => `This is ${isolated(closest.name)}`);
+    part(".undo", stored?.id);
+    part(".check", stored?.rival, () => `Check ${isolated(stored.rival.name)}’s faces`);
   }
 
-  /** Offer to enrol again: the face may have been removed, or its person renamed. */
-  reopen() {
-    this.#enrolled = false;
-    tell(this.#message);
+  /** Offer to enrol again if the face has been removed or moved, or its person renamed. */
+  async #checkStored() {
+    const stored = this.#stored;
+    const person = stored && personWithId(stored.person.id);
+    if (!stored || person?.revision === stored.person.revision) return;
+    const faces =
+      person?.name === stored.person.name && (await json("GET", "faces", { person: person.id }));
+    if (stored !== this.#stored) return;
+    if (faces && faces.some(({ id }) => id === stored.id)) {
+      stored.person = person;
+    } else {
+      this.#stored = null;
+      tell(this.#message);
+      this.#draw();
+    }
   }
 
   #endNaming() {
@@ -57,41 +103,68 @@ export class FaceRow {
     if (this.element.contains(document.activeElement)) this.element.focus();
     this.#correcting = false;
     this.#input.value = "";
-    this.show(this.#face);
+    this.#draw();
   }
 
-  async #enrol(name) {
+  async #attempt(doing, action) {
     if (this.#busy) return;
     this.#busy = true;
-    tell(this.#message, "Enrolling…");
+    tell(this.#message, doing);
     try {
-      const response = await change("POST", "enroll", { ...this.query, name }, this.photo);
-      const result = await response.json();
-      this.#enrolled = true;
-      this.#endNaming();
-      tell(this.#message, ...describeEnrolment(result));
+      await action();
     } catch (error) {
       tell(this.#message, error.message, "bad");
     } finally {
       this.#busy = false;
     }
   }
+
+  /** Someone who is enrolled is given by id, so that they cannot come back once removed. */
+  #enrol({ id, name }) {
+    const takenFor = this.#face.name === null ? null : this.#closest;
+    const query = { ...this.#query, ...(id === undefined ? { name } : { person: id }) };
+    this.#attempt("Enrolling…", async () => {
+      const result = await (await change("POST", "enroll", query, this.#photo)).json();
+      const person = personCalled(result.name);
+      const corrected = takenFor && takenFor.id !== person?.id;
+      const rival = corrected
+        ? takenFor
+        : personCalled(result.also_enrolled_as ?? result.looks_like ?? "");
+      this.#stored = person && { id: result.id, person, rival, isNew: id === undefined };
+      this.#endNaming();
+      tell(this.#message, ...describeEnrolment(result));
+      if (corrected) reporting(() => this.#offerToCorrect())();
+    });
+  }
+
+  async #offerToCorrect() {
+    const { rival, person, isNew } = this.#stored;
+    await offerToCorrect(rival.id, person.id, { isNew, face: $("canvas", this.element) });
+  }
+
+  async #undo() {
+    const { id, person } = this.#stored;
+    await change("POST", "faces/remove", { person: person.id }, { faces: [id] });
+    this.#stored = null;
+    this.#endNaming();
+    tell(this.#message, "Undone. The face is not stored.");
+  }
 }
 
-function describeScore({ score, threshold }) {
+function describeScore({ score, threshold, too_poor }) {
+  if (too_poor) return "Too poor a picture to judge";
   if (score === null) return "Nobody to compare with yet";
   // Enough digits to tell the two apart.
   const digits = [2, 3].find((n) => score.toFixed(n) !== threshold.toFixed(n)) ?? 4;
   return `Score ${score.toFixed(digits)}, threshold ${threshold.toFixed(digits)}`;
 }
 
-function describeEnrolment({ status, name, looks_like, also_enrolled_as }) {
+function describeEnrolment({ status, name, looks_like, also_enrolled_as, message }) {
   const who = isolated(name);
   if (status === "duplicate") return [`Already enrolled as ${who}.`];
   if (also_enrolled_as) {
-    const other = isolated(also_enrolled_as);
-    return [`Enrolled as ${who}, and as ${other} too. Remove the wrong one.`, "warning"];
+    return [`Enrolled as ${who}, and as ${isolated(also_enrolled_as)} too.`, "warning"];
   }
   if (looks_like) return [`Enrolled as ${who}, but looks like ${isolated(looks_like)}.`, "warning"];
-  return [`Enrolled as ${who}.`];
+  return message ? [`the photo: ${message}`, "warning"] : [`Enrolled as ${who}.`];
 }

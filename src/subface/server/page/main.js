@@ -1,37 +1,40 @@
 // Opens the page once the server has accepted the token.
 
-import { adoptToken, gallery, json } from "./api.js";
-import { setFalseAlarms } from "./camera.js";
+import { adoptToken, connection } from "./api.js";
+import "./camera.js";
+import "./dropping.js";
+import "./group.js";
+import "./ignored.js";
 import "./people.js";
-import { limitUploads } from "./photos.js";
-import { $, showView, toast } from "./view.js";
+import "./person.js";
+import "./review.js";
+import { go, route } from "./router.js";
+import { connect, store } from "./store.js";
+import { complain } from "./toast.js";
+import "./together.js";
+import { $ } from "./view.js";
 
 function setLocked(locked) {
   $("#locked").hidden = !locked;
-  $("main").hidden = locked;
+  $("main").hidden = $("nav").hidden = locked;
 }
 
 async function open() {
-  adoptToken();
-  try {
-    const info = await json("GET", "info");
-    const file = info.path.split(/[\\/]/).pop();
-    $("#gallery-name").textContent = info.read_only ? `${file} (read-only)` : file;
-    document.body.classList.toggle("read-only", info.read_only);
-    limitUploads(info.max_upload_bytes);
-    setFalseAlarms(info.false_alarms);
-    setLocked(false);
-    gallery.dispatchEvent(new Event("change"));
-  } catch (error) {
-    if (error.status !== 401) toast(error.message, "bad");
-  }
+  await connect();
+  const { path, read_only } = store.info;
+  const file = path.split(/[\\/]/).pop();
+  $("#gallery-name").textContent = file;
+  document.body.classList.toggle("read-only", read_only);
+  setLocked(false);
+  if (location.hash) route();
+  else go(store.library?.photos ? "people" : "identify", { replace: true });
 }
 
-for (const button of $("nav").children) button.onclick = () => showView(button.value);
-gallery.addEventListener("locked", () => {
+connection.addEventListener("locked", () => {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   setLocked(true);
 });
 // A restarted server's link differs only after the "#", so the browser does not load the page anew.
-addEventListener("hashchange", open);
-open();
+addEventListener("hashchange", () => (adoptToken() ? open().catch(complain) : route()));
+adoptToken();
+open().catch(complain);

@@ -1,187 +1,81 @@
-// The list of people, and the dialog in which one is looked at, renamed or removed.
+// The first view: the groups that wait for a name, and everyone who has one.
 
-import { change, gallery, json, request } from "./api.js";
-import { $, clone, count, isolated, paint, tell, toast } from "./view.js";
+import { isLeaving } from "./changes.js";
+import { groupShelf, loadGroups } from "./groups.js";
+import { reviewLabel } from "./library.js";
+import { portrait, showPicture } from "./pictures.js";
+import { addView, draw } from "./router.js";
+import { search, searchSeveral } from "./search.js";
+import { Shelf } from "./shelf.js";
+import { store } from "./store.js";
+import { $, clone, count, isTyping, listed, onSubmit } from "./view.js";
 
-const PAGE = 100;
-const dialog = $("#person");
-const message = $(".message", dialog);
-let people = [];
-let listed = PAGE;
-let loads = 0;
-let shownName = null;
+// One row on a wide screen, and two on a phone.
+const GROUPS_SHOWN = 6;
+const view = $("#people");
+const roster = new Shelf($("#roster"), personCard);
+const showGroups = groupShelf($(".groups", view));
 
-// Pictures are fetched as they come into sight: a gallery may hold thousands.
-const loaders = new WeakMap();
-const sight = new IntersectionObserver((entries) => {
-  for (const { target, isIntersecting } of entries) {
-    if (!isIntersecting) continue;
-    sight.unobserve(target);
-    // A face that has just been removed leaves its square blank.
-    loaders.get(target)().catch(console.warn);
+const describe = ({ album, faces }) =>
+  album ? count(album.photos, "photo") : count(faces, "face");
+
+function personCard(person) {
+  const card = clone("person");
+  $("a", card).href = `#person/${person.id}`;
+  $("bdi", card).textContent = person.name;
+  $("span", card).textContent = describe(person);
+  showPicture($("img", card), portrait(person));
+  return card;
+}
+
+function drawPeople(text) {
+  const everyone = store.people.filter(({ id }) => !isLeaving("person", id));
+  // Those who are in the most photos are looked for the most.
+  everyone.sort((a, b) => (b.album?.photos ?? 0) - (a.album?.photos ?? 0));
+  const found = search(everyone, text);
+  const several = store.library.photos && !found.length && searchSeveral(everyone, text);
+  const key = (person) => [person.id, person.name, describe(person), portrait(person)].join();
+  roster.show(found.map((person) => ({ ...person, key: key(person) })));
+  $("#several").hidden = !several;
+  if (several) {
+    $("#several").href = `#together/all/${several.map(({ id }) => id).join("/")}`;
+    $("#several").textContent = `Photos of ${listed(several)} together`;
   }
+  $("#named").hidden = !everyone.length;
+  $("#nobody").hidden = found.length || several;
+  $("form", view).hidden = !everyone.length;
+  $("#find-together").hidden = !store.library.photos || everyone.length < 2;
+  $("#totals").textContent = count(everyone.length, "person", "people");
+}
+
+addView("people", {
+  keepsPlace: true,
+  // One more than is shown takes the place of a group whose naming can still be undone.
+  load: () => Promise.all([loadGroups(GROUPS_SHOWN + 1), reviewLabel()]),
+  draw([groups, review]) {
+    const text = $("#search").value.trim();
+    const { photos, faces, groups: waiting, ignored } = store.library;
+    drawPeople(text);
+    showGroups(groups, GROUPS_SHOWN);
+    $("#library-totals").textContent = photos
+      ? `${count(faces, "face")} in ${count(photos, "photo")}`
+      : "";
+    $("#unscanned").hidden = photos || text;
+    $("#unscanned code").textContent = `subface scan ${$("#gallery-name").textContent} ~/Pictures`;
+    $("#waiting").hidden = !groups.length || text;
+    $("#waiting a").hidden = waiting <= GROUPS_SHOWN;
+    $("#waiting a").textContent = `All ${count(waiting, "group")}`;
+    $("#to-review").hidden = !review;
+    $("#to-review").textContent = review;
+    $("#to-ignored").hidden = !ignored || text;
+    $("#to-ignored").textContent = count(ignored, "ignored face");
+  },
 });
 
-function paintWhenSeen(canvas, findId, margin) {
-  loaders.set(canvas, async () => {
-    const response = await request("GET", `faces/${await findId()}`);
-    const picture = await createImageBitmap(await response.blob());
-    paint(canvas, picture, [0, 0, picture.width, picture.height], margin);
-    picture.close();
-  });
-  sight.observe(canvas);
-}
-
-/** Case and accents do not matter in a search. */
-const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().trim();
-
-function personItem({ name, faces }) {
-  const item = clone("person");
-  item.dataset.key = `${faces} ${name}`;
-  $("bdi", item).textContent = name;
-  $("span", item).textContent = count(faces, "face");
-  $("button", item).onclick = () => openPerson(name);
-  const firstId = async () => (await json("GET", "faces", { name }))[0].id;
-  paintWhenSeen($("canvas", item), firstId, 0.8);
-  return item;
-}
-
-function showList() {
-  const wanted = folded($("#search").value);
-  const found = people.filter(({ name }) => folded(name).includes(wanted));
-  const roster = $("#roster");
-  const focused = document.activeElement;
-  const old = new Map([...roster.children].map((item) => [item.dataset.key, item]));
-  const items = found
-    .slice(0, listed)
-    .map((person) => old.get(`${person.faces} ${person.name}`) ?? personItem(person));
-  const hadFocus = roster.contains(focused);
-  const same = items.length === old.size && items.every((item, i) => item === roster.children[i]);
-  // Putting the same items back would swallow the click that brought the window to the front.
-  if (!same) roster.replaceChildren(...items);
-  if (hadFocus) (focused.isConnected ? focused : $("#people-title")).focus({ preventScroll: true });
-  $("#more").hidden = found.length <= listed;
-  $("#search").hidden = !people.length;
-  $("#roster-note").hidden = found.length > 0;
-  $("#roster-note").textContent = people.length
-    ? "Nobody has that name."
-    : "Nobody yet. Add a photo, then give a face a name.";
-}
-
-async function loadPeople() {
-  const load = ++loads;
-  const answer = await json("GET", "people");
-  if (load !== loads) return; // a later answer is on its way
-  const order = new Intl.Collator(undefined, { numeric: true });
-  people = answer.sort((a, b) => order.compare(a.name, b.name));
-  const faces = people.reduce((sum, person) => sum + person.faces, 0);
-  $("#totals").textContent = faces
-    ? `${count(people.length, "person", "people")}, ${count(faces, "face")}`
-    : "";
-  const options = new DocumentFragment();
-  for (const { name } of people) options.append(new Option("", name));
-  $("#names").replaceChildren(options);
-  showList();
-}
-
-async function openPerson(name) {
-  let faces;
-  try {
-    faces = await json("GET", "faces", { name });
-  } catch (error) {
-    toast(error.message, "bad");
-    gallery.dispatchEvent(new Event("change"));
-    return;
-  }
-  showName(faces[0].name);
-  tell(message);
-  $(".crops", dialog).replaceChildren(...faces.map(cropItem));
-  if (!dialog.open) dialog.showModal();
-}
-
-function showName(name) {
-  shownName = $("h2", dialog).textContent = $("input", dialog).value = name;
-}
-
-function cropItem({ id }) {
-  const item = clone("crop");
-  $("canvas", item).setAttribute("aria-label", `Face ${id}`);
-  $("button", item).setAttribute("aria-label", `Remove face ${id}`);
-  $("button", item).onclick = reporting(() => removeFace(id, item));
-  paintWhenSeen($("canvas", item), () => id, 1);
-  return item;
-}
-
-/** A handler whose failure is shown in the dialog. */
-function reporting(action) {
-  return (event) => {
-    event.preventDefault();
-    action().catch((error) => tell(message, error.message, "bad"));
-  };
-}
-
-function confirmed(question, consequence) {
-  const box = $("#confirm");
-  $("#question").textContent = question;
-  $("#consequence").textContent = `${consequence} This cannot be undone.`;
-  box.returnValue = "";
-  box.showModal();
-  return new Promise((resolve) => (box.onclose = () => resolve(box.returnValue === "yes")));
-}
-
-async function removeFace(id, item) {
-  const who = isolated(shownName);
-  const neighbour = item.nextElementSibling ?? item.previousElementSibling;
-  const consequence = neighbour
-    ? `It is erased from the gallery, and ${who} keeps the others.`
-    : `It is the only one, so ${who} is removed too.`;
-  if (!(await confirmed("Remove this face?", consequence))) return;
-  await change("DELETE", `faces/${id}`);
-  if (!neighbour) return leave();
-  item.remove();
-  $("button", neighbour).focus();
-  tell(message, "Removed the face.");
-}
-
-async function removePerson() {
-  const faces = count($(".crops", dialog).children.length, "face");
-  const question = `Remove ${isolated(shownName)}?`;
-  if (!(await confirmed(question, `The name and ${faces} are erased from the gallery.`))) return;
-  await change("DELETE", "people", { name: shownName });
-  leave();
-}
-
-function leave() {
-  dialog.close();
-  toast(`Removed ${isolated(shownName)}.`);
-}
-
-async function rename() {
-  const name = $("input", dialog).value;
-  await change("PATCH", "people", { name: shownName, new_name: name });
-  await openPerson(name);
-  tell(message, "Renamed.");
-}
-
-$("form", dialog).onsubmit = reporting(rename);
-$("#remove-person").onclick = reporting(removePerson);
-$(".close", dialog).onclick = () => dialog.close();
-dialog.onclose = () => {
-  $(".crops", dialog).replaceChildren();
-  // The button that opened the dialog is gone if its person has changed.
-  if (!$("#roster").contains(document.activeElement)) $("#people-title").focus();
-};
-$("#search").oninput = showList;
-$("#more").onclick = () => {
-  listed += PAGE;
-  showList();
-  $("button", $("#roster").children[listed - PAGE]).focus();
-};
-
-function reload() {
-  loadPeople().catch((error) => error.status === 401 || toast(error.message, "bad"));
-}
-
-gallery.addEventListener("change", reload);
-// The command line may have changed the gallery while another window was in front.
-addEventListener("focus", () => $("main").hidden || reload());
+$("#search").oninput = draw;
+onSubmit($("form", view), () => $("#roster a, #several:not([hidden])")?.click());
+addEventListener("keydown", (event) => {
+  if (event.key !== "/" || view.hidden || isTyping(event)) return;
+  event.preventDefault();
+  $("#search").focus();
+});

@@ -1,0 +1,94 @@
+// Changes to the gallery. One that cannot be taken back waits a few seconds, and offers Undo.
+
+import { request } from "./api.js";
+import { refresh } from "./store.js";
+import { complain, toast } from "./toast.js";
+import { isTyping } from "./view.js";
+
+const UNDO_MS = 6000;
+const unsent = new Set();
+let waiting = null;
+let sending = null;
+
+/** Fires "change" when what `isLeaving` says may have changed. */
+export const leaving = new EventTarget();
+
+/** Whether a change that is not stored yet will take this thing, such as face 7, out of sight. */
+export const isLeaving = (kind, id) =>
+  [...unsent].some((change) => change.kind === kind && change.ids.has(id));
+
+/** Send a change now. Even a refusal may mean that the page is out of date. */
+export async function change(...args) {
+  await settle();
+  try {
+    return await request(...args);
+  } finally {
+    await refresh();
+  }
+}
+
+/**
+ * Send a change after a pause. `doing` and `done` are the news before and after, `send` holds the
+ * arguments of `request`, the `ids` of one `kind` go out of sight, and `undone` is called on Undo.
+ */
+export function postpone({ ids, ...details }) {
+  settle();
+  waiting = { ...details, ids: new Set(ids), timer: setTimeout(settle, UNDO_MS) };
+  unsent.add(waiting);
+  toast(waiting.doing, undo);
+  leaving.dispatchEvent(new Event("change"));
+}
+
+/** Send the change that is waiting. Resolves once every change has been answered. */
+export async function settle() {
+  if (waiting) {
+    const next = take();
+    toast(next.doing);
+    // With nothing before it, it must leave in this very turn: the tab may be closing.
+    const sent = sending ? sending.then(() => send(next)) : send(next);
+    sending = sent;
+    sent.then(() => sending === sent && (sending = null));
+  }
+  await sending;
+}
+
+function take() {
+  const taken = waiting;
+  waiting = null;
+  clearTimeout(taken.timer);
+  return taken;
+}
+
+async function send(postponed) {
+  let news = "";
+  try {
+    await request(...postponed.send);
+    news = postponed.done;
+  } catch (error) {
+    complain(error);
+  }
+  await refresh();
+  if (!waiting) toast(news);
+  forget(postponed);
+}
+
+function forget(postponed) {
+  unsent.delete(postponed);
+  leaving.dispatchEvent(new Event("change"));
+}
+
+function undo() {
+  const taken = take();
+  toast("Undone.");
+  taken.undone?.();
+  forget(taken);
+}
+
+addEventListener("keydown", (event) => {
+  if (!waiting || event.key.toLowerCase() !== "z" || isTyping(event)) return;
+  event.preventDefault();
+  undo();
+});
+// A phone may end a hidden page without another word.
+document.addEventListener("visibilitychange", () => document.hidden && settle());
+addEventListener("pagehide", settle);

@@ -1,0 +1,94 @@
+// One person: their photos in the library, and the faces that they are enrolled from.
+
+import { json } from "./api.js";
+import { isLeaving } from "./changes.js";
+import * as edits from "./edits.js";
+import { corrections, libraryTiles, reject, reviewLabel } from "./library.js";
+import { portrait, showPicture } from "./pictures.js";
+import { addView, draw, go } from "./router.js";
+import { selectableGrid } from "./selection.js";
+import { personWithId, store } from "./store.js";
+import { reporting } from "./toast.js";
+import { $, count, isolated } from "./view.js";
+import { openViewer } from "./viewer.js";
+
+const view = $("#person");
+const grid = selectableGrid(view, actions, openViewer);
+let id;
+
+const showing = () => (personWithId(id)?.album ? $(".switch :checked", view).value : "enrolled");
+
+function actions() {
+  const person = personWithId(id);
+  if (showing() !== "enrolled") {
+    const label = `Not ${isolated(person.name)}`;
+    return [{ label, key: "N", run: (ids) => reject(ids, person) }, ...corrections(person)];
+  }
+  return [
+    { label: "Move to…", key: "M", run: onSelected(moveEnrolled) },
+    { label: "Remove", key: "R", run: onSelected(edits.removeFaces), dangerous: true },
+  ];
+}
+
+/** Catching up may take faces out of the selection, so it is read afterwards. */
+const onSelected = (edit) => async () => {
+  const person = await edits.upToDate(id);
+  if (grid.selected.length) await edit(person, grid.selected);
+};
+
+async function moveEnrolled(person, ids) {
+  const other = await edits.askWhoseFaces(ids.length, person);
+  if (other && other.id !== id) edits.moveFaces(person, ids, other);
+}
+
+function drawHeader(person, review = "") {
+  const { name, faces, album } = person;
+  $("h2", view).textContent = name;
+  const totals = [album && count(album.photos, "photo"), count(faces, "enrolled face")];
+  $(".totals", view).textContent = totals.filter(Boolean).join(", ");
+  showPicture($(".portrait", view), portrait(person));
+  $(".switch", view).hidden = !album;
+  $(".hint", view).hidden = showing() !== "enrolled";
+  $(".together", view).hidden = !album || store.people.length < 2;
+  $(".together", view).href = `#together/all/${id}`;
+  $(".merge", view).hidden = store.people.length < 2;
+  $(".review", view).hidden = !review;
+  $(".review", view).href = `#review/${id}`;
+  $(".review", view).textContent = review;
+}
+
+addView("person", {
+  open(part) {
+    id = Number(part);
+    grid.clear();
+    if (personWithId(id)) drawHeader(personWithId(id));
+  },
+  async load() {
+    const person = personWithId(id);
+    const faces = (path) => json("GET", path, { person: id });
+    const [enrolled = [], found = [], review] = await Promise.all([
+      person && faces("faces"),
+      person?.album && faces("library/faces"),
+      person && reviewLabel(id),
+    ]);
+    return { enrolled, found, review };
+  },
+  draw({ enrolled, found, review }) {
+    const person = personWithId(id);
+    const staying = enrolled.filter((face) => !isLeaving("enrolled", face.id));
+    if (!person || !staying.length || isLeaving("person", id))
+      return go("people", { replace: true });
+    drawHeader(person, review);
+    if (showing() === "enrolled") grid.show(staying.map(edits.enrolledTile));
+    else grid.show(libraryTiles(found, showing() === "photos"));
+  },
+});
+
+const editing = (edit) => reporting(async () => edit(await edits.upToDate(id)));
+$(".rename", view).onclick = editing(edits.rename);
+$(".merge", view).onclick = editing(edits.askToMerge);
+$(".remove", view).onclick = editing(edits.remove);
+$(".switch", view).onchange = () => {
+  grid.clear();
+  draw();
+};

@@ -1,0 +1,70 @@
+// "Is this Ada?": faces that are close to a person but not close enough, answered with one key.
+
+import { json } from "./api.js";
+import { isLeaving } from "./changes.js";
+import { askToAssign, assign, ignore, reject } from "./library.js";
+import { libraryFace, portrait, showPicture } from "./pictures.js";
+import { addView, draw } from "./router.js";
+import { personWithId, store } from "./store.js";
+import { reporting } from "./toast.js";
+import { $, isTyping, isolated, setText } from "./view.js";
+import { openViewer } from "./viewer.js";
+
+const AHEAD = 20;
+const view = $("#review");
+const skipped = new Set();
+let about;
+// News from the server never replaces the question: the user may be about to answer it.
+let asked = null;
+
+const isOpen = ({ face, person }) =>
+  !skipped.has(face) && !isLeaving("face", face) && personWithId(person);
+
+addView("review", {
+  open(part) {
+    about = part && Number(part);
+    asked = null;
+    skipped.clear();
+    $(".question", view).hidden = $(".finished", view).hidden = true;
+    $(".back", view).href = about ? `#person/${about}` : "#people";
+  },
+  load: () => json("GET", "library/suggestions", { person: about, limit: AHEAD + skipped.size }),
+  draw(suggestions) {
+    if (!asked || !isOpen(asked)) asked = suggestions.find(isOpen) ?? null;
+    $(".question", view).hidden = !asked;
+    $(".finished", view).hidden = Boolean(asked);
+    if (!asked) return setText($("h2", view), "Nothing more to review");
+    const person = personWithId(asked.person);
+    setText($("h2", view), `Is this ${isolated(person.name)}?`);
+    $(".known bdi", view).textContent = person.name;
+    showPicture($(".known img", view), portrait(person));
+    showPicture($(".asked img", view), libraryFace(asked.face));
+  },
+});
+
+function answer(selector, action) {
+  $(selector, view).onclick = reporting(async () => {
+    const question = asked;
+    await action([question.face], personWithId(question.person), () => (asked = question));
+  });
+}
+
+answer(".yes", assign);
+answer(".no", reject);
+answer(".other", (ids, _, undone) => askToAssign(ids, null, undone));
+answer(".ignore", (ids, _, undone) => ignore(ids, undone));
+answer(".skip", ([face]) => {
+  skipped.add(face);
+  draw();
+});
+answer(".whole", ([id]) => openViewer([{ id, photo: asked.photo }], 0));
+
+addEventListener("keydown", (event) => {
+  const { key, ctrlKey, metaKey, altKey, repeat } = event;
+  if (view.hidden || !asked || isTyping(event) || ctrlKey || metaKey || altKey || repeat) return;
+  const buttons = [...view.querySelectorAll("[aria-keyshortcuts]")];
+  const meant = buttons.find((button) => button.ariaKeyShortcuts === key.toUpperCase());
+  if (!meant || store.info.read_only) return;
+  event.preventDefault();
+  meant.click();
+});

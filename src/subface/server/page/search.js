@@ -1,0 +1,39 @@
+// Finding people by what someone types.
+
+const PLAIN = [..."abcdefghijklmnopqrstuvwxyz", "ae", "oe"];
+const alphabet = new Intl.Collator("en", { sensitivity: "base" });
+
+function remembered(compute) {
+  const known = new Map();
+  return (text) => known.get(text) ?? known.set(text, compute(text)).get(text);
+}
+
+// Unicode does not decompose letters such as ø and ł, but its sort order knows their base.
+const plain = remembered((letter) => PLAIN.find((p) => !alphabet.compare(p, letter)) ?? letter);
+
+/** The text without case, accents, apostrophes or other punctuation. */
+const folded = remembered((text) =>
+  text
+    .replace(/[\p{P}\p{Cf}`´ʻʼ]/gu, "")
+    .normalize("NFKD")
+    .toUpperCase()
+    .toLowerCase()
+    .replace(/\p{M}/gu, "")
+    .replace(/[^\0-~]/gu, plain),
+);
+
+/** The people whose name holds every word typed, in any order. Whole words come first. */
+export function search(people, text) {
+  const words = folded(text.replaceAll(/[,-]/g, " ")).split(/\s+/).filter(Boolean);
+  const found = people.filter(({ name }) => words.every((word) => folded(name).includes(word)));
+  const fit = ({ name }) => words.filter((word) => folded(name).split(" ").includes(word)).length;
+  return words.length ? found.sort((a, b) => fit(b) - fit(a)) : found;
+}
+
+/** The people meant by "Ada and Bob", "Ada + Bob" or "Ada Bob", if it means several. */
+export function searchSeveral(people, text) {
+  const separator = /\sand\s|[+&,]/i;
+  const parts = text.split(separator.test(text) ? separator : /\s/).filter((part) => part.trim());
+  const meant = [...new Set(parts.map((part) => search(people, part)[0]))];
+  return meant.length > 1 && meant.every(Boolean) ? meant : null;
+}

@@ -1,0 +1,27 @@
+// Short notices at the foot of the window. An error has its own, so that no news can cover it.
+
+import { $, tell } from "./view.js";
+
+const NEWS_MS = 4000;
+const ERROR_MS = 12_000;
+let newsTimer;
+let errorTimer;
+
+/** Show news for a moment or, with an `undo` function, until the next news. */
+export function toast(text, undo = null) {
+  clearTimeout(newsTimer);
+  $("#news span").textContent = text;
+  $("#undo").hidden = !undo;
+  $("#undo").onclick = undo;
+  if (text && !undo) newsTimer = setTimeout(toast, NEWS_MS, "");
+}
+
+export function complain({ message, status }) {
+  if (status === 401) return; // the whole page says so
+  clearTimeout(errorTimer);
+  tell($("#error"), message, "bad");
+  errorTimer = setTimeout(tell, ERROR_MS, $("#error"));
+}
+
+/** An event handler whose failure is shown. */
+export const reporting = (action) => () => action().catch(complain);

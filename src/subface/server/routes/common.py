@@ -1,0 +1,82 @@
+"""What several routes share: how a request says whom it means, and how pictures are sent."""
+
+from typing import Any
+
+from fastapi import APIRouter, Depends, Response
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel, Field
+
+from subface.errors import InputError
+from subface.faces.results import Person
+from subface.files.photos import PhotoLike, acquire_preview
+from subface.files.pixels import jpeg_bytes
+from subface.gallery import Gallery
+from subface.server.problems import Problem
+
+BINARY = {"schema": {"type": "string", "format": "binary"}}
+
+
+class Who(BaseModel, extra="forbid"):
+    name: str | None = Field(None, description="The person's name.")
+    person: int | None = Field(None, description="The person's id, in place of the name.")
+
+    def meant(self, gallery: Gallery) -> str | Person:
+        return _name_or_person(gallery, ("name", self.name), ("person", self.person))
+
+
+class AsShown(Who):
+    revision: int | None = Field(
+        None, description="With `person`: refuse with 409 unless this is still their revision."
+    )
+
+    def meant(self, gallery: Gallery) -> str | Person:
+        if self.revision is None:
+            return super().meant(gallery)
+        if self.person is None or self.name is not None:
+            raise InputError("`revision` goes with `person`, and not with `name`.")
+        return gallery.person(id=self.person, revision=self.revision)
+
+
+class Into(BaseModel, extra="forbid"):
+    into: str | None = Field(None, description="The name of the person who gets the faces.")
+    into_person: int | None = Field(None, description="Their id, in place of the name.")
+
+    def receiver(self, gallery: Gallery) -> str | Person:
+        return _name_or_person(gallery, ("into", self.into), ("into_person", self.into_person))
+
+
+class Faces(BaseModel, extra="forbid"):
+    faces: list[int] = Field(min_length=1, description="The faces' ids.")
+
+
+def _name_or_person(
+    gallery: Gallery, by_name: tuple[str, str | None], by_id: tuple[str, int | None]
+) -> str | Person:
+    """Each pair is a parameter and its value, and just one of the two must be given."""
+    (name_key, name), (id_key, id) = by_name, by_id
+    if (name is None) == (id is None):
+        raise InputError(f"Give either `{name_key}`, or an id as `{id_key}`.")
+    return gallery.person(id=id) if name is None else name
+
+
+def api_router(tag: str, prefix: str = "") -> APIRouter:
+    return APIRouter(
+        prefix=f"/api{prefix}",
+        tags=[tag],
+        # Only describes the token in OpenAPI. The guard checks it.
+        dependencies=[Depends(HTTPBearer(auto_error=False))],
+        responses={"4XX": {"model": Problem, "description": "Refused; `detail` says why."}},
+    )
+
+
+def answers_with(media_type: str) -> dict[str, Any]:
+    """The keywords that describe a route whose answer is a picture."""
+    return {"response_class": Response, "responses": {200: {"content": {media_type: BINARY}}}}
+
+
+def preview_of(photo: PhotoLike, side: int) -> Response:
+    """An upright JPEG without metadata, with the photo's full size in its headers."""
+    picture, (width, height) = acquire_preview(photo, side)
+    picture.thumbnail((side, side), reducing_gap=1)
+    size = {"Photo-Width": str(width), "Photo-Height": str(height)}
+    return Response(jpeg_bytes(picture, quality=88), headers=size, media_type="image/jpeg")

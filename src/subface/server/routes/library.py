@@ -1,0 +1,172 @@
+"""The routes of the photo library's index. A photo is asked for by its id, never by its path."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Response
+from pydantic import BaseModel, Field
+
+from subface.files.names import printable
+from subface.gallery import Gallery
+from subface.library import Library
+from subface.library.results import (
+    GroupPreview,
+    IndexedFace,
+    Naming,
+    PersonPreview,
+    PhotoMatch,
+    Suggestion,
+    Summary,
+)
+from subface.server.routes.common import Faces, Into, answers_with, api_router, preview_of
+from subface.server.uploads import Uploads
+
+
+class Slice(BaseModel, extra="forbid"):
+    offset: int = Field(0, ge=0, le=2**31, description="How many to leave out at the start.")
+    limit: int | None = Field(None, ge=1, le=2**31, description="The most to list. Default: all.")
+
+
+class About(Slice):
+    person: int | None = Field(None, description="Only this person, by id.")
+
+
+class WhichFaces(About):
+    group: int | None = Field(None, description="Only this group.")
+    ignored: bool = Field(False, description="Only the faces that are ignored.")
+
+
+class Together(Slice):
+    person: list[int] = Field(description="A person's id. Repeat it for several.")
+    any: bool = Field(False, description="One of these people is enough.")
+
+
+class Groups(BaseModel, extra="forbid"):
+    groups: list[int] = Field(min_length=2, description="The groups' ids.")
+
+
+@dataclass(frozen=True)
+class Revisions:
+    """Numbers that change whenever the enrolled people or the library's index do."""
+
+    gallery: int
+    library: int
+
+
+@dataclass(frozen=True)
+class IndexedPhoto:
+    """Where a photo's file is, and its faces."""
+
+    source: str
+    faces: list[IndexedFace]
+
+
+def library_routes(gallery: Gallery, uploads: Uploads) -> APIRouter:
+    library, router = Library(gallery), api_router("library")
+
+    @router.get("/revision")
+    def revision() -> Revisions:
+        """A quick way to learn whether any program has changed the gallery."""
+        return Revisions(gallery.revision, library.revision())
+
+    _add_browsing(router, library, uploads)
+    _add_corrections(router, library, gallery)
+    return router
+
+
+def _add_browsing(router: APIRouter, library: Library, uploads: Uploads) -> None:
+    @router.get("/library")
+    def summary() -> Summary:
+        """How many photos, faces and groups the index holds."""
+        return library.summary()
+
+    @router.get("/library/people")
+    def people_in_photos() -> list[PersonPreview]:
+        """The people who are in a photo, those in the most first."""
+        return library.people()
+
+    @router.get("/library/groups")
+    def groups(query: Annotated[Slice, Query()]) -> list[GroupPreview]:
+        """The groups of faces that have no name yet, largest first."""
+        return library.groups(**query.model_dump())
+
+    @router.get("/library/suggestions")
+    def suggestions(query: Annotated[About, Query()]) -> list[Suggestion]:
+        """Faces that come close to a person without getting their name, closest first."""
+        return library.suggestions(**query.model_dump())
+
+    @router.get("/library/faces")
+    def indexed_faces(query: Annotated[WhichFaces, Query()]) -> list[IndexedFace]:
+        """The faces of one person or one group, or the ignored ones."""
+        return library.faces(**query.model_dump())
+
+    @router.get("/library/faces/{id}", **answers_with("image/jpeg"))
+    def thumbnail(id: int) -> Response:
+        """A small picture of a face, from the index itself."""
+        return Response(library.thumbnail(id), media_type="image/jpeg")
+
+    @router.get("/library/photos")
+    def find(query: Annotated[Together, Query()]) -> list[PhotoMatch]:
+        """The photos that show all of these people, or any."""
+        return library.photos(query.person, **query.model_dump(exclude={"person"}))
+
+    @router.get("/library/photos/{id}")
+    def photo(id: int) -> IndexedPhoto:
+        """Where a photo's file is, and who is in it."""
+        return IndexedPhoto(printable(str(library.path(id))), library.faces(photo=id))
+
+    @router.get(
+        "/library/photos/{id}/picture",
+        dependencies=[Depends(uploads.core)],
+        **answers_with("image/jpeg"),
+    )
+    def picture(id: int, side: Annotated[int, Query(ge=16, le=4096)] = 1600) -> Response:
+        """The photo as an upright JPEG of at most `side` pixels a side."""
+        path = library.path(id)
+        if not path.is_file():
+            raise HTTPException(
+                404, "The photo's file is not where it was. Plug in its drive, or scan again."
+            )
+        return preview_of(path, side)
+
+
+def _add_corrections(router: APIRouter, library: Library, gallery: Gallery) -> None:
+    @router.post("/library/groups/{id}/name")
+    def name_group(id: int, query: Annotated[Into, Query()]) -> Naming:
+        """Give a group to a person, who may be new, and enrol its best few faces."""
+        return library.name(id, query.receiver(gallery))
+
+    @router.post("/library/groups/{id}/ignore", status_code=204)
+    def ignore_group(id: int) -> None:
+        """Ignore every face of a group."""
+        library.ignore_group(id)
+
+    @router.post("/library/groups/merge")
+    def merge_groups(body: Groups) -> int:
+        """Make several groups one, and answer with its id."""
+        return library.merge_groups(body.groups)
+
+    @router.post("/library/faces/assign")
+    def assign(query: Annotated[Into, Query()], body: Faces) -> Naming:
+        """Say whose these faces are. The person may be new."""
+        return library.assign(body.faces, query.receiver(gallery))
+
+    @router.post("/library/faces/reject", status_code=204)
+    def reject(body: Faces) -> None:
+        """Say that these faces are not the person whom they are named or suggested as."""
+        library.reject(body.faces)
+
+    @router.post("/library/faces/ungroup", status_code=204)
+    def ungroup(body: Faces) -> None:
+        """Say that these faces do not belong in their group."""
+        library.ungroup(body.faces)
+
+    @router.post("/library/faces/ignore", status_code=204)
+    def ignore(body: Faces) -> None:
+        """Neither name nor group these faces."""
+        library.ignore(body.faces)
+
+    @router.post("/library/faces/restore", status_code=204)
+    def restore(body: Faces) -> None:
+        """Stop ignoring these faces."""
+        library.restore(body.faces)

@@ -1,0 +1,88 @@
+"""The routes that list and change who is enrolled."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
+
+from subface.faces.results import GalleryInfo, Person, StoredFace
+from subface.gallery import Gallery
+from subface.server.routes.common import AsShown, Faces, Into, Who, answers_with, api_router
+
+
+class Rename(AsShown):
+    new_name: str = Field(description="A name that nobody has.")
+
+
+class Transfer(Into, AsShown):
+    pass
+
+
+@dataclass(frozen=True)
+class Info(GalleryInfo):
+    """What `subface info` shows, and the most bytes that a photo may have."""
+
+    max_upload_bytes: int
+
+
+def people_routes(gallery: Gallery, max_upload_bytes: int, false_alarms: float) -> APIRouter:
+    router = api_router("people")
+
+    @router.get("/info")
+    def info() -> Info:
+        """The gallery's size, method and threshold, and the upload limit."""
+        found = gallery.info(false_alarms=false_alarms)
+        return Info(**vars(found), max_upload_bytes=max_upload_bytes)
+
+    @router.get("/people")
+    def people() -> list[Person]:
+        """Everyone enrolled, by name."""
+        return gallery.people()
+
+    @router.patch("/people", status_code=204)
+    def rename(query: Annotated[Rename, Query()]) -> None:
+        """Change a person's name. A name that someone else has gets 409."""
+        gallery.rename(query.meant(gallery), query.new_name)
+
+    @router.delete("/people", status_code=204)
+    def remove(query: Annotated[AsShown, Query()]) -> None:
+        """Erase a person and all their faces for good."""
+        gallery.remove(query.meant(gallery))
+
+    @router.post("/people/merge")
+    def merge(query: Annotated[Transfer, Query()]) -> Person:
+        """Make two people one, and answer with the one who remains."""
+        return gallery.merge(query.meant(gallery), query.receiver(gallery))
+
+    @router.get("/faces")
+    def faces(query: Annotated[Who, Query()]) -> list[StoredFace]:
+        """One person's faces, oldest first."""
+        return gallery.faces(query.meant(gallery))
+
+    @router.get("/faces/{id}", **answers_with("image/png"))
+    def crop(id: int) -> Response:
+        """The stored picture of a face, as a PNG."""
+        return Response(gallery.crop(id), media_type="image/png")
+
+    @router.patch("/faces/{id}")
+    def move_face(id: int, query: Annotated[Into, Query()]) -> int:
+        """Give one face to another person, who may be new. Answers with the face's new id."""
+        return gallery.move(id, query.receiver(gallery))[0]
+
+    @router.delete("/faces/{id}", status_code=204)
+    def remove_face(id: int) -> None:
+        """Erase one face for good. A person goes with their last face."""
+        gallery.remove_face(id)
+
+    @router.post("/faces/move")
+    def move_faces(query: Annotated[Transfer, Query()], body: Faces) -> list[int]:
+        """Give some of a person's faces to another, all or none. Answers with their new ids."""
+        return gallery.move(body.faces, query.receiver(gallery), owner=query.meant(gallery))
+
+    @router.post("/faces/remove", status_code=204)
+    def remove_faces(query: Annotated[AsShown, Query()], body: Faces) -> None:
+        """Erase some of a person's faces for good, all or none."""
+        gallery.remove_face(body.faces, owner=query.meant(gallery))
+
+    return router

@@ -1,0 +1,200 @@
+"""Sorting a scanned photo library on the page."""
+
+import io
+import shutil
+
+import pytest
+from browsing import (
+    PHONE,
+    button,
+    fits_its_window,
+    names,
+    open_person,
+    press,
+    saying,
+    wait_out_undo,
+)
+from PIL import Image
+from playwright.sync_api import expect
+
+from subface.gallery import Gallery
+from subface.library.results import IndexedFace, Suggestion
+
+
+@pytest.fixture
+def page(visit, server, library):
+    return visit(server)
+
+
+def faces_of(gallery, library, name):
+    return [face.id for face in library.faces(person=gallery.person(name).id)]
+
+
+def colour_of(image):
+    expect(image).not_to_have_js_property("naturalWidth", 0)
+    picture = Image.open(io.BytesIO(image.screenshot())).convert("RGB")
+    return picture.resize((1, 1), Image.Resampling.BOX).getpixel((0, 0))
+
+
+def test_groups_are_named_one_after_another_by_keyboard(page, gallery, library):
+    sizes = [group.faces for group in library.groups()]
+    assert sizes[0] > sizes[1]
+    expect(page.locator("#waiting .size")).to_contain_text([str(size) for size in sizes])
+    fields = page.locator("#waiting input")
+    press(page, fields.first, "C")
+    page.keyboard.type("y\n")
+    expect(page.locator("#roster bdi")).to_have_count(3)
+    assert len(faces_of(gallery, library, "Cy")) >= sizes[0]
+    expect(fields.first).to_be_focused()
+
+    waiting = fields.count()
+    page.keyboard.type("Bob\n")
+    expect(fields).to_have_count(waiting - 1)
+    button(page, "Undo").click()
+    expect(fields).to_have_count(waiting)
+    assert names(gallery)["Bob"] == 3
+
+
+def test_a_group_is_weeded_and_then_named(page, gallery, library):
+    group = library.groups()[0]
+    page.locator("#waiting li a").first.click()
+    tiles = page.locator("#group .tiles li")
+    expect(tiles).to_have_count(group.faces)
+    for action in ("Not in this group", "Ignore"):
+        tiles.last.locator(".tick").click()
+        button(page.get_by_role("toolbar"), action).click()
+    expect(tiles).to_have_count(group.faces - 2)
+    page.get_by_label("Name for this group").fill("Cy")
+    page.keyboard.press("Enter")
+    expect(page.locator("#person h2")).to_have_text("Cy")
+    (ignored,) = library.faces(ignored=True)
+    assert ignored.id not in faces_of(gallery, library, "Cy")
+
+    page.go_back()
+    page.get_by_role("link", name="1 ignored face").click()
+    page.locator("#ignored .tick").click()
+    button(page, "Restore").click()
+    wait_out_undo(page, "Restored 1 face")
+    assert library.faces(ignored=True) == []
+
+
+def test_several_faces_are_moved_or_rejected(page, gallery, library):
+    before = faces_of(gallery, library, "Ada")
+    tiles = open_person(page, "Ada")
+    expect(tiles).to_have_count(len(before))
+    tiles.nth(0).locator(".tick").click()
+    tiles.nth(2).click(modifiers=["Shift"])
+    tiles.nth(1).click()
+    expect(page.get_by_role("toolbar")).to_contain_text("2 selected")
+    button(page, "Not Ada").click()
+    wait_out_undo(page, "Marked 2 faces as not Ada")
+    assert not {before[0], before[2]} & set(faces_of(gallery, library, "Ada"))
+    expect(tiles.first).to_be_focused()
+    moved = int(tiles.first.get_attribute("data-id"))
+    page.keyboard.type(" m")
+    page.get_by_role("combobox", name="Name", exact=True).fill("Bob")
+    page.keyboard.press("Enter")
+    wait_out_undo(page, "Added 1 face to Bob")
+    assert moved in faces_of(gallery, library, "Bob")
+
+
+def test_photos_are_in_colour_open_at_full_size_and_outlast_their_drive(page, photos):
+    tiles = open_person(page, "Ada")
+    red, _, blue = colour_of(tiles.first.locator("img"))
+    assert red > blue + 10
+    press(page, tiles.first)
+    viewer = page.locator("#viewer")
+    expect(viewer.locator(".box.marked")).to_have_text("Ada")
+    page.keyboard.press("ArrowRight")
+    expect(viewer.locator("output")).to_contain_text("2 of")
+    page.keyboard.press("Escape")
+
+    shutil.rmtree(photos)
+    page.reload()
+    red, _, blue = colour_of(tiles.first.locator("img"))
+    assert red > blue + 10
+    tiles.first.click()
+    expect(viewer).to_contain_text("Plug in its drive")
+
+
+def test_two_people_are_found_together(page, gallery, library):
+    both, either = (len(library.photos(["Ada", "Bob"], any=rule)) for rule in (False, True))
+    assert 0 < both < either
+    page.get_by_label("Find a name").fill("ada and bob")
+    page.keyboard.press("Enter")
+    tiles = page.locator("#together .tiles li")
+    expect(tiles).to_have_count(both)
+    page.get_by_label("Any of them").check()
+    expect(tiles).to_have_count(either)
+    expect(page.locator("#together .totals")).to_have_text(saying("photos of Ada or Bob"))
+    button(page, "Leave out Ada").click()
+    expect(tiles).to_have_count(len(library.photos(["Bob"])))
+    page.keyboard.type("ad\n")
+    expect(tiles).to_have_count(either)
+    assert "Ada" not in page.url, "the browser's history would keep the name"
+
+
+def test_suggestions_are_answered_with_one_key(visit, server, gallery, library, monkeypatch):
+    # Which faces come close depends on the model, so the test chooses them. The answers are real.
+    ada, faces = gallery.person("Ada"), library.faces(person=gallery.person("Ada").id)[:4]
+    asked = [Suggestion(face.id, face.photo, ada.id, ada.name, 0.2) for face in faces]
+
+    def suggestions(self, **_):
+        unanswered = {face.id for face in self.faces(person=ada.id) if not face.confirmed}
+        return [one for one in asked if one.face in unanswered]
+
+    monkeypatch.setattr(type(library), "suggestions", suggestions)
+    page = visit(server)
+    page.get_by_role("link", name="Review 4 suggestions").click()
+    expect(page.locator("#review h2")).to_have_text(saying("Is this Ada?"))
+    page.keyboard.type("nzynxs")
+    expect(page.locator("#review h2")).to_have_text("Nothing more to review")
+    wait_out_undo(page, "Ignored 1 face")
+    confirmed = {face.id: face.confirmed for face in library.faces(person=ada.id)}
+    assert [confirmed.get(face.id) for face in faces] == [True, None, None, False]
+    assert [face.id for face in library.faces(ignored=True)] == [faces[2].id]
+
+
+def test_a_person_with_very_many_photos_is_drawn_as_far_as_is_seen(page, library, monkeypatch):
+    (real,) = library.faces(group=library.groups()[0].group, limit=1)
+    many = [IndexedFace(**vars(real) | {"id": number}) for number in range(1, 20_001)]
+    monkeypatch.setattr(type(library), "faces", lambda *_, **__: many)
+    pictures = []
+    page.on("request", lambda sent: "/picture" in sent.url and pictures.append(sent))
+    tiles = open_person(page, "Ada")
+    expect(tiles).to_have_count(120)
+    expect(tiles.nth(20).locator("img")).not_to_have_js_property("naturalWidth", 0)
+    assert len(pictures) < 60
+    tiles.last.scroll_into_view_if_needed()
+    expect(tiles).to_have_count(240)
+    tiles.last.press("Control+a")
+    expect(page.get_by_role("toolbar")).to_contain_text("20,000 selected")
+
+
+def test_on_a_phone(visit, server, gallery, library):
+    def tap(target):
+        target.tap()
+        assert fits_its_window(page)
+
+    page, before = visit(server, **PHONE), len(faces_of(gallery, library, "Bob"))
+    tap(page.locator("#roster a", has_text="Bob"))
+    tiles = page.locator("#person .tiles li")
+    tap(tiles.first)
+    tap(button(page, "Next photo"))
+    tap(button(page.locator("#viewer"), "Close"))
+    tap(tiles.first.locator(".tick"))
+    tap(tiles.nth(1))
+    expect(page.get_by_role("toolbar")).to_be_in_viewport(ratio=1)
+    tap(button(page.get_by_role("toolbar"), "Ignore"))
+    wait_out_undo(page, "Ignored 2 faces")
+    assert len(faces_of(gallery, library, "Bob")) == before - 2
+
+
+def test_a_read_only_library_is_browsed_without_controls(visit, start, gallery, library):
+    with Gallery.open(gallery.path, read_only=True) as opened:
+        page = visit(start(opened)[0])
+        expect(page.locator("#waiting li").first).to_be_visible()
+        expect(page.locator("#waiting :is(input, button):visible")).to_have_count(0)
+        open_person(page, "Ada").first.press(" ")
+        expect(page.locator("#viewer")).to_be_visible()
+        expect(page.get_by_role("toolbar")).to_be_hidden()
