@@ -64,7 +64,8 @@ def test_the_reconstructions_shown_are_the_estimators_own(name, estimator):
     for count, shown in learned(extracted, labels - 1, split)[1].images[1:]:
         model = estimator(int(count)).fit(images[training])
         expected = model.inverse_transform(model.transform(images[test[:1]]))[0]
-        np.testing.assert_allclose(shown, expected, atol=1e-2)
+        expected = expected.clip(images[training].min(), images[training].max())
+        np.testing.assert_allclose(shown, expected, atol=0.51)
 
 
 def test_the_page_opens_with_the_winner_and_its_margin(tmp_path):
@@ -73,7 +74,7 @@ def test_the_page_opens_with_the_winner_and_its_margin(tmp_path):
     lead = 100 * (good.accuracy - poor.accuracy)
     assert (
         f"on the data\nGood is the most accurate at {100 * good.accuracy:.1f}%, {lead:.1f} points "
-        "ahead of Poor; the lead is significant (p < 0.001)."
+        "ahead of Poor; the lead is significant (p\u00a0<\u00a00.001)."
     ) in Page(tmp_path / "r.html").text
 
 
@@ -107,6 +108,6 @@ def test_in_print_no_column_is_lost_and_charts_fit_a_page_with_their_legend(tmp_
         page.goto((tmp_path / "r.html").as_uri())
         boxes = "parts => parts.map(part => part.getBoundingClientRect().toJSON())"
         assert max(box["right"] for box in page.eval_on_selector_all("td, th", boxes)) <= 672
-        charts = page.eval_on_selector_all(".together:has(.legend):has(.plots)", boxes)
+        charts = page.eval_on_selector_all("section:has(.legend):has(.plots)", boxes)
         assert len(charts) == len(sizes) + 1
         assert max(box["height"] for box in charts) <= 927

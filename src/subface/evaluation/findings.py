@@ -10,6 +10,8 @@ from subface.evaluation.uncertainty import CONFIDENCE
 SIGNIFICANCE = round(1 - CONFIDENCE, 9)
 # Equal counts of right answers may give means that differ by rounding.
 _TIE = 1e-9
+# More would not fit a sentence; `Result.chosen` has them all.
+_CHOICES_SHOWN = 3
 
 
 def by_protocol(results: Sequence[Result]) -> list[list[Result]]:
@@ -79,19 +81,22 @@ def headline(results: Sequence[Result]) -> str:
         labels = listed([row[0].label for other, row in means if mean - other < _TIE])
         return f"{labels} tie for the best mean accuracy over the {noun}, {percent(mean)}%."
     wins = sum(map(is_best, winner, columns))
+    clear = sum(all(d.gain > 0 and is_significant(d) for d in r.differences) for r in winner)
+    words = {0: "none", len(columns): "all"}
     return (
         f"{winner[0].label} is the most accurate, with a mean of {percent(mean)}% over the {noun}, "
         f"{_points(mean - second)} points ahead of {runner_up[0].label}. It is first in "
-        f"{'all' if wins == len(columns) else wins} of them."
+        f"{words.get(wins, wins)} of them, and significantly ahead of every other method in "
+        f"{words.get(clear, clear)}."
     )
 
 
 def choices(result: Result) -> str:
-    """The settings that tuning chose, the commonest first."""
-    counts = Counter(result.chosen).most_common()
+    """The settings that tuning chose most often, and in how many splits."""
+    counts = Counter(result.chosen).most_common(_CHOICES_SHOWN)
     if len(result.chosen) == 1:
         return result.chosen[0]
-    return "; ".join(f"{spec} in {count} of {len(result.chosen)}" for spec, count in counts)
+    return "; ".join(f"{spec} in {count} of {len(result.chosen)} splits" for spec, count in counts)
 
 
 def unreadable(results: Sequence[Result]) -> list[str]:

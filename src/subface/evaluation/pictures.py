@@ -78,20 +78,14 @@ def _subspace(matcher: NearestNeighbour, templates: Array, probe: Array) -> list
     basis = [np.outer(weights[:, j], axes[j]).reshape(mean.shape) for j in range(total)[:SHOWN]]
     counts = np.unique(np.geomspace(1, total, SHOWN).round().astype(int))
     rebuilt = [mean + (wanted[:, :c] @ patterns(c)).reshape(mean.shape) for c in counts]
+    # Scaled together, so that the faces keep their brightness beside each other.
+    faces = np.clip([mean, matcher.method.images(probe)[0], *rebuilt], images.min(), images.max())
+    mean_face, *shown = eight_bit(faces, stretch=templates.dtype != np.uint8)
+    numbered = [(str(number), image) for number, image in enumerate(basis, 1)]
+    steps = list(zip(["test", *map(str, counts)], shown, strict=True))
     return [
-        Strip(
-            "basis",
-            "Mean face and basis images",
-            [("mean", mean), *((str(j), image) for j, image in enumerate(basis, 1))],
-        ),
-        Strip(
-            "rebuilt",
-            "A test image rebuilt from its first components",
-            [
-                ("test", matcher.method.images(probe)[0]),
-                *((str(count), image) for count, image in zip(counts, rebuilt, strict=True)),
-            ],
-        ),
+        Strip("basis", "Mean face and basis images", [("mean", mean_face), *numbered]),
+        Strip("rebuilt", "A test image rebuilt from its first components", steps),
     ]
 
 

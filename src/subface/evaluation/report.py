@@ -2,11 +2,13 @@
 
 import base64
 import io
+import re
 from dataclasses import dataclass, replace
 from importlib import resources
 
 import jinja2
 import numpy as np
+from markupsafe import Markup
 
 import subface
 from subface.errors import InputError
@@ -29,7 +31,6 @@ _COLUMNS_A_TABLE = 5
 class _Portrait:
     """One face of a mistake."""
 
-    role: str
     name: str
     caption: str
     pixels: Array
@@ -44,6 +45,7 @@ def page(study: Study) -> str:
         png=_png,
         svg=_svg,
         text=printable,
+        prose=_prose,
         percent=findings.percent,
         milliseconds=findings.milliseconds,
         p_text=findings.p_text,
@@ -61,7 +63,10 @@ def page(study: Study) -> str:
         settings=glossary.settings_used(trials),
         pictured=pictures_of(study) or _for_reference(study),
         confused=[
-            (summary.result.label, [_mistake(study, summary, c) for c in summary.confusions])
+            (
+                summary.result.label,
+                [(c.rank, _mistake(study, summary, c)) for c in summary.confusions],
+            )
             for summary in study.columns[0]
         ],
         findings=findings,
@@ -96,16 +101,20 @@ def _mistake(study: Study, summary: Summary, wrong: Confusion) -> list[_Portrait
         training[data.people[training] == person][0]
         for person in (wrong.mistaken_for, data.people[wrong.image])
     )
-    roles = {"test": wrong.image, "taken for": chosen, f"at rank {wrong.rank}": right}
     return [
         _Portrait(
-            role,
             data.names[data.people[index]],
             data.captions[index],
             DecodedImage(data.sources[index], study.options).thumbnail(extracted.method),
         )
-        for role, index in roles.items()
+        for index in (wrong.image, chosen, right)
     ]
+
+
+def _prose(text: str) -> Markup:
+    """Escaped text whose lines may break between a method's settings, and not within "p = 0.2"."""
+    text = re.sub(r"\(p ([=<]) ", "(p\u00a0\\1\u00a0", printable(text))
+    return Markup("<wbr>").join(re.split(r"(?<=[,:])(?=[a-z])", text))
 
 
 def _png(pixels: Array) -> str:

@@ -31,7 +31,6 @@ _LATEX_ESCAPES = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     "`": r"\textasciigrave{}",
-    "'": r"\textquotesingle{}",
     '"': r"\texttt{\char34}",
     # After a row's end these two would be read as its options.
     "[": "{[}",
@@ -83,7 +82,7 @@ def latex(results: Sequence[Result]) -> str:
 def latex_text(text: str) -> str:
     """The text as LaTeX would print it unchanged."""
     escaped = "".join(_LATEX_ESCAPES.get(character, character) for character in printable(text))
-    return re.sub(r"([-,])(?=\1)", r"\1{}", escaped)  # or two would join into one sign
+    return re.sub(r"([-,'])(?=\1)", r"\1{}", escaped)  # or two would join into one sign
 
 
 def _latex_cell(result: Result, column: Sequence[Result]) -> str:
