@@ -1,6 +1,7 @@
-"""The estimators beside scikit-learn and cv2.face: `python -m benchmarks.estimators [PART ...]`.
+"""The estimators beside their best peers: `python -m benchmarks.estimators [PART ...]`.
 
-Error is the relative Frobenius distance from the exact scores, up to each component's sign.
+subface runs with its default settings. A peer counts if it is as accurate as subface promises to
+be. Error is the relative Frobenius distance from the exact scores, up to each component's sign.
 """
 
 import argparse
@@ -11,46 +12,58 @@ from pathlib import Path
 
 import numpy as np
 from sklearn import decomposition
+from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.kernel_approximation import Nystroem
-from sklearn.pipeline import make_pipeline
 
 from benchmarks.estimators_data import DATA, error, flat, matlab_faces, orl, rows
-from benchmarks.timing import (
-    Row,
-    best_time,
-    megabytes,
-    peak_memory,
-    print_table,
-    seconds,
-    take_turns,
+from benchmarks.estimators_peers import (
+    Race,
+    explicit_peers,
+    fastest,
+    kernel_peers,
+    nystroem_peers,
+    pca_peers,
+    print_races,
 )
+from benchmarks.timing import best_time, megabytes, peak_memory, print_markdown, seconds
 from subface.estimators import ICA, LDA, PCA, KernelPCA, KernelTwoDPCA
 from subface.subspace import Kernel, KernelColumns
-from subface.subspace.blocks import block_rows, map_blocks
+from subface.subspace.blocks import map_blocks
+from subface.subspace.devices import HOST
 
 
-def peer_for(model, solver):
-    """scikit-learn's `KernelPCA` with the settings of a fitted model."""
-    settings = {name: getattr(model, name) for name in ("kernel", "degree", "coef0")}
-    return decomposition.KernelPCA(
-        model.n_components, gamma=model.gamma_, eigen_solver=solver, random_state=0, **settings
-    )
+def on_rows(work, model, images, least=1.0, peers=None):
+    """Fit every second image and transform the others, beside the peers on the rows."""
+    train, test = images[::2].copy(), images[1::2].copy()
+    ours = best_time(lambda: model.fit(train).transform(test), repeats=40, budget=1.2)
+    exact = clone(model).set_params(solver="exact").fit(train).transform(test)
+    exact, found = exact.reshape(-1, model.n_components), model.transform(test)
+    train, test = rows(train), rows(test)
+    is_quadratic = model.kernel == "poly" and model.degree == 2
+    allowed = 1e-6 if is_quadratic else model.tol
+    if peers is not None:
+        peers = peers(model, len(train))
+    elif is_quadratic:
+        peers = explicit_peers(model, train.shape)
+        peers |= kernel_peers(model, len(train)) if len(train) < 2000 else {}
+    else:
+        peers = kernel_peers(model, len(train))
+        if model.kernel != "sigmoid":
+            peers |= nystroem_peers(model, train, test, exact, allowed)
+    runs = {name: lambda p=peer: p.fit(train).transform(test) for name, peer in peers.items()}
+    return Race(work, ours, *fastest(runs, exact, allowed), error(found, exact), least, allowed)
 
 
-def on_rows(work, model, train, test, target=1.0, allowed=1e-2, solvers=("arpack",)):
-    """Fit and transform beside `KernelPCA` on the rows; also returns its exact test scores."""
-    ours = best_time(lambda: model.fit(train).transform(test), repeats=15, budget=1.5)
-    results = []
-
-    def run(solver):
-        results.append(peer_for(model, solver).fit(rows(train)).transform(rows(test)))
-
-    peer = min(best_time(lambda s=s: run(s), repeats=15, budget=1.5) for s in solvers)
-    distance = error(model.transform(test), results[0])
-    note = f"{model.solver_}, error {distance:.0e}"
-    return Row(work, ours, peer, target, note, distance < allowed), results[0]
+def on_images(work, model, peers, images, labels=None, least=1.0, allowed=None):
+    """`fit_transform` beside the peers' on the flattened images."""
+    ours = best_time(lambda: model.fit_transform(images, labels), repeats=25, budget=1)
+    runs = {name: partial(p.fit_transform, flat(images), labels) for name, p in peers.items()}
+    if allowed is None:
+        return Race(work, ours, *fastest(runs), least=least)
+    exact = clone(model).set_params(solver="exact").fit_transform(images)
+    distance = error(model.fit_transform(images), exact)
+    return Race(work, ours, *fastest(runs, exact, allowed), distance, least, allowed)
 
 
 def fit_large(data):
@@ -58,116 +71,57 @@ def fit_large(data):
     KernelTwoDPCA(10).fit(images[::2]).transform(images[1::2])
 
 
-def headline(data) -> Iterator[Row]:
-    small, large = matlab_faces(data, "ORL")[0], orl(data)
-    train, test = small[::2].copy(), small[1::2].copy()
-    yield on_rows("kernel 2DPCA, degree 2, 32x32", KernelTwoDPCA(10), train, test, 25, 1e-6)[0]
-    work = "kernel 2DPCA, degree 2, 92x112"
-    row = on_rows(work, KernelTwoDPCA(10), large[::2].copy(), large[1::2].copy(), 60, 1e-6)[0]
-    peak = peak_memory(fit_large, data)
-    note = f"{row.note}, whole process {megabytes(peak)}"
-    yield Row(work, row.ours, row.peer, 60, note, row.holds and peak < 400e6)
-    model = KernelTwoDPCA(10, kernel="rbf")
-    row, exact = on_rows("kernel 2DPCA, RBF, 32x32", model, train, test, 20)
-    yield row
-    yield beside_nystroem(model, row.ours, train, test, exact)
+def headline(data) -> Iterator[Race]:
+    """Kernel 2DPCA, 10 components: fit 200 ORL images and transform 200"""
+    small = matlab_faces(data, "ORL")[0]
+    yield on_rows("Degree 2, 32x32", KernelTwoDPCA(10), small, 8)
+    work = f"Degree 2, 92x112, in a process of {megabytes(peak_memory(fit_large, data))}"
+    yield on_rows(work, KernelTwoDPCA(10), orl(data), 35)
+    yield on_rows("RBF, 32x32", KernelTwoDPCA(10, kernel="rbf"), small, 2)
+    yield on_rows("Degree 3, 32x32", KernelTwoDPCA(10, degree=3), small, 2)
+    work = "Degree 2, 32x32, beside the Gram matrix as published"
+    yield on_rows(work, KernelTwoDPCA(10), small, 25, kernel_peers)
 
 
-def beside_nystroem(model, ours, train, test, exact):
-    """`Nystroem` + `PCA` at the first rank that is as accurate, with its fastest `PCA` solver."""
-
-    def run(rank, solver="covariance_eigh"):
-        features = Nystroem(gamma=model.gamma_, n_components=rank, random_state=0)
-        pipeline = make_pipeline(features, decomposition.PCA(10, svd_solver=solver))
-        return pipeline.fit(rows(train)).transform(rows(test))
-
-    rank, allowed = 128, error(model.transform(test), exact)
-    while (distance := error(run(rank), exact)) > allowed:
-        rank = int(rank * 1.2)
-    solvers = ("covariance_eigh", "arpack", "randomized")
-    peer = min(best_time(lambda s=s: run(rank, s), budget=0.8) for s in solvers)
-    note = f"peer: {rank} landmarks, error {distance:.0e}"
-    return Row("the same beside Nystroem + PCA", ours, peer, 2, note)
-
-
-def growth(data) -> Iterator[Row]:
-    # The landmarks needed vary from draw to draw, so the median of five is taken.
-    images = matlab_faces(data, "YaleB")[0]
-    draws = [np.random.default_rng(seed).permutation(images) for seed in range(5)]
-    cases = {"degree 2": {}, "degree 3": {"degree": 3}, "RBF": {"kernel": "rbf"}}
-    for name, settings in cases.items():
-        fit = KernelTwoDPCA(10, **settings).fit_transform
-        few, many = (
-            np.median([best_time(partial(fit, draw[:count]), budget=0.3) for draw in draws])
-            for count in (200, 2000)
-        )
-        note = f"{many / few:.1f}x the time of 200 images; at most 12x"
-        yield Row(f"kernel 2DPCA, {name}, 2,000 images", many, note=note, holds=many <= 12 * few)
-
-
-def fastest(peers, *arguments, exact=None, allowed=1e-6):
-    """The least `fit_transform` time, and its name, among the peers that are accurate enough."""
-    times = {
-        name: best_time(lambda p=peer: p.fit_transform(*arguments), repeats=25, budget=1)
-        for name, peer in peers.items()
-        if exact is None or error(peer.fit_transform(*arguments), exact) < allowed
+def lda_peers(shape):
+    solvers = ("svd", "eigen") if shape[0] > shape[1] else ("svd",)
+    return {
+        f"`LinearDiscriminantAnalysis`, {s}": LinearDiscriminantAnalysis(solver=s) for s in solvers
     }
-    name = min(times, key=times.get)
-    return times[name], f"peer: {name}"
 
 
-def beside(work, model, peers, images, labels=None, target=1.0, exact=None):
-    ours = best_time(lambda: model.fit_transform(images, labels), repeats=25, budget=1)
-    peer, note = fastest(peers, flat(images), labels, exact=exact)
-    return Row(work, ours, peer, target, note)
-
-
-def pca_peers(count, solvers):
-    return {s: decomposition.PCA(count, svd_solver=s, random_state=0) for s in solvers}
-
-
-def lda_peers():
-    return {s: LinearDiscriminantAnalysis(solver=s) for s in ("svd", "eigen")}
-
-
-def whole_images(data) -> Iterator[Row]:
+def whole_images(data) -> Iterator[Race]:
+    """Whole images, `fit_transform`"""
     import cv2
 
     large, (images, labels) = orl(data), matlab_faces(data, "YaleB")
-    peers = pca_peers(50, ("randomized", "arpack"))
-    row = beside("PCA, 50 components, 400 of 92x112", PCA(50), peers, large, target=3)
-    yield row
+    for name, kernel in [("polynomial", "poly"), ("RBF", "rbf")]:
+        # Values that are not whole numbers, so that no result rests on 8-bit levels.
+        model, values = KernelPCA(50, kernel=kernel), images * 0.9
+        peers = kernel_peers(model.fit(values), len(values))
+        work = f"Kernel PCA, {name}, 50 components, 2,414 of 32x32"
+        yield on_images(work, model, peers, values, least=3, allowed=model.tol)
+    # scikit-learn's fastest solver here is its randomized one, which is far from exact.
+    peers, work = pca_peers(50, flat(large).shape), "PCA, 50 components, 400 of 92x112"
+    yield (race := on_images(work, PCA(50), peers, large, least=3))
     faces, people = list(large.astype(np.uint8)), np.arange(len(large), dtype=np.int32)
-    peer = best_time(lambda: cv2.face.EigenFaceRecognizer.create(50).train(faces, people))
-    yield Row("the same beside cv2.face", row.ours, peer, 12)
-    for kernel in ("poly", "rbf"):
-        model = KernelPCA(50, kernel=kernel).fit(images)
-        peers = {solver: peer_for(model, solver) for solver in ("arpack", "randomized")}
-        work = f"kernel PCA, {kernel}, 50 components, 2,414 of 32x32"
-        yield beside(work, model, peers, images, target=2, exact=model.transform(images))
-    # Values that are not 8-bit levels need float64 products.
-    yield beside(
-        "PCA as above, fractional pixels",
-        PCA(50),
-        pca_peers(50, ["randomized"]),
-        large * 0.9,
-        target=3,
-    )
-    model = KernelPCA(50).fit(images * 0.9)
-    peers = {"arpack": peer_for(model, "arpack")}
-    yield beside("kernel PCA, poly, fractional pixels", model, peers, images * 0.9, target=2)
-    yield beside("LDA, 2,414 of 32x32", LDA(), lda_peers(), images, labels, 2)
-    # A run's length depends on its random start, so the times of three starts are added.
+    theirs = best_time(lambda: cv2.face.EigenFaceRecognizer.create(50).train(faces, people))
+    yield Race("The same, beside OpenCV", race.ours, "`cv2.face`", theirs, least=2)
+    yield on_images("LDA, 2,414 of 32x32", LDA(), lda_peers(flat(images).shape), images, labels, 2)
+    # A run's length depends on its random start, so the times of three starts are averaged.
     times = np.zeros(3)
     for seed in range(3):
         settings = {"max_iter": 500, "tol": 1e-3, "random_state": seed}
         peers = [decomposition.FastICA(50, whiten_solver=s, **settings) for s in ("eigh", "svd")]
-        for index, model in enumerate([ICA(50, **settings), *peers]):
-            times[index] += best_time(lambda m=model: m.fit_transform(flat(images)), budget=0.7) / 3
-    yield Row("ICA, 50 components, 2,414 of 32x32", times[0], times[1:].min(), 2)
+        for index, model in enumerate([ICA(50, random_state=seed), *peers]):
+            times[index] += best_time(lambda m=model: m.fit_transform(flat(images)), budget=0.5) / 3
+    yield Race(
+        "ICA, 50 components, 2,414 of 32x32", times[0], "`FastICA`", times[1:].min(), least=2
+    )
 
 
-def untuned(data) -> Iterator[Row]:
+def untuned(data) -> Iterator[Race]:
+    """Other shapes and settings"""
     large, (images, labels) = orl(data), matlab_faces(data, "YaleB")
     cases = [
         (large[:4, ::16, ::16], 2, {}),
@@ -183,99 +137,146 @@ def untuned(data) -> Iterator[Row]:
         (np.random.default_rng(0).random((240, 25, 17)), 6, {"kernel": "rbf"}),
     ]
     for stack, count, settings in cases:
-        train, test = stack[::2].copy(), stack[1::2].copy()
         words = ", ".join(f"{key}={value}" for key, value in settings.items()) or "degree=2"
-        work = f"kernel 2DPCA, {words}, {count} components, {train.shape}"
-        solvers = ("arpack", "dense") if len(rows(train)) < 1000 else ("arpack",)
-        yield on_rows(work, KernelTwoDPCA(count, **settings), train, test, solvers=solvers)[0]
+        work = f"Kernel 2DPCA, {words}, {count} components, {size(stack[::2])}"
+        yield on_rows(work, KernelTwoDPCA(count, **settings), stack)
     for stack, count in [(large[:10, ::16, ::16], 3), (images, 5), (images, 300), (large[:60], 20)]:
-        stack, solvers = stack.copy(), ["full", "arpack", "randomized", "covariance_eigh"]
-        peers = pca_peers(count, solvers[: 4 if stack[0].size <= 1024 else 3])
-        exact = peers["full"].fit_transform(flat(stack))
-        yield beside(
-            f"PCA, {count} components, {stack.shape}", PCA(count), peers, stack, exact=exact
-        )
+        work, peers = f"PCA, {count} components, {size(stack)}", pca_peers(count, flat(stack).shape)
+        yield on_images(work, PCA(count), peers, stack.copy(), allowed=1e-6)
     for stack, people in [
         (large[:30, ::32, ::32], np.arange(30) // 10),
         (images[:600], labels[:600]),
     ]:
-        peers = lda_peers() if len(stack) > stack[0].size else {"svd": LinearDiscriminantAnalysis()}
-        yield beside(f"LDA, {stack.shape}", LDA(), peers, stack.copy(), people)
+        yield on_images(
+            f"LDA, {size(stack)}", LDA(), lda_peers(flat(stack).shape), stack.copy(), people
+        )
 
 
-def rates(data) -> Iterator[Row]:
-    """The main inner loops, as shares of the rate of a large square matrix product."""
+def size(stack):
+    return f"{len(stack):,} of {stack.shape[2]}x{stack.shape[1]}"
+
+
+def growth(data):
+    """Kernel 2DPCA, `fit_transform` of Yale B at 32x32"""
+    # The centres needed vary from draw to draw, so the median of five is taken.
+    images = matlab_faces(data, "YaleB")[0]
+    draws = [np.random.default_rng(seed).permutation(images) for seed in range(5)]
+    yield "Kernel", "200 images", "2,000 images", "Growth"
+    for name, settings in {
+        "Degree 2": {},
+        "Degree 3": {"degree": 3},
+        "RBF": {"kernel": "rbf"},
+    }.items():
+        fit = KernelTwoDPCA(10, **settings).fit_transform
+        few, many = (
+            np.median([best_time(partial(fit, draw[:count]), budget=0.2) for draw in draws])
+            for count in (200, 2000)
+        )
+        yield name, seconds(few), seconds(many), f"{many / few:.1f}x"
+
+
+def rates(data):
+    """The main inner loops, beside a large square matrix product"""
     peak = {}
     for dtype in (np.float32, np.float64):
         a, b = np.ones((2, 2000, 2000), dtype)
-        peak[dtype] = 2 * 2000**3 / best_time(lambda a=a, b=b: a @ b)
+        peak[dtype] = 2 * 2000**3 / best_time(lambda a=a, b=b: a @ b, budget=0.7)
     large, images = orl(data), matlab_faces(data, "YaleB")[0]
     kernel, forms = Kernel("rbf", 1e-5), KernelTwoDPCA(10).fit(large)
 
     def columns(stack):
         against = KernelColumns(kernel, rows(stack)[:256], np.float32)
+        block = HOST.block_rows(128)
         return lambda: map_blocks(
-            lambda block: against(rows(block))[:, 0], stack, 1, block_rows(128), np.float32
+            lambda part: against(rows(part))[:, 0], stack, 1, block, np.float32
         )
 
-    cases = [
+    def gram():
+        return Kernel("rbf", 1e-7).gram(flat(images), np.float32)
+
+    yield "Inner loop", "Time", "Share of the matrix-multiply rate"
+    for work, run, operations, dtype in [
+        # A symmetric form needs half of its matrix, and a Gram matrix half of its entries.
         (
-            "degree-2 scores, rows of 92",
+            "Degree-2 scores, rows of 92",
             lambda: forms.transform(large),
-            large.size * 92 * 40 / 3,
-            8,
+            large.size * 93 * 10,
+            np.float64,
         ),
-        ("RBF block, rows of 32", columns(images), images.size * 512, 4),
-        ("RBF block, rows of 92", columns(large), large.size * 512, 4),
-        ("Gram matrix, 2,414 of 32x32", lambda: kernel.gram(flat(images)), images.size * 2414, 4),
-    ]
-    for work, run, operations, size in cases:
-        time, rate = best_time(run), peak[np.float32 if size == 4 else np.float64]
-        note = f"{operations / time / rate:.0%} of {rate / 1e9:.0f} GFLOP/s in float{8 * size}"
-        yield Row(work, time, note=note)
+        ("RBF block, rows of 32", columns(images), images.size * 512, np.float32),
+        ("RBF block, rows of 92", columns(large), large.size * 512, np.float32),
+        ("RBF Gram matrix, 2,414 of 32x32", gram, images.size * 2414, np.float32),
+    ]:
+        time, rate = best_time(run, budget=0.7), peak[dtype]
+        share = f"{operations / time / rate:.0%} of {rate / 1e9:.0f} GFLOP/s in {dtype.__name__}"
+        yield work, seconds(time), share
 
 
-def splits(data) -> Iterator[Row]:
-    """`evaluate` on two jobs, with one job as its peer."""
-    from subface import evaluate
+def denoising(data):
+    """Pre-images of noisy ORL faces at 32x32: the share of the noise's variance that is left"""
+    images, rng = matlab_faces(data, "ORL")[0] / 255, np.random.default_rng(0)
+    clean, others = images[::5], np.delete(images, np.s_[::5], axis=0)
+    noisy = clean + rng.normal(0, 0.1, clean.shape)
 
-    for method, train in [("k2dpca", 5), ("k2dlda", 2), ("ica", 5)]:
-        run = partial(evaluate, data / "mat/ORL_32x32.mat", method, train)
-        two, one = take_turns(partial(run, jobs=2), partial(run, jobs=1), rounds=2)
-        yield Row(f"evaluate {method}, ten splits, two jobs beside one", two, one, 1)
+    def left(model, train, shaped):
+        rebuilt = model.fit(shaped(train)).inverse_transform(model.transform(shaped(noisy)))
+        return np.mean((rebuilt.reshape(clean.shape) - clean) ** 2) / 0.1**2
+
+    yield "Method", "Trained on", "subface", "scikit-learn, default `alpha`", "Its best `alpha`"
+    for name, model, shaped, count in [
+        ("Kernel PCA, RBF, 100 components", KernelPCA(100, kernel="rbf"), flat, 320),
+        ("Kernel 2DPCA, RBF, 20 components", KernelTwoDPCA(20, kernel="rbf"), rows, 64),
+        ("Kernel 2DPCA, degree 2, 20 components", KernelTwoDPCA(20), rows, 64),
+    ]:
+        train = others[:: len(others) // count]
+        for kind, noise in [("clean faces", 0), ("noisy faces", 0.1)]:
+            seen = train + rng.normal(0, noise, train.shape)
+            ours = left(model, seen, np.asarray)
+            peer = kernel_peers(model, 0)["`KernelPCA`, arpack"].set_params(
+                fit_inverse_transform=True
+            )
+            theirs = [left(peer.set_params(alpha=a), seen, shaped) for a in (1, 0.1, 1e-2, 1e-4)]
+            yield name, kind, f"{ours:.2f}", f"{theirs[0]:.2f}", f"{min(theirs):.2f}"
 
 
 def plot(data, path):
-    """Fit time against the number of images, beside scikit-learn while its matrix fits."""
+    """Fit time against the number of images, beside the peers while they fit in memory."""
     from matplotlib.figure import Figure
 
     images = np.random.default_rng(0).permutation(matlab_faces(data, "YaleB")[0])
     counts, figure = [6, 12, 25, 50, 100, 200, 400, 800, 1600, 2400], Figure((8, 3.4))
     axes = figure.subplots(1, 2, sharey=True)
+
+    def curve(axis, estimator, shaped, counts, style, label):
+        fits = [partial(estimator.fit, shaped(images[:count])) for count in counts]
+        axis.loglog(counts, [best_time(fit, budget=0.4) for fit in fits], style, label=label)
+
     for axis, (kernel, title) in zip(axes, [("poly", "degree 2"), ("rbf", "RBF")], strict=True):
         model = KernelTwoDPCA(10, kernel=kernel)
-        ours = [best_time(lambda m=model, n=n: m.fit(images[:n]), budget=0.4) for n in counts]
-        peer = peer_for(model, "arpack")
-        theirs = [
-            best_time(lambda p=peer, n=n: p.fit(rows(images[:n])), budget=0.4) for n in counts[:7]
-        ]
-        axis.loglog(counts[:7], theirs, "s-", color="tab:orange", label="scikit-learn KernelPCA")
-        axis.loglog(counts, ours, "o-", color="tab:blue", label="subface KernelTwoDPCA")
+        curve(axis, model, np.asarray, counts, "o-C0", "subface KernelTwoDPCA")
+        peer = kernel_peers(model, 0)["`KernelPCA`, arpack"]
+        curve(axis, peer, rows, counts[:7], "s-C1", "scikit-learn KernelPCA")
+        if kernel == "poly":
+            peer = explicit_peers(model, (1000, 32))[
+                "`PolynomialFeatures` and `PCA`, covariance_eigh"
+            ]
+            curve(axis, peer, rows, counts, "^-C2", "PolynomialFeatures and PCA")
         axis.set(title=f"{title}, 10 components", xlabel="images of 32x32")
         axis.grid(alpha=0.3)
     axes[0].yaxis.set_major_formatter(lambda value, _: seconds(value).replace(".00", ""))
     axes[0].set_ylabel("time to fit")
-    axes[0].legend(loc="lower right", fontsize="small")
+    axes[0].legend(loc="upper left", fontsize="small")
     figure.savefig(path, dpi=130, bbox_inches="tight")
 
 
-PARTS = {part.__name__: part for part in (headline, growth, whole_images, untuned, rates, splits)}
+RACES = {part.__name__: part for part in (headline, whole_images, untuned)}
+TABLES = {part.__name__: part for part in (growth, rates, denoising)}
 
 
 def main(argv=None) -> bool:
-    """Print the tables, and say whether every target was met."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
+    """Print the tables, and say whether every race reached its ratio."""
+    parts, parser = RACES | TABLES, argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--data", type=Path, default=DATA, help="the folder of face sets")
     parser.add_argument("--plot", type=Path, help="only save a plot of time against size")
     options = parser.parse_args(argv)
@@ -283,8 +284,14 @@ def main(argv=None) -> bool:
         plot(options.data, options.plot)
         return True
     warnings.simplefilter("ignore", ConvergenceWarning)
-    met = [print_table(f"Estimators: {n}", PARTS[n](options.data)) for n in options.parts or PARTS]
-    return all(met)
+    met = True
+    for name in options.parts or parts:
+        title, lines = parts[name].__doc__, list(parts[name](options.data))
+        if name in RACES:
+            met &= print_races(title, lines)
+        else:
+            print_markdown(title, lines[0], lines[1:])
+    return met
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ _EXPORTS = {
     ),
     "estimators": (
         "PCA KernelPCA TwoDPCA KernelTwoDPCA LDA KernelLDA TwoDLDA KernelTwoDLDA ICA "
-        "ElasticGraph Eigenfaces"
+        "TwoDirectionalPCA ElasticGraph Eigenfaces"
     ),
     "evaluation": (
         "evaluate reproduce Result BestDimension Cell Difference OpenSet PairPrediction Prediction "

@@ -1,6 +1,8 @@
 """What holds for every estimator: scikit-learn's contract, stacks, bad input, files."""
 
+import doctest
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -33,6 +35,8 @@ ESTIMATORS = [
 ]
 IMAGES, LABELS = faces()
 OTHERS = faces(seed=1)[0]
+# Saved by subface 0.1.0, with the scores that it gave to made-up images.
+FORMAT_1 = Path(__file__).parent / "format1"
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -42,8 +46,16 @@ def model(request):
     return clone(request.param).set_params(n_components=3)
 
 
-@parametrize_with_checks(ESTIMATORS)
-def test_scikit_learn_checks(estimator, check):
+@parametrize_with_checks(
+    [
+        *ESTIMATORS,
+        e.TwoDirectionalPCA(),
+        e.PCA(whiten=True),
+        e.KernelLDA(kernel="rbf", shrinkage="auto"),
+    ]
+)
+def test_scikit_learn_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or the array API checks are skipped
     check(estimator)
 
 
@@ -128,6 +140,7 @@ def test_max_components_is_the_limit(model):
         {"solver": "arpack"},
         {"n_landmarks": 0},
         {"regularization": 0},
+        {"shrinkage": 2},
     ],
     ids=lambda setting: next(iter(setting)),
 )
@@ -146,6 +159,49 @@ def test_save_and_load(model, tmp_path, kind):
     np.testing.assert_equal(getattr(loaded, "classes_", None), getattr(model, "classes_", None))
 
 
+@pytest.mark.parametrize("name", sorted(set(np.load(FORMAT_1 / "scores.npz")) - {"images"}))
+def test_files_of_format_1_transform_as_they_did(name, tmp_path):
+    released = np.load(FORMAT_1 / "scores.npz")
+    model = load(FORMAT_1 / f"{name}.npz")
+    np.testing.assert_allclose(model.transform(released["images"]), released[name], atol=1e-10)
+    save(model, tmp_path / "again")
+    np.testing.assert_allclose(
+        load(tmp_path / "again").transform(released["images"]), released[name], atol=1e-10
+    )
+
+
+def test_files_of_format_1_say_what_they_lack():
+    released = np.load(FORMAT_1 / "scores.npz")
+    assert load(FORMAT_1 / "kpca.npz").inverse_transform(released["kpca"]).shape == (12, 4, 5)
+    with pytest.raises(InputError, match="Fit it again"):
+        load(FORMAT_1 / "k2dpca.npz").inverse_transform(released["k2dpca"])
+    with pytest.raises(InputError, match="fit it again"):
+        load(FORMAT_1 / "lda.npz").predict(released["images"])
+
+
+@pytest.mark.parametrize(
+    "model", [e.LDA(2), e.KernelLDA(), e.KernelTwoDPCA(3, whiten=True), e.TwoDirectionalPCA((2, 3))]
+)
+def test_a_loaded_estimator_predicts_and_rebuilds_as_before(model, tmp_path):
+    def answer(fitted):
+        if hasattr(fitted, "predict_proba"):
+            return fitted.predict_log_proba(OTHERS)
+        return fitted.inverse_transform(fitted.transform(OTHERS))
+
+    save(model.fit(IMAGES, LABELS), tmp_path / "model")
+    np.testing.assert_allclose(answer(load(tmp_path / "model")), answer(model))
+
+
+@pytest.mark.parametrize("name", e.__all__)
+def test_help_is_complete_and_its_example_runs(name):
+    cls = getattr(e, name)
+    settings = cls.__doc__.split("Parameters\n")[1].split("Attributes\n")[0]
+    assert all(setting in settings for setting in cls().get_params())
+    example = doctest.DocTestParser().get_doctest(cls.__doc__, {}, name, None, 0)
+    results = doctest.DocTestRunner().run(example)
+    assert results.attempted and not results.failed
+
+
 def test_save_refuses_what_is_not_data(tmp_path):
     with pytest.raises(NotFittedError):
         save(e.PCA(), tmp_path / "model")
@@ -159,7 +215,7 @@ def test_save_refuses_what_is_not_data(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "Upgrade"),
+        ({"version": 3}, "Upgrade"),
         ({"format": "other"}, "not an estimator"),
         ({"class": "Path"}, "damaged"),
         ({"fitted": {}}, "damaged"),

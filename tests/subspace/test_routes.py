@@ -14,6 +14,7 @@ from subspace.textbook import error, faces
 from subface.errors import InputError
 from subface.subspace import SOLVERS, Kernel, KernelColumns, Problem, scaled_gamma, solve
 from subface.subspace import memory as memory_module
+from subface.subspace.pair_scatter import PairScatter
 
 
 def laplacian(a, b):
@@ -47,7 +48,7 @@ def suited(**fields):
     ]
 
 
-@pytest.mark.parametrize(("solver", "problem"), suited(n_landmarks=180))
+@pytest.mark.parametrize(("solver", "problem"), suited(n_centres=180))
 def test_every_route_agrees_with_the_paper(solver, problem):
     values, scores = textbook.kernel_two_d_pca(problem.kernel, TRAIN, TEST, 4)
     solution = solve(problem, solver)
@@ -61,15 +62,12 @@ def test_every_route_agrees_with_the_paper(solver, problem):
 
 
 @pytest.mark.parametrize(
-    ("solver", "problem"), suited(labels=LABELS, regularization=0.05, n_landmarks=180)
+    ("solver", "problem"), suited(labels=LABELS, regularization=0.05, n_centres=180)
 )
 def test_every_route_agrees_with_fishers_criterion(solver, problem):
     solution = solve(problem, solver)
     if solution.scores is not None:
         assert error(solution.projection.apply(TRAIN), solution.scores) < 1e-6
-    if problem.kernel.is_indefinite:
-        assert np.all(solution.projection.eigenvalues > 0)
-        return
     values, scores = textbook.kernel_two_d_lda(problem.kernel, TRAIN, LABELS, TEST, 4, 0.05)
     np.testing.assert_allclose(solution.projection.eigenvalues, values, rtol=1e-5)
     assert error(solution.projection.apply(TEST), scores) < 1e-5
@@ -128,6 +126,28 @@ def test_degree_two_keeps_six_digits(many, count, noise):
     assert error(solve(problem, "quadratic").projection.apply(many), expected) < 1e-6
 
 
+@pytest.mark.parametrize("count", [1, 4, 10])
+def test_degree_two_takes_few_passes_where_a_few_pairs_hold_the_variance(count, monkeypatch):
+    rng, passes = np.random.default_rng(0), []
+    images = 3 + rng.normal(size=(60, 30, 24)) * 0.8 ** np.arange(24)
+    multiply = PairScatter.multiply
+    monkeypatch.setattr(PairScatter, "multiply", lambda *a: passes.append(1) or multiply(*a))
+    problem = Problem(images, KERNELS["degree 2"], count)
+    expected = solve(problem, "covariance").projection.apply(images)
+    assert error(solve(problem, "quadratic").projection.apply(images), expected) < 1e-6
+    assert len(passes) <= 2
+
+
+@pytest.mark.parametrize("kind", ["rbf", "poly", "sigmoid"])
+@pytest.mark.parametrize("tol", [1e-2, 1e-5])
+def test_a_gram_matrix_is_rounded_only_within_tol(kind, tol):
+    images = faces(1100, 1, 1, 40)[0] * 0.9
+    problem = Problem(images, Kernel(kind, scaled_gamma(kind, images) / 3, 3), 8, tol=tol)
+    solution, exact = solve(problem, "gram"), solve(replace(problem, tol=0), "gram")
+    assert bool(solution.error) == (tol == 1e-2)
+    assert error(solution.projection.apply(images), exact.scores) < max(solution.error, 1e-9) < tol
+
+
 def test_noise_leaves_landmarks_for_an_exact_route():
     noise = np.random.default_rng(0).random((90, 30, 30))
     solution = solve(Problem(noise, Kernel("rbf", 2.0), 3))
@@ -142,20 +162,20 @@ def test_an_indefinite_callable_leaves_landmarks(many):
 
 
 def test_a_missed_tol_is_reported(monkeypatch):
-    monkeypatch.setattr("subface.subspace.landmarks.MAX_LANDMARKS", 64)
+    monkeypatch.setattr("subface.subspace.nystroem.MAX_CENTRES", 64)
     noise = np.random.default_rng(0).random((30, 30, 30))
     with pytest.warns(UserWarning, match="above tol"):
         solve(Problem(noise, Kernel("rbf", 2.0), 3), "landmarks")
 
 
-def test_fixed_landmarks_are_seeded(many):
-    problem = Problem(many.astype(np.float32), KERNELS["rbf"], 32, n_landmarks=32)
+def test_fixed_centres_are_seeded(many):
+    problem = Problem(many.astype(np.float32), KERNELS["rbf"], 32, n_centres=32)
     first, again, other = (solve(replace(problem, seed=seed)).projection for seed in (1, 1, 2))
     np.testing.assert_array_equal(first.weights, again.weights)
-    assert not np.array_equal(first.landmarks, other.landmarks)
+    assert not np.array_equal(first.centres, other.centres)
     rows = problem.images.reshape(-1, 24)
-    assert first.landmarks.shape == (32, 24)
-    values = KernelColumns(first.kernel, first.landmarks, np.float32)(rows)
+    assert first.centres.shape == (32, 24)
+    values = KernelColumns(first.kernel, first.centres, np.float32)(rows)
     assert values.dtype == np.float32
     assert error(values @ first.weights - first.offset, first.apply(problem.images)) < 1e-4
 
@@ -211,7 +231,7 @@ import sys, numpy as np
 from subface.subspace import Kernel, Problem, solve
 images = np.random.default_rng(0).random((40, 10, 4))
 solve(Problem(images, Kernel("rbf"), 2), "landmarks").projection.apply(images)
-assert not {"scipy", "sklearn", "cv2"} & set(sys.modules)
+assert not {"scipy", "sklearn", "cv2", "array_api_compat"} & set(sys.modules)
 import subface.estimators
 assert "cv2" not in sys.modules
 """

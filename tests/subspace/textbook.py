@@ -61,11 +61,24 @@ def two_d_lda(train, labels, test, count, regularization, width=None):
 
 
 def kernel_two_d_lda(kernel, train, labels, test, count, regularization):
-    """`two_d_lda` on the coordinates of every row in the span of the training rows."""
-    values, vectors = np.linalg.eigh(kernel_values(kernel, train, train))
+    """`two_d_lda` on the coordinates of every row in the span of the centred training rows.
+
+    For an indefinite kernel, that is the span of the positive eigenvalues.
+    """
+    height = train.shape[1]
+    mean = np.kron(np.full((1, len(train)), 1 / len(train)), np.eye(height))
+    centring = np.eye(len(train) * height) - np.tile(mean, (len(train), 1))
+    values, vectors = np.linalg.eigh(centring @ kernel_values(kernel, train, train) @ centring)
     keep = values > 1e-13 * values[-1]
-    basis = vectors[:, keep] / np.sqrt(values[keep])
+    basis = centring @ vectors[:, keep] / np.sqrt(values[keep])
     mapped = [
         (kernel_values(kernel, x, train) @ basis).reshape(*x.shape[:2], -1) for x in (train, test)
     ]
     return two_d_lda(mapped[0], labels, mapped[1], count, regularization, train.shape[2])
+
+
+def component_errors(scores, expected):
+    """As `error`, for each component."""
+    return np.array(
+        [error(scores[..., [j]], expected[..., [j]]) for j in range(expected.shape[-1])]
+    )

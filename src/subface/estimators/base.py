@@ -1,122 +1,241 @@
-"""What the eight subspace estimators share: one `fit`, one `transform`."""
+"""What the subspace estimators share: one `fit`, one `transform`."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import check_array
 
 from subface.errors import InputError, NotEnoughDataError
 from subface.estimators import inputs
 from subface.subspace import Kernel, Problem, Projection, Solution, solve
-from subface.subspace.blocks import Array, Stack, is_dask
+from subface.subspace.blocks import Stack, as_rows, is_dask, reshaped
+from subface.subspace.devices import HOST, Array, Device, DeviceArray, device_of, to_host
 
+# Recognition on the public face sets gains little from more than these.
 DEFAULT_IMAGE_COMPONENTS = 50
 DEFAULT_ROW_COMPONENTS = 10
 
 
-class Subspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """A projection of whole images or, with `_by_rows`, of each of their rows."""
+@dataclass
+class Unsaved:
+    """What a fitted estimator holds besides its fitted attributes, and `save` leaves out."""
 
-    _by_rows: ClassVar[bool] = False
-    n_components: int | None
+    like: DeviceArray | None = None
+    """An empty array on the device of the training images, unless that is the host."""
+    batches: Any = None
+    """What `partial_fit` goes on from."""
+    prepared: Any = None
+    """Whatever one kind of estimator works out on first use."""
+
+
+class ImageTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """A transformer of image stacks, whose results are on the device of its input."""
+
+    _on_devices: ClassVar[bool] = True
     image_shape_: tuple[int, int]
-    projection_: Projection
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the axes from images (n, h, w), or (n, w) for images of one row."""
-        self._fit(X, y)
-        return self
-
-    def fit_transform(self, X: Any, y: Any = None) -> Stack:
-        """Fit, and return what `transform(X)` would."""
-        samples, scores = self._fit(X, y)
-        if scores is None or is_dask(samples):
-            return self._project(samples)
-        return scores.reshape(len(samples), -1).astype(_output_type(samples))
-
-    def transform(self, X: Any) -> Stack:
-        """Images (n, h, w) -> scores (n, k), or (n, h * k) for the two-dimensional methods."""
-        self._require_fitted()
-        return self._project(self._samples(inputs.checked_images(self, X, fitting=False)))
-
-    def max_components(self, X: Any, y: Any = None) -> int:
-        """The largest `n_components` that `fit(X, y)` accepts."""
-        count, *size = np.shape(X)
-        rows = size[0] if self._by_rows and len(size) == 2 else 1
-        people = None if y is None else len(np.unique(y))
-        return self._most_components((count, rows, int(np.prod(size)) // rows), people)
+    _unsaved: Unsaved
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.array_api_support = self._on_devices
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "projection_")
 
-    @property
-    def n_components_(self) -> int:
-        return len(self.eigenvalues_)
+    def _require_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    def _start_anew(self, X: Any) -> Stack:
+        """Forget the last fit, and check the images of the next."""
+        # A failed fit must not leave old axes beside a new image size.
+        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, name)
+        device = self._device_of(X)
+        self._unsaved = Unsaved(None if device.is_host else device.empty((0,), np.float32))
+        return inputs.checked_images(self, X, fitting=True, on_device=self._on_devices)
+
+    def _checked(self, X: Any, method: str) -> Stack:
+        """The images that a method of the fitted estimator is given."""
+        self._require_fitted()
+        # Any device works with any fit. But those who ask for scikit-learn's rules get its check.
+        fitted_on = device_of(self._unsaved.like)
+        is_strict = not fitted_on.is_host and get_config()["array_api_dispatch"]
+        if is_strict and device_of(X) != fitted_on:
+            raise InputError(
+                f"With array_api_dispatch on, the input of {type(self).__name__}.{method}() must "
+                "use the same namespace and device as that of fit(). Move it there."
+            )
+        return inputs.checked_images(self, X, fitting=False, on_device=self._on_devices)
+
+    def _device_of(self, X: Any) -> Device:
+        return device_of(X) if self._on_devices else HOST
+
+    def _beside(self, X: Any, result: Any) -> Any:
+        """A result on the device of the input `X`, if it is not there already."""
+        device = self._device_of(X)
+        if device.is_host or not isinstance(result, np.ndarray):
+            return result
+        is_too_wide = result.dtype == np.float64 and not device.has_float64()
+        return device.put(result, np.float32 if is_too_wide else None)
+
+    def _placed(self, array: Array) -> Any:
+        """A fitted array on the device of the training images."""
+        return self._beside(self._unsaved.like, array)
+
+    def _as_images(self, rows: DeviceArray, scores: DeviceArray, X: Any) -> DeviceArray:
+        """Rebuilt rows in the shape of the training images and the precision of their `scores`."""
+        shape = self.image_shape_ if self.image_shape_[0] > 1 else self.image_shape_[1:]
+        images = device_of(rows).cast(reshaped(rows, -1, *shape), output_type(scores))
+        return self._beside(X, images)
+
+
+class Subspace(ImageTransformer):
+    """A projection of whole images or, with `_by_rows`, of each of their rows."""
+
+    _by_rows: ClassVar[bool] = False
+    _takes_shares: ClassVar[bool] = True
+    n_components: int | float | None
+    projection_: Projection
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the axes.
+
+        Parameters
+        ----------
+        X : array of shape (n, h, w), or (n, w) for images of one row
+            A NumPy array, a memory map, or a Dask, PyTorch or CuPy array.
+        y : array of shape (n,), optional
+            Each image's person, for the methods that need it.
+
+        Returns
+        -------
+        self
+        """
+        self._fit(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Stack:
+        """Fit, and return what `transform(X)` would, up to `tol`."""
+        samples, scores = self._fit(X, y)
+        if scores is None or is_dask(samples):
+            return self._features(X, self.projection_.apply(samples, output_type(samples)))
+        scores = scores.reshape(*samples.shape[:2], -1).astype(output_type(samples))
+        return self._features(X, device_of(samples).put(scores))
+
+    def transform(self, X: Any) -> Stack:
+        """Score images along the axes.
+
+        Parameters
+        ----------
+        X : array of shape (n, h, w), or (n, w) for images of one row
+
+        Returns
+        -------
+        array of shape (n, k), or (n, h * k) for the two-dimensional methods
+            Of the same kind as `X`; float32 if `X` is, and otherwise float64.
+        """
+        samples = self._samples(self._checked(X, "transform"))
+        return self._features(X, self.projection_.apply(samples, output_type(samples)))
+
+    def max_components(self, X: Any, y: Any = None) -> int:
+        """The largest `n_components` that `fit(X, y)` accepts."""
+        count, *size = X.shape if hasattr(X, "shape") else np.shape(X)
+        rows = size[0] if self._by_rows and len(size) == 2 else 1
+        people = None if y is None else len(np.unique(inputs.usable(y, on_device=False)))
+        return self._most_components((count, rows, int(np.prod(size)) // rows), people)
 
     @property
-    def eigenvalues_(self) -> Array:
+    def n_components_(self) -> int:
+        return len(self.projection_.eigenvalues)
+
+    @property
+    def eigenvalues_(self) -> Any:
         """Each axis's scatter or, for the discriminants, Fisher's ratio; largest first."""
-        return self.projection_.eigenvalues
+        return self._placed(self.projection_.eigenvalues)
 
     @property
     def _n_features_out(self) -> int:
         return self.n_components_ * (self.image_shape_[0] if self._by_rows else 1)
 
-    def _require_fitted(self) -> None:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-
     def _samples(self, images: Stack) -> Stack:
-        return images if self._by_rows else images.reshape(images.shape[0], 1, -1)
+        return images if self._by_rows else reshaped(images, images.shape[0], 1, -1)
 
-    def _project(self, samples: Stack) -> Stack:
-        scores = self.projection_.apply(samples, _output_type(samples))
-        return scores.reshape(samples.shape[0], -1)
+    def _features(self, X: Any, scores: Stack) -> Stack:
+        """What `transform` makes of the scores (n, h, k) of the images `X`."""
+        return self._beside(X, reshaped(scores, scores.shape[0], self._n_features_out))
 
     def _fit(self, X: Any, y: Any) -> tuple[Stack, Array | None]:
         """The samples, and their scores (n * h, k) if the solver had them to hand."""
-        # A failed fit must not leave old axes beside a new image size.
-        self.__dict__.pop("projection_", None)
-        samples = self._samples(inputs.checked_images(self, X, fitting=True))
-        problem = self._problem(samples, y)
-        name = type(self).__name__
-        if problem.n_rows < 2 * problem.positions:
-            raise NotEnoughDataError(f"{name} needs at least two images, but got 1 sample.")
-        people = None if problem.labels is None else int(problem.labels.max()) + 1
-        most = self._most_components(samples.shape, people)
-        asked = inputs.checked_count("n_components", self.n_components)
-        if asked is not None and asked > most:
-            raise NotEnoughDataError(
-                f"n_components={asked} is too many: {name} can find at most {most} in "
-                f"{samples.shape[0]} images of size {self.image_shape_}"
-                f"{f' of {people} people' if people else ''}. Ask for fewer, or leave it unset."
-            )
-        problem = replace(problem, n_components=asked or min(most, self._default_components()))
-        solution = solve(problem, getattr(self, "solver", "auto"))
-        if asked is None:
-            solution = solution.leading(int(np.count_nonzero(solution.projection.eigenvalues)))
-        self.solver_, self.approximation_error_ = solution.solver, solution.error
-        self.projection_ = solution.projection
-        self._describe(problem, solution)
+        samples = self._samples(self._start_anew(X))
+        problem = self._problem(samples, y, is_table=inputs.is_table(X))
+        solution = self._solve(problem, samples.shape[0], lambda p: solve(p, self._solver()))
+        self._keep(problem, solution)
         return samples, solution.scores
 
-    def _problem(self, samples: Stack, y: Any) -> Problem:
+    def _solve(
+        self, problem: Problem, n_images: int, solver: Callable[[Problem], Solution]
+    ) -> Solution:
+        """Find as many axes as `n_components` asks for, and set the fitted attributes."""
+        name, shape = type(self).__name__, (n_images, *problem.images.shape[1:])
+        asked = inputs.checked_components(self.n_components, may_be_share=self._takes_shares)
+        people = self._people(n_images)
+        if n_images * shape[1] < 2 * problem.positions:
+            raise NotEnoughDataError(f"{name} needs at least two images, but got 1 sample.")
+        most = self._most_components(shape, people)
+        if isinstance(asked, int) and asked > most:
+            raise NotEnoughDataError(
+                f"n_components={asked} is too many: {name} can find at most {most} in "
+                f"{n_images} images of size {self.image_shape_}"
+                f"{f' of {people} people' if people else ''}. Ask for fewer, or leave it unset."
+            )
+        problem = replace(problem, n_components=self._first_count(most))
+        if isinstance(asked, float):
+            found, kept = _reaching_share(problem, solver, asked, most)
+        else:
+            found = solver(problem)
+            kept = asked or int(np.count_nonzero(found.projection.eigenvalues))
+        solution = found.leading(kept)
+        self.solver_, self.approximation_error_ = solution.solver, solution.error
+        self.projection_, self._unsaved.prepared = solution.projection, None
+        try:
+            self._describe(problem, found, n_images)
+        except InputError:
+            del self.projection_
+            raise
+        return solution
+
+    def _first_count(self, most: int) -> int:
+        """How many axes to find, unless a share of the variance turns out to need more."""
+        asked = inputs.checked_components(self.n_components, may_be_share=self._takes_shares)
+        default = DEFAULT_ROW_COMPONENTS if self._by_rows else DEFAULT_IMAGE_COMPONENTS
+        return min(most, asked if isinstance(asked, int) else default)
+
+    def _solver(self) -> str:
+        return str(getattr(self, "solver", "auto"))
+
+    def _problem(
+        self, samples: Stack, y: Any, is_table: bool, kernel: Kernel | None = None
+    ) -> Problem:
+        """The settings, checked, with `kernel` in place of one that would follow the samples."""
         raise NotImplementedError
 
-    def _describe(self, problem: Problem, solution: Solution) -> None:
-        """Set the fitted attributes of one kind of estimator."""
+    def _people(self, n_images: int) -> int | None:
+        """How many people the discriminants have to tell apart."""
+        return None
 
-    def _default_components(self) -> int:
-        return DEFAULT_ROW_COMPONENTS if self._by_rows else DEFAULT_IMAGE_COMPONENTS
+    def _describe(self, problem: Problem, solution: Solution, n_images: int) -> None:
+        """Set the fitted attributes of one kind of estimator, from all the axes that were found."""
+
+    def _keep(self, problem: Problem, solution: Solution) -> None:
+        """Keep what later calls need of the images of a `fit`."""
 
     def _most_components(self, shape: tuple[int, ...], people: int | None) -> int:
         return int(shape[0] * shape[1])
@@ -126,33 +245,31 @@ class LinearSubspace(Subspace):
     """Axes in pixel space, about the mean image (Nhat and Lee, eq. 3 and 11)."""
 
     @property
-    def components_(self) -> Array:
-        """The unit-length axes as rows: (k, h * w), or (k, w) for the two-dimensional methods."""
-        return self.projection_.weights.T
+    def components_(self) -> Any:
+        """The axes as rows: (k, h * w), or (k, w) for the two-dimensional methods."""
+        return self._placed(self.projection_.weights.T)
 
-    def _problem(self, samples: Stack, y: Any) -> Problem:
-        return Problem(samples, Kernel("linear"), 1, mean_image=True)
+    def _problem(
+        self, samples: Stack, y: Any, is_table: bool, kernel: Kernel | None = None
+    ) -> Problem:
+        return Problem(samples, Kernel("linear"), 1, is_table=is_table, mean_image=True)
 
-    def _describe(self, problem: Problem, solution: Solution) -> None:
-        super()._describe(problem, solution)
+    def _describe(self, problem: Problem, solution: Solution, n_images: int) -> None:
+        super()._describe(problem, solution, n_images)
         assert solution.means is not None
-        self.mean_ = solution.means.ravel()
+        self.mean_ = self._placed(solution.means.ravel())
 
     def _most_components(self, shape: tuple[int, ...], people: int | None) -> int:
         return min(super()._most_components(shape, people), shape[2])
 
-    def _reconstruct(self, features: Any, patterns: Array) -> Array:
-        """The mean image plus `patterns` (k, w), mixed by `features`."""
-        features = check_array(features, dtype=[np.float64, np.float32])
-        if features.shape[1] != self._n_features_out:
-            raise InputError(
-                f"Expected {self._n_features_out} features per image, as transform gives, "
-                f"not {features.shape[1]}."
-            )
-        images = (features.reshape(-1, len(patterns)) @ patterns).reshape(len(features), -1)
-        images += self.mean_
-        shape = self.image_shape_ if self.image_shape_[0] > 1 else self.image_shape_[1:]
-        return np.asarray(images, features.dtype).reshape(-1, *shape)
+    def _reconstruct(self, X: Any, patterns: Array) -> DeviceArray:
+        """The mean image plus `patterns` (k, w), mixed by the features `X`."""
+        scores = inputs.checked_scores(X, self._n_features_out)
+        device = device_of(scores)
+        rows = as_rows(reshaped(scores, -1, len(patterns))) @ device.put(patterns)
+        images = reshaped(rows, scores.shape[0], -1)
+        images += device.put(to_host(self.mean_), np.float64)
+        return self._as_images(images, scores, X)
 
 
 class KernelSubspace(Subspace):
@@ -167,16 +284,39 @@ class KernelSubspace(Subspace):
         """The gamma in use: the one given, or the one taken from the data."""
         return self.projection_.kernel.gamma
 
-    def _problem(self, samples: Stack, y: Any) -> Problem:
+    def _problem(
+        self, samples: Stack, y: Any, is_table: bool, kernel: Kernel | None = None
+    ) -> Problem:
         return Problem(
             samples,
-            inputs.checked_kernel(self, samples),
+            kernel or inputs.checked_kernel(self, samples),
             1,
+            is_table=is_table,
             tol=0.0 if self.tol == 0 else inputs.checked_number("tol", self.tol, above=0),
-            n_landmarks=inputs.checked_count("n_landmarks", self.n_landmarks),
+            n_centres=inputs.checked_count("n_landmarks", self.n_landmarks),
             seed=inputs.checked_seed(self.random_state),
         )
 
 
-def _output_type(samples: Stack) -> type:
-    return np.float32 if samples.dtype == np.float32 else np.float64
+def output_type(samples: Stack) -> type:
+    return np.float32 if samples.dtype == device_of(samples).xp.float32 else np.float64
+
+
+def _reaching_share(
+    problem: Problem, solver: Callable[[Problem], Solution], share: float, most: int
+) -> tuple[Solution, int]:
+    """A solution, and the fewest of its axes that hold more than `share` of the variance."""
+    if problem.kernel.is_indefinite:
+        raise InputError(
+            f"n_components={share} is a share of the variance, which an indefinite kernel does not "
+            "have. Give a whole number."
+        )
+    while True:
+        solution = solver(problem)
+        values, count = solution.projection.eigenvalues, problem.n_components
+        lacking = share * solution.total - np.cumsum(values)
+        if lacking[-1] < 0 or count == most or not values[-1]:
+            return solution, int(min(np.count_nonzero(lacking >= 0) + 1, np.count_nonzero(values)))
+        # The later axes are smaller than the last, on faces by about a third on average.
+        more = max(count, 3 * lacking[-1] / values[-1])
+        problem = replace(problem, n_components=int(min(most, count + more)))

@@ -10,12 +10,19 @@ from sklearn.metrics import pairwise_distances_argmin_min, pairwise_distances_ch
 from subface.errors import InputError
 from subface.estimators import inputs
 from subface.estimators.pca import PCA
-from subface.subspace import Problem
-from subface.subspace.blocks import Array, Stack, as_rows
+from subface.subspace import Kernel, Problem
+from subface.subspace.blocks import Stack, as_rows
+from subface.subspace.devices import Array
 
 FACE_RULES = ("face_space", "mean_distance")
+# The share of held-out strangers that an estimated `known_threshold` may name.
 _STRANGERS_NAMED = 0.01
+# Thresholds come from few held-out faces, and new ones fall a little outside their range.
 _HEADROOM = 1.1
+# Four fifths of the people span nearly the same face space as all of them.
+_FOLDS = 5
+# Even a dim face has a good part of the mean face's contrast.
+_LEAST_CONTRAST = 1 / 20
 
 
 @dataclass(frozen=True)
@@ -36,16 +43,54 @@ class Decision:
 class Eigenfaces(ClassifierMixin, PCA):  # type: ignore[misc]
     """`PCA` with a nearest-neighbour match and the choice between known, unknown and not a face.
 
-    An image is not a face if its distance under `face_rule` exceeds `face_threshold`:
-    "face_space" is the distance from its reconstruction, and "mean_distance", the survey's rule,
-    is the mean distance from the training weights. A face is known if its nearest training image
-    is within `known_threshold`. Unset thresholds are estimated from the training images and kept
-    in `face_threshold_` and `known_threshold_`. A blank image is never a face.
+    Parameters
+    ----------
+    n_components : int, float or None, default=None
+        As for `PCA`.
+    face_rule : {"face_space", "mean_distance"}, default="face_space"
+        The distance that tells faces from other images. "face_space" is the distance from the
+        image's reconstruction. "mean_distance", the survey's rule, is the mean distance from the
+        training weights. A blank image is never a face.
+    face_threshold : float or None, default=None
+        An image is not a face if that distance exceeds this. None estimates it.
+    known_threshold : float or None, default=None
+        A face is known if its nearest training image is within this. None estimates it.
+
+    Attributes
+    ----------
+    mean_face_ : array of shape (h, w)
+    eigenfaces_ : array of shape (k, h, w)
+    weights_ : array of shape (n, k)
+        The training images' scores.
+    classes_ : array of shape (people,)
+    face_threshold_, known_threshold_ : float
+        The thresholds in use.
+
+    See Also
+    --------
+    PCA : Whose fitted attributes this has too.
+
+    References
+    ----------
+    Turk and Pentland, "Eigenfaces for Recognition", 1991.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from subface import Eigenfaces
+    >>> faces = np.random.default_rng(0).normal(size=(20, 8, 8)).cumsum(axis=1)
+    >>> model = Eigenfaces(n_components=10).fit(faces, np.arange(20))
+    >>> [decision.status for decision in model.decide([faces[3], np.zeros((8, 8))])]
+    ['known', 'no_face']
     """
+
+    # It matches against the scores of every training image, which new axes would put out of date.
+    _takes_batches = False
+    _on_devices = False
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | None = None,
         *,
         face_rule: str = "face_space",
         face_threshold: float | None = None,
@@ -57,16 +102,16 @@ class Eigenfaces(ClassifierMixin, PCA):  # type: ignore[misc]
     @property
     def mean_face_(self) -> Array:
         """Shape (h, w)."""
-        return self.mean_.reshape(self.image_shape_)
+        return np.reshape(self.mean_, self.image_shape_)
 
     @property
     def eigenfaces_(self) -> Array:
         """Shape (k, h, w)."""
-        return self.components_.reshape(-1, *self.image_shape_)
+        return np.reshape(self.components_, (-1, *self.image_shape_))
 
     def reconstruct(self, X: Any) -> Array:
         """Each image's nearest point in face space."""
-        return self.inverse_transform(self.transform(X))
+        return np.asarray(self.inverse_transform(self.transform(X)))
 
     def predict(self, X: Any) -> Array:
         """The person in the nearest training image, however far; `decide` can also refuse."""
@@ -75,14 +120,13 @@ class Eigenfaces(ClassifierMixin, PCA):  # type: ignore[misc]
 
     def decide(self, X: Any) -> list[Decision]:
         """Known, unknown or not a face, for each image."""
-        self._require_fitted()
-        samples = self._samples(inputs.checked_images(self, X, fitting=False))
+        samples = self._samples(self._checked(X, "decide"))
         weights = as_rows(self.projection_.apply(samples))
         nearest, distances = pairwise_distances_argmin_min(weights, self.weights_)
         from_space, means = self._from_face_space(samples, weights), self._mean_distances(weights)
         is_face = (from_space if self.face_rule == "face_space" else means) <= self.face_threshold_
         # A flat grey image is as near to face space as many faces are.
-        is_face &= as_rows(samples).std(axis=1) >= self.mean_.std() / 20
+        is_face &= as_rows(samples).std(axis=1) >= self.mean_.std() * _LEAST_CONTRAST
         known = is_face & (distances <= self.known_threshold_)
         labels = np.where(
             known, self.classes_[self.people_[nearest]].astype(object), np.array(None)
@@ -106,9 +150,11 @@ class Eigenfaces(ClassifierMixin, PCA):  # type: ignore[misc]
         self.face_threshold_, self.known_threshold_ = face, known
         return samples, self.weights_
 
-    def _problem(self, samples: Stack, y: Any) -> Problem:
+    def _problem(
+        self, samples: Stack, y: Any, is_table: bool, kernel: Kernel | None = None
+    ) -> Problem:
         self.classes_, self.people_ = inputs.checked_labels(self, y, samples.shape[0])
-        return super()._problem(samples, y)
+        return super()._problem(samples, y, is_table, kernel)
 
     def _from_face_space(self, samples: Stack, weights: Array) -> Array:
         residuals = as_rows(samples) - self.mean_ - weights @ self.components_
@@ -124,7 +170,7 @@ class Eigenfaces(ClassifierMixin, PCA):  # type: ignore[misc]
         Training images lie in or near their own face space, as new faces do not. So each fifth of
         the people, or of a lone person's photos, is measured in the face space of the rest.
         """
-        folds = (self.people_ if len(self.classes_) > 1 else np.arange(len(rows))) % 5
+        folds = (self.people_ if len(self.classes_) > 1 else np.arange(len(rows))) % _FOLDS
         from_space, nearest = np.zeros((2, len(rows)))
         for fold in np.unique(folds):
             out = folds == fold

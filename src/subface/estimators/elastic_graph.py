@@ -11,6 +11,7 @@ from subface.errors import InputError
 from subface.estimators import inputs
 from subface.gabor.graph import BunchGraph, JetField
 
+# A smaller image is less than two of the finest waves across.
 _SMALLEST_SIDE = 8
 
 
@@ -18,10 +19,36 @@ class ElasticGraph(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     """Gabor jets at landmarks that are fitted to each face (Wiskott and others, 1997).
 
     Images (n, h, w) should be roughly aligned faces, from forehead to chin. `fit` lays a graph on
-    their mean and carries it to at most `n_models` of them, which make up the bunch. `stiffness`
-    is the price of bending the graph, against the similarity of its jets.
+    their mean and carries it to some of them, which make up the bunch.
 
-    Fitted attributes: `nodes_` (N, 2) as (x, y), `edges_` (E, 2), `bunch_` (N, models, J).
+    Parameters
+    ----------
+    n_models : int, default=32
+        The most training faces in the bunch.
+    stiffness : float, default=0.5
+        The price of bending the graph, against the similarity of its jets.
+
+    Attributes
+    ----------
+    nodes_ : array of shape (N, 2)
+        The landmarks on the mean face, as (x, y).
+    edges_ : array of shape (E, 2)
+    bunch_ : array of shape (N, models, J)
+        The jet of each model face at each node.
+    image_shape_ : tuple of int
+
+    References
+    ----------
+    Wiskott, Fellous, Krueger and von der Malsburg, "Face Recognition by Elastic Bunch Graph
+    Matching", 1997.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from subface import ElasticGraph
+    >>> faces = np.random.default_rng(0).random((3, 40, 32))
+    >>> ElasticGraph().fit(faces).match(faces[:1]).shape
+    (1, 45, 2)
     """
 
     image_shape_: tuple[int, int]

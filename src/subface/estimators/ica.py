@@ -14,25 +14,63 @@ from subface.errors import InputError
 from subface.estimators import inputs
 from subface.estimators.base import LinearSubspace
 from subface.parallel import block_threads
-from subface.subspace.blocks import Array, Stack, as_rows
+from subface.subspace.blocks import Stack, as_rows
+from subface.subspace.devices import Array
 
+# FastICA usually settles within this many iterations; a run that does not is circling.
 _STEADY_ITERATIONS = 50
+# Up to this many samples, float32 saves next to nothing.
 _FEW_SAMPLES = 500
 
 
 class ICA(LinearSubspace):
     """PCA, then scikit-learn's FastICA: (n, h, w) -> (n, k). Compare features by their cosine.
 
-    Architecture 1 finds basis images that are independent across pixels, and so local.
-    Architecture 2 finds features that are independent across images, with unit variance.
-    `n_components` defaults to at most 50. Components have no order, so a fit with fewer is not a
-    prefix of a fit with more. `components_` (k, h * w) holds the filters, `basis_` (k, h * w) the
-    basis images, and `eigenvalues_` those of the PCA step.
+    Components have no order, so a fit with fewer is not a prefix of a fit with more.
+
+    Parameters
+    ----------
+    n_components : int, float or None, default=None
+        As for `PCA`, whose axes are rotated.
+    architecture : {1, 2}, default=2
+        1 finds basis images that are independent across pixels, and so local. 2 finds features
+        that are independent across images, with unit variance.
+    max_iter : int, default=500
+    tol : float, default=0.001
+        FastICA stops when its rotation changes by less than this.
+    random_state : int, RandomState or None, default=0
+        Seeds FastICA's first rotation.
+
+    Attributes
+    ----------
+    components_ : array of shape (k, h * w)
+        The filters.
+    basis_ : array of shape (k, h * w)
+        The basis images.
+    mean_ : array of shape (h * w,)
+    eigenvalues_ : array of shape (k,)
+        Those of the PCA step.
+    n_components_, n_iter_ : int
+    image_shape_ : tuple of int
+
+    References
+    ----------
+    Bartlett, Movellan and Sejnowski, "Face Recognition by Independent Component Analysis", 2002.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from subface import ICA
+    >>> images = np.random.default_rng(0).laplace(size=(200, 4, 3))
+    >>> ICA(n_components=5).fit(images).basis_.shape
+    (5, 12)
     """
+
+    _on_devices = False
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | None = None,
         *,
         architecture: int = 2,
         max_iter: int = 500,
@@ -42,7 +80,7 @@ class ICA(LinearSubspace):
         self.n_components, self.architecture = n_components, architecture
         self.max_iter, self.tol, self.random_state = max_iter, tol, random_state
 
-    def inverse_transform(self, X: Any) -> Array:
+    def inverse_transform(self, X: Any) -> Any:
         """Features -> images, as for `PCA`."""
         self._require_fitted()
         return self._reconstruct(X, self.basis_)

@@ -6,44 +6,94 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.utils import check_random_state, column_or_1d
+from sklearn.utils import check_array, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from subface.errors import InputError, NotEnoughDataError
 from subface.subspace import Kernel, scaled_gamma
-from subface.subspace.blocks import Array, Stack, checked_chunks, is_dask
+from subface.subspace.blocks import NOT_FINITE, Stack, checked_chunks, is_dask
+from subface.subspace.devices import Array, DeviceArray, device_of, to_host
 from subface.subspace.kernels import KERNELS
 
+# What scikit-learn's solvers come to here. Only its randomized one may be inexact.
+_SCIKIT_LEARN_SOLVERS = {
+    "svd_solver": {
+        "full": "exact",
+        "covariance_eigh": "exact",
+        "arpack": "exact",
+        "randomized": "auto",
+    },
+    "eigen_solver": {"dense": "exact", "arpack": "exact", "randomized": "auto"},
+}
 
-def checked_images(estimator: Any, images: Any, *, fitting: bool) -> Stack:
+
+def checked_images(estimator: Any, images: Any, *, fitting: bool, on_device: bool = False) -> Stack:
     """`images` as a finite stack (n, h, w) of the size seen in `fit`, not copied if an array.
 
     A 2-D array is n images of one row. Fitting records `image_shape_` and `n_features_in_`.
+    Another library's array is read into NumPy, unless it may stay `on_device`.
     """
     if issparse(images):
         raise InputError("Sparse input is not supported: images are dense. Pass X.toarray().")
     if isinstance(images, list | tuple) and len(sizes := {np.shape(i) for i in images}) > 1:
         shown = " and ".join(map(str, sorted(sizes)[:2]))
         raise InputError(f"The images differ in size, such as {shown}. Resize them to one size.")
+    images = usable(images, on_device=on_device)
     shape = getattr(images, "shape", ())
     if not fitting and shape and (len(shape) == 3 or estimator.image_shape_[0] > 1):
         _require_fitted_size(estimator, shape)
-    if is_dask(images):
-        images = checked_chunks(images)
+    if is_dask(images) or not device_of(images).is_host:
+        images = checked_chunks(images) if is_dask(images) else _checked_on_device(images)
         validate_data(estimator, images, reset=fitting, skip_check_array=True)
     else:
         images = _checked_now(estimator, images, fitting)
     if images.ndim not in (2, 3) or 0 in images.shape:
         raise InputError(
-            f"Expected grey images of shape (n, height, width) or (n, width), not {images.shape}. "
-            "Convert colour images to grey first."
+            f"Expected grey images of shape (n, height, width) or (n, width), not "
+            f"{tuple(images.shape)}. Convert colour images to grey first."
         )
-    stack = images if images.ndim == 3 else images[:, None]
+    stack = images if images.ndim == 3 else images[:, None, :]
     if fitting:
         estimator.image_shape_ = tuple(map(int, stack.shape[1:]))
     _require_fitted_size(estimator, stack.shape)
     return stack
+
+
+def is_table(X: Any) -> bool:
+    """Whether a checked input has two dimensions, and so may be something other than images."""
+    return bool((X.ndim if hasattr(X, "ndim") else np.asarray(X).ndim) == 2)
+
+
+def usable(array: Any, *, on_device: bool) -> Any:
+    """Another library's array as the engine can use it: on its device if that has float64."""
+    device = device_of(array)
+    if device.is_host:
+        return array
+    # Nothing here can be differentiated, and PyTorch would record every step.
+    array = array.detach() if hasattr(array, "detach") else array
+    return array if on_device and device.has_float64() else to_host(array)
+
+
+def checked_scores(scores: Any, width: int) -> DeviceArray:
+    """What `inverse_transform` is given, as a finite array (n, width)."""
+    scores = usable(scores, on_device=True)
+    if device_of(scores).is_host:
+        scores = check_array(scores, dtype=[np.float64, np.float32])
+    else:
+        scores = _checked_on_device(scores)
+    if scores.ndim != 2 or scores.shape[1] != width:
+        raise InputError(
+            f"Expected {width} features per image, as transform gives, not {scores.shape[-1]}."
+        )
+    return scores
+
+
+def _checked_on_device(images: DeviceArray) -> DeviceArray:
+    xp = device_of(images).xp
+    if xp.isdtype(images.dtype, "complex floating") or not bool(xp.all(xp.isfinite(images))):
+        raise InputError(NOT_FINITE)
+    return images
 
 
 def _checked_now(estimator: Any, images: Any, fitting: bool) -> Array:
@@ -79,6 +129,7 @@ def checked_labels(estimator: Any, labels: Any, count: int) -> tuple[Array, Arra
             f"{type(estimator).__name__} requires y to be passed, but the target y is None. "
             "Give each image's person."
         )
+    labels = usable(labels, on_device=False)
     if not (type(labels) is np.ndarray and labels.ndim == 1 and labels.dtype.kind in "iuU"):
         labels = column_or_1d(labels, warn=True)
         check_classification_targets(labels)
@@ -105,6 +156,32 @@ def checked_count(name: str, value: Any) -> int | None:
     if value is not None and (not isinstance(value, Integral) or int(value) < 1):
         raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}.")
     return None if value is None else int(value)
+
+
+def checked_components(value: Any, *, may_be_share: bool) -> int | float | None:
+    """A whole number from 1 up, None, or for the methods that allow it a share of the variance."""
+    if not may_be_share or value is None or isinstance(value, Integral):
+        return checked_count("n_components", value)
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise InputError(
+            "n_components must be a whole number, 1 or more, or a share of the variance between "
+            f"0 and 1, not {value!r}."
+        )
+    return float(value)
+
+
+def checked_flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def checked_solver(solver: str, name: str, value: Any) -> str:
+    """`solver`, or if that is "auto", what scikit-learn's setting of this `name` comes to."""
+    known = {"auto": "auto"} | _SCIKIT_LEARN_SOLVERS[name]
+    if not isinstance(value, str) or value not in known:
+        raise InputError(f"{name}={value!r} is not one of {', '.join(known)}.")
+    return known[value] if solver == "auto" else solver
 
 
 def checked_number(name: str, value: Any, *, above: float = -math.inf) -> float:

@@ -1,95 +1,142 @@
-"""Fisher's discriminants: the axes that best separate people."""
+"""Fisher's linear discriminants of whole images and of their rows."""
 
-from dataclasses import replace
 from typing import Any
 
-from subface.estimators import inputs
-from subface.estimators.base import KernelSubspace, LinearSubspace, Subspace
-from subface.subspace import Problem
-from subface.subspace.blocks import Stack
-from subface.subspace.kernels import KernelFunction
-
-DEFAULT_DISCRIMINANTS = 200
-DEFAULT_REGULARIZATION = 0.01
+from subface.estimators.base import LinearSubspace
+from subface.estimators.fisher import DEFAULT_REGULARIZATION, Fisher, FisherClassifier, Shrinkage
+from subface.subspace.devices import Array
 
 
-class _Fisher(Subspace):
-    regularization: float
+class LDA(FisherClassifier, LinearSubspace):
+    """Regularised Fisherfaces, as a transformer (n, h, w) -> (n, k) and as a classifier.
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
+    Parameters
+    ----------
+    n_components : int or None, default=None
+        The number of axes that `transform` gives. None is one less than the number of people, and
+        at most 200. `predict` uses at least that many, whatever this is.
+    regularization : float, default=0.01
+        The share of the mean variance that is added to the scatter within people. The columns of a
+        2-D input are standardised first if their spreads differ by more than about ten times.
+    shrinkage : "auto", float or None, default=None
+        Used in place of `regularization`: the share, from 0 to 1, by which the covariance within
+        people is moved towards a multiple of the identity. "auto" estimates it from the data.
+    priors : array of shape (people,) or None, default=None
+        How likely each of `classes_` is. None is their share of the training images.
+    solver : {"auto", "exact", "covariance", "gram"}, default="auto"
+        All are exact. scikit-learn's "svd", "lsqr" and "eigen" are taken as "auto".
 
-    def _problem(self, samples: Stack, y: Any) -> Problem:
-        self.classes_, labels = inputs.checked_labels(self, y, samples.shape[0])
-        inputs.require_repeated_people(type(self).__name__, len(self.classes_), len(labels))
-        ridge = inputs.checked_number("regularization", self.regularization, above=0)
-        return replace(super()._problem(samples, y), labels=labels, regularization=ridge)
+    Attributes
+    ----------
+    classes_, priors_ : arrays of shape (people,)
+    components_ : array of shape (k, h * w)
+        The axes, best first. They have unit length in the columns as standardised, if they were.
+    mean_ : array of shape (h * w,)
+    eigenvalues_ : array of shape (k,)
+        Fisher's ratios.
+    explained_variance_ratio_ : array of shape (k,)
+        Each ratio's share of their sum.
+    coef_ : array of shape (people, h * w), or (1, h * w) for two people
+    intercept_ : array of shape (people,), or (1,) for two people
+        With `coef_`, the linear form of `decision_function`.
+    shrinkage_ : float or None
+    n_components_ : int
+    image_shape_ : tuple of int
+    solver_ : str
 
-    def _default_components(self) -> int:
-        return super()._default_components() if self._by_rows else DEFAULT_DISCRIMINANTS
+    References
+    ----------
+    Belhumeur, Hespanha and Kriegman, "Eigenfaces vs. Fisherfaces", 1997.
+    Chen, Wiesel, Eldar and Hero, "Shrinkage Algorithms for MMSE Covariance Estimation", 2010.
 
-    def _most_components(self, shape: tuple[int, ...], people: int | None) -> int:
-        most = super()._most_components(shape, people)
-        return most if people is None else min(most, (people - 1) * shape[1])
-
-
-class _LinearLDA(_Fisher, LinearSubspace):
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        regularization: float = DEFAULT_REGULARIZATION,
-        solver: str = "auto",
-    ) -> None:
-        self.n_components, self.regularization, self.solver = n_components, regularization, solver
-
-
-class _KernelLDA(_Fisher, KernelSubspace):
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        regularization: float = DEFAULT_REGULARIZATION,
-        kernel: str | KernelFunction = "poly",
-        degree: float = 2,
-        gamma: float | None = None,
-        coef0: float = 0.0,
-        solver: str = "auto",
-        tol: float = 1e-2,
-        n_landmarks: int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.n_components, self.regularization = n_components, regularization
-        self.kernel, self.degree, self.gamma, self.coef0 = kernel, degree, gamma, coef0
-        self.solver, self.tol, self.n_landmarks = solver, tol, n_landmarks
-        self.random_state = random_state
-
-
-class LDA(_LinearLDA):
-    """Regularised Fisherfaces: (n, h, w) -> (n, k).
-
-    `n_components` defaults to one less than the number of people, and at most 200.
-    `regularization` is the share of the mean variance that is added to the within-person scatter.
-    Fitting sets `classes_`, `mean_`, `components_` and `eigenvalues_`, which are Fisher's ratios.
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from subface import LDA
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = LDA().fit(X, y)
+    >>> model.transform(X).shape, model.score(X, y) > 0.99
+    ((178, 2), True)
     """
 
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        regularization: float = DEFAULT_REGULARIZATION,
+        shrinkage: Shrinkage = None,
+        priors: Any = None,
+        solver: str = "auto",
+    ) -> None:
+        self.n_components, self.priors, self.solver = n_components, priors, solver
+        self.regularization, self.shrinkage = regularization, shrinkage
 
-class TwoDLDA(_LinearLDA):
+    @property
+    def coef_(self) -> Any:
+        slopes, _ = self._linear_rule()
+        return self._placed(_for_two((self._all_axes().weights @ slopes).T))
+
+    @property
+    def intercept_(self) -> Any:
+        slopes, intercepts = self._linear_rule()
+        return self._placed(_for_two(intercepts - self._all_axes().offset @ slopes))
+
+    def _solver(self) -> str:
+        return "auto" if self.solver in ("svd", "lsqr", "eigen") else self.solver
+
+
+class TwoDLDA(Fisher, LinearSubspace):
     """Discriminants of image rows, with means per person and row: (n, h, w) -> (n, h * k).
 
-    The settings are those of `LDA`; `n_components` defaults to at most 10.
+    Parameters
+    ----------
+    n_components : int or None, default=None
+        The number of axes per row. None is 10, or the data's rank if that is less.
+    regularization, shrinkage
+        As for `LDA`.
+    solver : {"auto", "exact", "covariance", "gram"}, default="auto"
+        All are exact.
+
+    Attributes
+    ----------
+    classes_ : array of shape (people,)
+    components_ : array of shape (k, w)
+        The unit-length axes, best first.
+    mean_ : array of shape (h * w,)
+    eigenvalues_ : array of shape (k,)
+        Fisher's ratios.
+    shrinkage_ : float or None
+    n_components_ : int
+    image_shape_ : tuple of int
+    solver_ : str
+
+    References
+    ----------
+    Li and Yuan, "2D-LDA: A statistical linear discriminant analysis for image matrix", 2005.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from subface import TwoDLDA
+    >>> images = np.random.default_rng(0).random((20, 8, 6))
+    >>> TwoDLDA(n_components=2).fit_transform(images, np.arange(20) // 5).shape
+    (20, 16)
     """
 
     _by_rows = True
 
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        regularization: float = DEFAULT_REGULARIZATION,
+        shrinkage: Shrinkage = None,
+        solver: str = "auto",
+    ) -> None:
+        self.n_components, self.solver = n_components, solver
+        self.regularization, self.shrinkage = regularization, shrinkage
 
-class KernelLDA(_KernelLDA):
-    """`LDA` in a kernel's feature space, with the kernel settings of `KernelTwoDPCA`."""
 
-
-class KernelTwoDLDA(_KernelLDA):
-    """`TwoDLDA` in a kernel's feature space, with the kernel settings of `KernelTwoDPCA`."""
-
-    _by_rows = True
+def _for_two(per_person: Array) -> Array:
+    """scikit-learn gives one row for two classes: the second's less the first's."""
+    return per_person[1:] - per_person[:1] if len(per_person) == 2 else per_person

@@ -1,90 +1,220 @@
-"""The four methods of Nhat and Lee: the axes of most variance."""
+"""Principal components of whole images and of their rows: the axes of most variance."""
 
+import math
 from typing import Any
 
-from subface.estimators.base import KernelSubspace, LinearSubspace, Subspace
-from subface.subspace import Problem, Solution
-from subface.subspace.blocks import Array
-from subface.subspace.kernels import KernelFunction
+import numpy as np
+
+from subface.estimators import inputs
+from subface.estimators.base import LinearSubspace, output_type
+from subface.estimators.batches import Incremental
+from subface.subspace import Kernel, Problem, Solution
+from subface.subspace.blocks import Stack, as_rows, map_blocks, reshaped
+from subface.subspace.criteria import inverse_root
+from subface.subspace.devices import Array, DeviceArray, device_of, to_host
+from subface.subspace.kernels import squared_lengths
 
 
-class _MostVariance(Subspace):
-    def _describe(self, problem: Problem, solution: Solution) -> None:
-        super()._describe(problem, solution)
-        values = self.eigenvalues_
-        self.explained_variance_ = values / (problem.n_rows - 1)
+class MostVariance(Incremental):
+    """What the linear and the kernel methods of Nhat and Lee share."""
+
+    whiten = False
+
+    @property
+    def singular_values_(self) -> Any:
+        """The length of each component's training scores."""
+        return self._placed(np.sqrt(self.projection_.eigenvalues))
+
+    def _problem(
+        self, samples: Stack, y: Any, is_table: bool, kernel: Kernel | None = None
+    ) -> Problem:
+        inputs.checked_flag("whiten", self.whiten)
+        return super()._problem(samples, y, is_table, kernel)
+
+    def _describe(self, problem: Problem, solution: Solution, n_images: int) -> None:
+        super()._describe(problem, solution, n_images)
+        values, n_rows = self.projection_.eigenvalues, n_images * problem.images.shape[1]
+        self.n_samples_ = n_images
+        self.explained_variance_ = self._placed(values / (n_rows - 1))
         # An indefinite kernel's trace can be less than its positive eigenvalues.
-        self.explained_variance_ratio_ = values / max(solution.total, values.sum())
+        self.explained_variance_ratio_ = self._placed(values / max(solution.total, values.sum()))
+
+    def _features(self, X: Any, scores: Stack) -> Stack:
+        if self.whiten:
+            scales = inverse_root(to_host(self.explained_variance_))
+            scores = scores * device_of(scores).put(scales, output_type(scores))
+        return super()._features(X, scores)
+
+    def _spreads(self) -> Array:
+        """What `transform` divided each component by."""
+        variances = to_host(self.explained_variance_).astype(np.float64)
+        return np.sqrt(variances) if self.whiten else np.ones(len(variances))
 
 
-class _LinearPCA(_MostVariance, LinearSubspace):
-    def __init__(self, n_components: int | None = None, *, solver: str = "auto") -> None:
-        self.n_components, self.solver = n_components, solver
+class _LinearPCA(MostVariance, LinearSubspace):
+    svd_solver = "auto"
+    random_state: Any = None
 
-    def inverse_transform(self, X: Any) -> Array:
-        """Scores -> the nearest images (n, h, w) in the subspace; (n, w) if they have one row."""
-        self._require_fitted()
-        return self._reconstruct(X, self.components_)
-
-
-class _KernelPCA(_MostVariance, KernelSubspace):
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | None = None,
         *,
-        kernel: str | KernelFunction = "poly",
-        degree: float = 2,
-        gamma: float | None = None,
-        coef0: float = 0.0,
+        whiten: bool = False,
         solver: str = "auto",
-        tol: float = 1e-2,
-        n_landmarks: int | None = None,
-        random_state: Any = 0,
+        svd_solver: str = "auto",
+        random_state: Any = None,
     ) -> None:
-        self.n_components = n_components
-        self.kernel, self.degree, self.gamma, self.coef0 = kernel, degree, gamma, coef0
-        self.solver, self.tol, self.n_landmarks = solver, tol, n_landmarks
-        self.random_state = random_state
+        self.n_components, self.whiten = n_components, whiten
+        self.solver, self.svd_solver, self.random_state = solver, svd_solver, random_state
+
+    def inverse_transform(self, X: Any) -> Any:
+        """The images in the subspace that have these scores.
+
+        Parameters
+        ----------
+        X : array of the shape that `transform` gives
+
+        Returns
+        -------
+        array of shape (n, h, w), or (n, w) for images of one row
+        """
+        self._require_fitted()
+        return self._reconstruct(X, (self.projection_.weights * self._spreads()).T)
+
+    def _solver(self) -> str:
+        return inputs.checked_solver(super()._solver(), "svd_solver", self.svd_solver)
+
+    def _describe(self, problem: Problem, solution: Solution, n_images: int) -> None:
+        super()._describe(problem, solution, n_images)
+        values, n_rows = self.projection_.eigenvalues, n_images * problem.images.shape[1]
+        others = min(n_rows, problem.width) - len(values)
+        rest = max(solution.total - float(values.sum()), 0.0) / (n_rows - 1)
+        self.noise_variance_ = rest / others if others > 0 else 0.0
 
 
 class PCA(_LinearPCA):
-    """Principal components of whole images (eigenfaces): (n, h, w) -> (n, k).
+    """Principal components of whole images, or eigenfaces: (n, h, w) -> (n, k).
 
-    `n_components` defaults to 50, or the data's rank if that is less. Fitting sets `mean_`
-    (h * w,), `components_` (k, h * w), `eigenvalues_`, `explained_variance_` and its `_ratio_`.
+    Parameters
+    ----------
+    n_components : int, float or None, default=None
+        The number of axes, or between 0 and 1 the share of the variance that they must exceed.
+        None is 50, or the data's rank if that is less.
+    whiten : bool, default=False
+        Whether to scale each component to unit variance.
+    solver : {"auto", "exact", "covariance", "gram", "lanczos"}, default="auto"
+        "auto" keeps about six digits or more and "exact" about ten. The others force a route.
+    svd_solver : {"auto", "full", "covariance_eigh", "arpack", "randomized"}, default="auto"
+        For code written for scikit-learn: "randomized" is "auto", and the others are "exact".
+    random_state : optional
+        For code written for scikit-learn. No result depends on it.
+
+    Attributes
+    ----------
+    components_ : array of shape (k, h * w)
+        The unit-length axes, best first. The largest loading of each is positive.
+    mean_ : array of shape (h * w,)
+    eigenvalues_, singular_values_ : arrays of shape (k,)
+        The scatter along each axis, and its square root.
+    explained_variance_, explained_variance_ratio_ : arrays of shape (k,)
+    noise_variance_ : float
+        The mean variance along the axes that were left out.
+    n_components_, n_samples_ : int
+    image_shape_ : tuple of int
+    solver_ : str
+        The route that ran.
+
+    See Also
+    --------
+    TwoDPCA : The same for image rows.
+    Eigenfaces : Adds the choice between known, unknown and not a face.
+
+    References
+    ----------
+    Turk and Pentland, "Eigenfaces for Recognition", 1991.
+    Tipping and Bishop, "Probabilistic Principal Component Analysis", 1999.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from subface import PCA
+    >>> images = np.random.default_rng(0).random((20, 8, 6))
+    >>> model = PCA(n_components=5).fit(images)
+    >>> model.inverse_transform(model.transform(images)).shape
+    (20, 8, 6)
     """
+
+    def score_samples(self, X: Any) -> Any:
+        """Each image's log-likelihood under probabilistic PCA, shape (n,)."""
+        samples = self._samples(self._checked(X, "score_samples"))
+        device, width = device_of(samples), samples.shape[2]
+        variances = to_host(self.explained_variance_).astype(np.float64)
+        live = variances > 0
+        # Data of low rank leaves no noise, and then rounding stands in for it.
+        noise = max(self.noise_variance_, np.finfo(np.float64).eps * variances[live].min())
+        variances = np.maximum(variances[live], noise)
+        constant = np.log(variances).sum() + (width - len(variances)) * math.log(noise)
+        constant = float(constant) + width * math.log(2 * math.pi)
+        axes, scales = device.put(self.projection_.weights[:, live]), device.put(variances**-0.5)
+        mean = device.put(to_host(self.mean_), np.float64)
+
+        def likelihood(block: DeviceArray) -> DeviceArray:
+            centred = as_rows(block) - mean
+            scores = centred @ axes
+            squares = squared_lengths(scores * scales)
+            if len(variances) < width:
+                squares += squared_lengths(centred - scores @ axes.T) / float(noise)
+            return device.cast((squares + constant) / -2, output_type(samples))
+
+        found = map_blocks(likelihood, samples, 1, device.block_rows(width), output_type(samples))
+        return self._beside(X, reshaped(found, -1))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The images' mean log-likelihood under probabilistic PCA."""
+        return float(to_host(self.score_samples(X)).mean(dtype=np.float64))
 
 
 class TwoDPCA(_LinearPCA):
     """Principal components of image rows about the mean image: (n, h, w) -> (n, h * k).
 
-    `n_components` defaults to 10, or the data's rank if that is less. The fitted attributes are
-    those of `PCA`, with `components_` (k, w).
-    """
-
-    _by_rows = True
-
-
-class KernelPCA(_KernelPCA):
-    """Kernel principal components of whole images: (n, h, w) -> (n, k).
-
-    The settings are those of `KernelTwoDPCA`; `n_components` defaults to at most 50.
-    """
-
-
-class KernelTwoDPCA(_KernelPCA):
-    """Kernel principal components of image rows, in linear time: (n, h, w) -> (n, h * k).
-
     Parameters
     ----------
-    n_components : the axes per row; by default 10, or the data's rank if that is less.
-    kernel : "linear", "poly", "rbf", "sigmoid", "cosine", or a thread-safe function from blocks
-        (n, w) and (m, w) to their (n, m) values.
-    degree, gamma, coef0 : as in scikit-learn. An unset `gamma` follows the scale of the data.
-    solver : "auto", "exact" (never approximates), or a route's name. `solver_` says what ran.
-    tol : the relative error allowed in the training scores; `approximation_error_` estimates it.
-    n_landmarks : approximate with this many landmark rows, instead of as many as `tol` needs.
-    random_state : seeds the choice of landmarks.
+    n_components : int, float or None, default=None
+        The number of axes per row, or between 0 and 1 the share of the variance that they must
+        exceed. None is 10, or the data's rank if that is less.
+    whiten : bool, default=False
+        Whether to scale each component to unit variance over all rows.
+    solver, svd_solver, random_state
+        As for `PCA`.
+
+    Attributes
+    ----------
+    components_ : array of shape (k, w)
+        The unit-length axes, best first.
+    mean_ : array of shape (h * w,)
+    eigenvalues_, singular_values_, explained_variance_, explained_variance_ratio_ : arrays
+        As for `PCA`, with each row as a sample.
+    noise_variance_ : float
+    n_components_, n_samples_ : int
+    image_shape_ : tuple of int
+    solver_ : str
+
+    See Also
+    --------
+    TwoDirectionalPCA : Reduces the columns too.
+    KernelTwoDPCA : The same in a kernel's feature space.
+
+    References
+    ----------
+    Yang, Zhang, Frangi and Yang, "Two-Dimensional PCA", 2004.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from subface import TwoDPCA
+    >>> images = np.random.default_rng(0).random((20, 8, 6))
+    >>> TwoDPCA(n_components=2).fit_transform(images).reshape(20, 8, -1).shape
+    (20, 8, 2)
     """
 
     _by_rows = True

@@ -7,28 +7,20 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from subface import estimators
 from subface.errors import DataFileError, InputError
-from subface.estimators.eigenfaces import Eigenfaces
-from subface.estimators.elastic_graph import ElasticGraph
-from subface.estimators.ica import ICA
-from subface.estimators.lda import LDA, KernelLDA, KernelTwoDLDA, TwoDLDA
-from subface.estimators.pca import PCA, KernelPCA, KernelTwoDPCA, TwoDPCA
+from subface.estimators.base import ImageTransformer, Unsaved
+from subface.estimators.fisher import Gaussians
 from subface.files.datafile import read_arrays, write_arrays
 from subface.subspace import Kernel, Projection
-from subface.subspace.blocks import Array
+from subface.subspace.devices import Array, device_of, to_host
 
 FORMAT = "subface-estimator"
-VERSION = 1
+VERSION = 2
 
 # Only these classes are ever built from a file.
-_CLASSES: dict[str, Any] = {
-    cls.__name__: cls
-    for cls in (
-        PCA, KernelPCA, TwoDPCA, KernelTwoDPCA, LDA, KernelLDA, TwoDLDA, KernelTwoDLDA,
-        ICA, Eigenfaces, ElasticGraph,
-    )
-}  # fmt: skip
-_RECORDS = {"Kernel": Kernel, "Projection": Projection}
+_CLASSES: dict[str, Any] = {name: getattr(estimators, name) for name in estimators.__all__}
+_RECORDS = {"Kernel": Kernel, "Projection": Projection, "Gaussians": Gaussians}
 
 
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:
@@ -43,8 +35,8 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
         "format": FORMAT,
         "version": VERSION,
         "class": name,
-        "params": _encode_all(estimator.get_params(), "", arrays),
-        "fitted": _encode_all(fitted, "", arrays),
+        "params": _encode_all(_on_host(estimator.get_params()), "", arrays),
+        "fitted": _encode_all(_on_host(fitted), "", arrays),
     }
     write_arrays(path, arrays, meta)
 
@@ -54,19 +46,34 @@ def load(path: str | os.PathLike[str]) -> Any:
     arrays, meta = read_arrays(path)
     if meta.get("format") != FORMAT:
         raise DataFileError(f"{path} is not an estimator written by subface.save().")
-    if meta.get("version") != VERSION:
+    if meta.get("version") not in (1, VERSION):
         raise DataFileError(
-            f"{path} has format version {meta.get('version')}, and this subface reads version "
+            f"{path} has format version {meta.get('version')}, and this subface reads up to "
             f"{VERSION}. Upgrade subface."
         )
     try:
+        if meta["version"] == 1:
+            _upgrade_from_1(meta["fitted"])
         estimator = _CLASSES[meta["class"]](**_decode_all(meta["params"], arrays))
         fitted = _decode_all(meta["fitted"], arrays)
         vars(estimator).update({key: fitted[key] for key in filter(_is_fitted_name, fitted)})
+        if isinstance(estimator, ImageTransformer):
+            estimator._unsaved = Unsaved()
         check_is_fitted(estimator)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise DataFileError(f"{path} is damaged ({error!r}). Save the estimator again.") from error
     return estimator
+
+
+def _upgrade_from_1(fitted: dict[str, Any]) -> None:
+    """Format 1 called a projection's centres its landmarks."""
+    if "projection_" in fitted:
+        fields = fitted["projection_"]["Projection"]
+        fields["centres"] = fields.pop("landmarks")
+
+
+def _on_host(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: item if device_of(item).is_host else to_host(item) for key, item in values.items()}
 
 
 def _is_fitted_name(key: str) -> bool:

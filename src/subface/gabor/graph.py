@@ -33,10 +33,11 @@ _LEFT_HALF = (
 _FACE_PIXELS = 64 * 80  # the size of face for which the wavelets and distances below are chosen
 _SHIFT = 8  # how far the whole graph may move
 _REACH = 4  # how far one node may then move
+# A step of 6% moves the outline by about two pixels, which single nodes can make up.
 _STRETCHES = (0.88, 0.94, 1.0, 1.06, 1.12)
-_SWEEPS = 3
-_SCALES = 5
-_SIGMA = math.pi
+_SWEEPS = 3  # each carries a node's pull one edge further, across most of a face
+_SCALES = 5  # as in the paper
+_SIGMA = math.pi  # half the paper's, as these faces are half the size
 
 
 def landmarks(shape: tuple[int, int]) -> Points:

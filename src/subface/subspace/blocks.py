@@ -1,4 +1,7 @@
-"""Passes over a stack of images `(n, h, w)` in blocks: an array, a memory map or a Dask array."""
+"""Passes over a stack of images `(n, h, w)` in blocks: an array, a memory map or a Dask array.
+
+A block is on the images' device. On the host, blocks are shared among threads.
+"""
 
 import math
 import operator
@@ -6,18 +9,19 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from subface.errors import InputError
 from subface.parallel import share_out
+from subface.subspace.devices import Array, DeviceArray, device_of, to_host
 
-Array: TypeAlias = NDArray[Any]
-Stack: TypeAlias = Any  # An Array or a Dask array; Dask is optional, so its type cannot be named.
-Shapes: TypeAlias = Sequence[tuple[int, ...]]
+Stack: TypeAlias = Any  # A DeviceArray or a Dask array, which is optional and so cannot be named.
+# The shape of each total; None makes it a list, to which a step appends.
+Shapes: TypeAlias = Sequence[tuple[int, ...] | None]
 # Adds to the totals, in place, the share of a block whose first image has the given index.
-Step: TypeAlias = Callable[[list[Array], Array, int], None]
+Step: TypeAlias = Callable[[list[Any], DeviceArray, int], None]
 
-_CACHED_NUMBERS = 2**16
+NOT_FINITE = "The images contain NaN, infinity or complex numbers. Remove those images."
 
 
 def is_dask(images: Stack) -> bool:
@@ -35,46 +39,62 @@ def checked_chunks(images: Stack) -> Stack:
 
 def _finite(chunk: Array) -> Array:
     if np.iscomplexobj(chunk) or not np.isfinite(chunk).all():
-        raise InputError(
-            "The images contain NaN, infinity or complex numbers. Remove those images."
-        )
+        raise InputError(NOT_FINITE)
     return chunk
 
 
-def block_rows(width: int, at_least: int = 128) -> int:
-    """How many rows of this width fit in a core's cache; products need `at_least` to run well."""
-    return max(at_least, _CACHED_NUMBERS // max(width, 1))
+def reshaped(array: Stack, *shape: int) -> Stack:
+    """The standard's arrays have no `reshape` method, and Dask's have nothing else."""
+    device = device_of(array)
+    return array.reshape(shape) if device.is_host else device.xp.reshape(array, shape)
 
 
-def as_rows(images: Array) -> Array:
-    """All rows of a stack in float64, shape (n * h, w)."""
-    return np.asarray(images, dtype=np.float64).reshape(-1, images.shape[-1])
+def as_rows(images: Stack) -> DeviceArray:
+    """All rows of a stack in float64, shape (n * h, w), on its device."""
+    return reshaped(device_of(images).cast(images, np.float64), -1, images.shape[-1])
+
+
+def slices(length: int, step: int) -> list[slice]:
+    """Consecutive slices that end at `length`, as the standard allows none to reach past it."""
+    return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 
 
 def take_rows(images: Stack, indices: Array) -> Array:
-    """The given rows, counted through the whole stack, in float64."""
-    image, row = np.divmod(indices, images.shape[1])
+    """The given rows, counted through the whole stack, on the host and in float64."""
+    device, (image, row) = device_of(images), np.divmod(indices, images.shape[1])
+    if not device.is_host:
+        rows = reshaped(images, -1, images.shape[2])
+        return to_host(as_rows(device.xp.take(rows, device.put(indices, np.int64), axis=0)))
     if not is_dask(images):
-        return as_rows(images[image, row])
+        return np.asarray(images[image, row], np.float64)
 
     def pick(totals: list[Array], block: Array, first: int) -> None:
         here = (first <= image) & (image < first + len(block))
         totals[0][here] = block[image[here] - first, row[here]]
 
-    return sum_blocks(pick, [(len(indices), images.shape[2])], images, 2**20)[0]
+    # Nothing is computed, so a whole chunk may be one block.
+    picked: Array = sum_blocks(pick, [(len(indices), images.shape[2])], images, 2**20)[0]
+    return picked
 
 
 def spread_rows(images: Stack, count: int) -> Array:
-    """Up to `count` rows from all over the stack, the same ones each time."""
+    """Up to `count` rows from all over the stack, on the host, the same ones each time."""
     total = images.shape[0] * images.shape[1]
     if total <= count:
-        return as_rows(images)
+        return to_host(as_rows(images))
     # Golden-ratio steps never fall into step with the image height, as even steps can.
     return take_rows(images, (np.arange(count) * 0.6180339887498949 % 1 * total).astype(np.intp))
 
 
-def sum_blocks(step: Step, shapes: Shapes, images: Stack, rows: int) -> list[Array]:
-    """Float64 totals of the given shapes, summed by `step` over blocks of about `rows` rows."""
+def row_values(function: Callable[[DeviceArray], DeviceArray], images: Stack) -> Array:
+    """One number for each row, on the host: `function` takes rows (n, w) and gives (n,)."""
+    rows = device_of(images).block_rows(images.shape[2], at_least=1)
+    values = map_blocks(lambda block: function(as_rows(block)), images, 1, 4 * rows, np.float64)
+    return to_host(values).ravel()
+
+
+def sum_blocks(step: Step, shapes: Shapes, images: Stack, rows: int) -> list[Any]:
+    """Totals on the host and in float64, summed by `step` over blocks of about `rows` rows."""
     if not is_dask(images):
         return _sum_chunk(step, shapes, images, rows, 0)
     from dask.delayed import delayed
@@ -91,7 +111,11 @@ def sum_blocks(step: Step, shapes: Shapes, images: Stack, rows: int) -> list[Arr
 
 
 def map_blocks(
-    function: Callable[[Array], Array], images: Stack, width: int, rows: int, dtype: DTypeLike
+    function: Callable[[DeviceArray], DeviceArray],
+    images: Stack,
+    width: int,
+    rows: int,
+    dtype: DTypeLike,
 ) -> Stack:
     """`function` of each block of about `rows` rows, as (n, h, width); lazy for a Dask array."""
     if is_dask(images):
@@ -100,38 +124,44 @@ def map_blocks(
             chunks=(*images.chunks[:2], (width,)),
             meta=np.empty((0, 0, 0), dtype),
         )
-    result = np.empty((*images.shape[:2], width), dtype)
-    starts = _starts(images, rows)
+    result = device_of(images).empty((*images.shape[:2], width), dtype)
 
-    def work(share: range) -> None:
-        for start in share:
-            part = slice(start, start + starts.step)
-            result[part] = function(images[part]).reshape(result[part].shape)
+    def work(share: Sequence[slice]) -> None:
+        for part in share:
+            result[part, ...] = reshaped(function(images[part, ...]), -1, images.shape[1], width)
 
-    share_out(work, starts)
+    share_on_host(work, _blocks(images, rows), images)
     return result
 
 
-def _starts(images: Array, rows: int) -> range:
-    count = math.ceil(len(images) / max(1, rows // images.shape[1]))
+def share_on_host(
+    work: Callable[[Sequence[Any]], Any], parts: Sequence[Any], data: DeviceArray
+) -> list[Any]:
+    """Share the parts among threads, unless the data's own library runs each call in parallel."""
+    if not device_of(data).is_host:
+        return [work(parts)]
+    return share_out(lambda share: work([parts[index] for index in share]), range(len(parts)))
+
+
+def _blocks(images: DeviceArray, rows: int) -> list[slice]:
+    length = images.shape[0]
+    count = math.ceil(length / max(1, rows // images.shape[1]))
     # An even number of equal blocks keeps two threads equally busy.
     count += count % 2 if count > 1 else 0
-    return range(0, len(images), math.ceil(len(images) / count) if count else 1)
+    return slices(length, math.ceil(length / count) if count else 1)
 
 
-def _sum_chunk(step: Step, shapes: Shapes, images: Array, rows: int, first: int) -> list[Array]:
-    starts = _starts(images, rows)
-
-    def work(share: range) -> list[Array]:
-        totals = [np.zeros(shape) for shape in shapes]
-        for start in share:
-            step(totals, images[start : start + starts.step], first + start)
+def _sum_chunk(step: Step, shapes: Shapes, images: DeviceArray, rows: int, first: int) -> list[Any]:
+    def work(share: Sequence[slice]) -> list[Any]:
+        totals: list[Any] = [[] if shape is None else np.zeros(shape) for shape in shapes]
+        for part in share:
+            step(totals, images[part, ...], first + part.start)
         return totals
 
-    return _add(share_out(work, starts))
+    return _add(share_on_host(work, _blocks(images, rows), images))
 
 
-def _add(parts: list[list[Array]]) -> list[Array]:
+def _add(parts: list[list[Any]]) -> list[Any]:
     totals = parts[0]
     for part in parts[1:]:
         totals = list(map(operator.add, totals, part))

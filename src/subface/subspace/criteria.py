@@ -4,13 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from subface.subspace.blocks import Array
+from subface.subspace.devices import Array, DeviceArray, device_of, to_host
 from subface.subspace.eigen import EXACT, require_finite, top_eigenpairs
-from subface.subspace.moments import Moments, between_factor, sum_by_label
+from subface.subspace.moments import Moments, sum_by_label
 from subface.subspace.problem import Problem
+from subface.subspace.ridge import column_scales, may_mix_units, ridge_for
 from subface.subspace.triangular import cholesky_in_place, triangular_solve
 
+# Sums of many terms are off by a few times epsilon; this leaves a margin.
 _ROUNDING = 16 * float(np.finfo(np.float64).eps)
+# An eigenvalue is known to about this share of the largest.
+_EIGENVALUE_ROUNDING = 64 * _ROUNDING
 
 
 class Axes(NamedTuple):
@@ -19,11 +23,13 @@ class Axes(NamedTuple):
     values: Array
     vectors: Array
     total: float
+    shrinkage: float = 0.0
 
 
 def significant(values: Array, magnitude: float = 0.0) -> Array:
     """Eigenvalues, with 0 for any that is negative or mere rounding of sums of this `magnitude`."""
-    return np.where(values > _ROUNDING * max(64 * values[0], magnitude, 0), values, 0.0)
+    least = max(_EIGENVALUE_ROUNDING * values[0], _ROUNDING * magnitude, 0)
+    return np.where(values > least, values, 0.0)
 
 
 def inverse_root(squares: Array) -> Array:
@@ -31,18 +37,25 @@ def inverse_root(squares: Array) -> Array:
     return np.asarray(np.where(squares > 0, squares, np.inf) ** -0.5)
 
 
-def axes_from_moments(problem: Problem, moments: Moments, count: int, tol: float = EXACT) -> Axes:
-    """Axes in the coordinates of the features."""
-    total = float(require_finite(np.trace(moments.scatter)))
+def axes_from_moments(
+    problem: Problem, moments: Moments, count: int, tol: float = EXACT, unexplained: float = 0.0
+) -> Axes:
+    """Axes in the coordinates of the features, outside which lies the scatter `unexplained`."""
+    scatter, means, scales = moments.scatter, moments.means, np.ones(1)
+    if may_mix_units(problem) and len(scatter) == problem.width:
+        scales = column_scales(scatter.diagonal() / moments.n_rows, means[0], moments.n_rows)
+        scatter, means = scatter * scales * scales[:, None], means * scales
+    total = float(require_finite(np.trace(scatter)))
     # The features were centred before they were squared, so their rounding counts squared.
-    noise = _ROUNDING * problem.n_rows * float(np.mean(np.sum(moments.means**2, axis=1)))
-    if moments.between is None or total <= _ROUNDING * noise:
-        values, vectors = top_eigenpairs(moments.scatter, count, tol)
+    noise = _ROUNDING * moments.n_rows * float(np.mean(np.sum(means**2, axis=1)))
+    if problem.labels is None or total <= _ROUNDING * noise:
+        values, vectors = top_eigenpairs(scatter, count, tol)
         values = significant(values, noise)
-        return Axes(values, vectors * (values > 0), total)
-    between = moments.between
-    within = moments.scatter - between.T @ between
-    within[np.diag_indices_from(within)] += _ridge(problem, total)
+        return Axes(values, vectors * (values > 0), total + unexplained)
+    between = moments.between * scales
+    within = scatter - between.T @ between
+    ridge = ridge_for(problem, moments.counts, total + unexplained, within)
+    within[np.diag_indices_from(within)] += ridge.size
     factor = np.linalg.cholesky(within)
     white = triangular_solve(factor, between.T, lower=True)
     # Either product of `white` with itself has Fisher's ratios as eigenvalues: take the smaller.
@@ -53,25 +66,43 @@ def axes_from_moments(problem: Problem, moments: Moments, count: int, tol: float
         values, mix = top_eigenpairs(white @ white.T, count, tol)
     values, vectors = _fisher_ratios(values), triangular_solve(factor.T, mix, lower=False)
     vectors *= inverse_root(np.sum(vectors**2, axis=0) * (values > 0))
-    return Axes(values, vectors, total)
+    return Axes(values, vectors * scales[:, None], total + unexplained, ridge.shrinkage)
 
 
-def axes_from_gram(problem: Problem, gram: Array, magnitude: float) -> tuple[Axes, Array]:
+def axes_from_gram(
+    problem: Problem, gram: DeviceArray, magnitude: float, count: int, tol: float
+) -> tuple[Axes, Array]:
     """Axes as weights on the centred rows (Nhat and Lee, eq. 7), and the training scores.
 
     `gram` is centred, and may be overwritten; `magnitude` is the size of the sums that cancelled.
     """
-    total = float(require_finite(np.trace(gram)))
+    diagonal = to_host(device_of(gram).xp.linalg.diagonal(gram))
+    total = float(require_finite(diagonal.sum(dtype=np.float64)))
     if problem.labels is None or total <= _ROUNDING * magnitude:
-        values, vectors = top_eigenpairs(gram, problem.n_components, problem.residual_tol)  # eq. 9
+        values, vectors = top_eigenpairs(gram, count, tol)  # eq. 9
         values = significant(values, magnitude)
         return Axes(values, vectors * inverse_root(values), total), vectors * np.sqrt(values)
     if problem.kernel.is_indefinite or callable(problem.kernel.kind):
-        return _fisher_on_positive_part(problem, gram, magnitude)
-    labels, ridge = problem.labels, max(_ridge(problem, total), _ROUNDING * magnitude)
+        return _fisher_on_positive_part(problem, to_host(gram), magnitude)
+    return _fisher_on_gram(problem, to_host(gram), total, magnitude)
+
+
+def mean_by_label(rows: Array, labels: Array) -> Array:
+    """Each person's mean (people, h, d) of images given as rows (n * h, d)."""
+    return np.asarray(sum_by_label(rows, labels)[1] / np.bincount(labels)[:, None, None])
+
+
+def _fisher_on_gram(
+    problem: Problem, gram: Array, total: float, magnitude: float
+) -> tuple[Axes, Array]:
+    assert problem.labels is not None
+    labels, counts = problem.labels, np.bincount(problem.labels)
+    within = None if problem.shrinkage is None else _within_gram(gram, labels)
+    ridge, shrinkage = ridge_for(problem, counts, total, within)
+    ridge = max(ridge, _ROUNDING * magnitude)
     # With T the total scatter, B'B v = m (T + ridge) v has the same axes as Fisher's problem, and
     # (T + ridge)^-1 passes through the centred rows to become (gram + ridge)^-1.
-    counts, eye = np.bincount(labels), np.eye(problem.positions)
+    eye = np.eye(problem.positions)
     members = ((labels[:, None] == np.arange(len(counts))) - counts / len(labels)) / counts**0.5
     between = np.kron(members, eye)
     gram[np.diag_indices_from(gram)] += ridge
@@ -83,7 +114,14 @@ def axes_from_gram(problem: Problem, gram: Array, magnitude: float) -> tuple[Axe
     vectors = triangular_solve(factor.T, white @ mix, lower=False)
     scores = between @ mix - ridge * vectors
     scale = inverse_root(np.sum(vectors * scores, axis=0) * (values > 0))
-    return Axes(values, vectors * scale, total), scores * scale
+    return Axes(values, vectors * scale, total, shrinkage), scores * scale
+
+
+def _within_gram(gram: Array, labels: Array) -> Array:
+    """The Gram matrix of the rows less their own person's mean."""
+    for _ in range(2):
+        gram = (gram - mean_by_label(gram, labels)[labels].reshape(gram.shape)).T
+    return gram
 
 
 def _fisher_on_positive_part(problem: Problem, gram: Array, magnitude: float) -> tuple[Axes, Array]:
@@ -92,19 +130,11 @@ def _fisher_on_positive_part(problem: Problem, gram: Array, magnitude: float) ->
     values, vectors = top_eigenpairs(gram, len(gram))
     values = significant(values, magnitude)
     features = vectors * np.sqrt(values)
-    sums = sum_by_label(features, problem.labels)[1]
-    between = between_factor(sums, np.bincount(problem.labels))
-    moments = Moments(np.zeros((1, 1)), np.diag(values), between)
+    person_means = mean_by_label(features, problem.labels)
+    moments = Moments(np.bincount(problem.labels), person_means, np.diag(values))
     axes = axes_from_moments(problem, moments, problem.n_components)
     weights = (vectors * inverse_root(values)) @ axes.vectors
     return axes._replace(vectors=weights), features @ axes.vectors
-
-
-def _ridge(problem: Problem, total: float) -> float:
-    """A share of the mean variance per input direction, so every route and kernel agrees on it."""
-    share = problem.regularization / min(problem.width, problem.n_rows - problem.positions)
-    # A ridge below the scatter's own rounding would leave it singular.
-    return max(share, 1e-12) * total
 
 
 def _fisher_ratios(values: Array) -> Array:

@@ -7,16 +7,23 @@ import numpy as np
 
 from subface.errors import InputError
 from subface.parallel import block_threads
-from subface.subspace.blocks import Array, map_blocks
+from subface.subspace.blocks import map_blocks
+from subface.subspace.devices import Array, DeviceArray, device_of, to_host
 
 EXACT = 1e-11
+# However small the last eigenvalue, every residual is brought below this share of it.
+LOOSEST = 1e-4
+# Residuals below this share of the largest eigenvalue are rounding.
+_ROUNDING = 1e-14
 _EPS = float(np.finfo(np.float64).eps)
-_MAX_RESTARTS = 200
+_MAX_RESTARTS = 200  # A flat spectrum needs about ten.
 _UNCOPIED = 10**6  # OpenBLAS multiplies in place up to this many operations.
+_CACHED_ORDER = 1200  # A matrix up to this order stays in the cache between products.
 
 
-def require_finite(values: Array) -> Array:
-    if not np.isfinite(values).all():
+def require_finite(values: DeviceArray) -> DeviceArray:
+    xp = device_of(values).xp
+    if not bool(xp.all(xp.isfinite(values))):
         raise InputError(
             "The kernel values overflow or are not numbers. Scale the data down, lower gamma or "
             "degree, or leave gamma unset."
@@ -24,15 +31,27 @@ def require_finite(values: Array) -> Array:
     return values
 
 
-def top_eigenpairs(matrix: Array, count: int, tol: float = EXACT) -> tuple[Array, Array]:
-    """Up to `count` eigenvalues, largest first, and their vectors as columns."""
-    size = len(matrix)
-    if size < 100 + 5 * count:
-        return _dense(matrix, count)
+def top_eigenpairs(matrix: DeviceArray, count: int, tol: float = EXACT) -> tuple[Array, Array]:
+    """Up to `count` eigenvalues, largest first, and their vectors as columns, on the host."""
+    size, device = matrix.shape[0], device_of(matrix)
+    if is_dense(size, count):
+        return _dense(to_host(matrix).astype(np.float64, copy=False), count)
     # Small blocks need fewest products; larger ones read a matrix beyond the cache less often.
-    block = max(4, count // 12) if size < 1200 else min(max(8, count // 4), 24)
+    block = max(4, count // 12) if size < _CACHED_ORDER else min(max(8, count // 4), 24)
+    dtype = np.float32 if matrix.dtype == device.xp.float32 else np.float64
+
+    def multiply(vectors: Array) -> Array:
+        vectors = device.put(vectors, dtype)
+        product = _in_strips(matrix, vectors) if device.is_host else to_host(vectors @ matrix)
+        return product.astype(np.float64, copy=False)
+
     with block_threads():
-        return lanczos(lambda vectors: _in_strips(matrix, vectors), size, count, block, tol)
+        return lanczos(multiply, size, count, block, tol)
+
+
+def is_dense(size: int, count: int) -> bool:
+    """Whether LAPACK finds all the eigenpairs sooner than Lanczos finds `count` of them."""
+    return size < 100 + 5 * count
 
 
 def _in_strips(matrix: Array, vectors: Array) -> Array:
@@ -45,7 +64,7 @@ def _in_strips(matrix: Array, vectors: Array) -> Array:
     strips = matrix[:whole].reshape(-1, height, size)
     columns = np.ascontiguousarray(vectors.T)
     rows = max(whole // 8, 2**20 // size)
-    product = map_blocks(lambda some: some @ columns, strips, len(vectors), rows, np.float64)
+    product = map_blocks(lambda some: some @ columns, strips, len(vectors), rows, matrix.dtype)
     return np.vstack([product.reshape(whole, -1), matrix[whole:] @ columns]).T
 
 
@@ -73,7 +92,7 @@ def lanczos(
     unit = 0.0
     while restarts < _MAX_RESTARTS:
         new = slice(used, used + block)
-        basis[new] = _orthonormal(residual, basis[:used])
+        basis[new] = orthonormal(residual, basis[:used])
         used += block
         product = require_finite(multiply(basis[new]))
         # Products are brought to about 1, so that their squares neither overflow nor vanish.
@@ -86,10 +105,9 @@ def lanczos(
         full = used + block > capacity
         if used >= next_check or full:
             values, mix = _dense(reduced[:used, :used], used)
-            scale = np.abs(values).max()
             last = mix[new, :count]
             squares = np.einsum("ij,ij->j", last, residual @ residual.T @ last)
-            allowed = tol**2 * scale * np.maximum(values[:count], 1e-6 * scale)
+            allowed = _allowed_residuals(values, count, tol) ** 2
             if np.all(squares <= allowed):
                 if block < count and _may_hide_copies(values[:count], block, tol):
                     return lanczos(multiply, size, count, min(4 * block, count), tol, spare)
@@ -100,10 +118,18 @@ def lanczos(
                 reduced[:] = 0
                 reduced[:kept, :kept] = np.diag(values[:kept])
                 used, coupled, restarts = kept, 0, restarts + 1
+            # A check costs a dense eigenproblem, so there are few until convergence is near.
             next_check = used + used // (4 if np.any(squares > 1e7 * allowed) else 10)
         # Once the products stop giving new directions, noise at rounding level supplies them.
         residual += (rng.random(residual.shape) - 0.5) * (_EPS * (np.abs(product).max() or 1.0))
     raise InputError("The eigenvalues did not converge. Use solver='gram' or fewer components.")
+
+
+def _allowed_residuals(values: Array, count: int, tol: float) -> Array:
+    """A residual r at eigenvalue v moves the scores by a share of about r / sqrt(v * largest)."""
+    sizes, scale = np.abs(values[:count]), np.abs(values).max()
+    allowed = np.minimum(tol * np.sqrt(scale * sizes), LOOSEST * sizes.min())
+    return np.asarray(np.maximum(allowed, _ROUNDING * scale))
 
 
 def lanczos_capacity(count: int, block: int) -> int:
@@ -116,7 +142,7 @@ def _dense(matrix: Array, count: int) -> tuple[Array, Array]:
     return values[::-1][:count], np.ascontiguousarray(vectors[:, ::-1][:, :count])
 
 
-def _orthonormal(vectors: Array, basis: Array) -> Array:
+def orthonormal(vectors: Array, basis: Array) -> Array:
     """Orthonormal rows that span `vectors`, which are nearly orthogonal to `basis` already."""
     for _ in range(3):
         vectors = _orthonormal_rows(vectors)
@@ -140,4 +166,4 @@ def _orthonormal_rows(vectors: Array) -> Array:
 def _may_hide_copies(values: Array, block: int, tol: float) -> bool:
     """A block of b vectors finds only b copies of a repeated eigenvalue."""
     high, low = values[: -block or None], values[block - 1 : -1]
-    return bool(np.any((high - low <= 100 * tol * high) & (low > 1e-9 * values[0])))
+    return bool(np.any((high - low <= min(100 * tol, LOOSEST) * high) & (low > 1e-9 * values[0])))

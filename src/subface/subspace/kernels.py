@@ -1,19 +1,22 @@
-"""Kernels, with scikit-learn's formulas and argument names."""
+"""Kernels, with scikit-learn's formulas and argument names. Rows may be on any device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from subface.errors import InputError
-from subface.parallel import share_out
-from subface.subspace.blocks import Array, Stack, spread_rows
-from subface.subspace.pixels import LEAST_ROWS, Pixels
+from subface.subspace.blocks import Stack, as_rows, share_on_host, slices, spread_rows, sum_blocks
+from subface.subspace.devices import DeviceArray, device_of, in_place, summed_products, to_host
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "cosine")
-KernelFunction = Callable[[Array, Array], Array]
-_TILE = 420
+KernelFunction = Callable[[Any, Any], Any]
+# A tile of a Gram matrix stays in a core's cache, and is large enough for a fast product.
+_TILE_ROWS = 420
+# A callable kernel gives its diagonal only as part of a square, so the squares are kept small.
+_DIAGONAL_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -39,168 +42,190 @@ class Kernel:
             return int(self.degree)
         return 1 if self.kind in ("linear", "cosine") else None
 
-    def lift(self, rows: Array) -> Array:
+    def lift(self, rows: DeviceArray) -> DeviceArray:
         """Rows (n, w) with the kernel's scaling applied; a non-zero `coef0` is one more column."""
+        device = device_of(rows)
         if self.kind == "cosine":
-            lengths = np.sqrt(_squared_lengths(rows))[:, None]
-            return np.asarray(rows / np.where(lengths > 0, lengths, 1))
+            lengths = squared_lengths(rows)[:, None] ** 0.5
+            return rows / device.xp.where(lengths > 0, lengths, device.xp.ones_like(lengths))
         if self.kind != "poly":
             return rows
-        scaled: Array = rows * self.gamma**0.5
+        scaled = rows * self.gamma**0.5
         if self.coef0 == 0:
             return scaled
-        return np.column_stack([scaled, np.full(len(rows), self.coef0**0.5)])
+        return device.xp.concat([scaled, device.xp.full_like(rows[:, :1], self.coef0**0.5)], axis=1)
 
-    def diagonal(self, rows: Array) -> Array:
+    def diagonal(self, rows: DeviceArray) -> DeviceArray:
         """k(x, x) for each row, shape (n,)."""
+        xp = device_of(rows).xp
         if callable(self.kind):
-            parts = np.array_split(rows, len(rows) // 64 + 1)
-            return np.concatenate([KernelColumns(self, part)(part).diagonal() for part in parts])
+            parts = [rows[part, :] for part in slices(rows.shape[0], _DIAGONAL_ROWS)]
+            return xp.concat([xp.linalg.diagonal(self.gram(part)) for part in parts])
         if self.kind == "rbf":
-            return np.ones(len(rows))
-        return self.from_products(_squared_lengths(self.lift(rows) if self.power == 1 else rows))
+            return xp.ones_like(rows[:, 0])
+        if self.power == 1:
+            return squared_lengths(self.lift(rows))
+        return self.from_products(squared_lengths(rows) * self.gamma)
 
-    def gram(self, rows: Array) -> Array:
-        """The values between all rows, shape (n, n), computing only the lower tiles."""
-        if callable(self.kind):
-            return KernelColumns(self, rows)(rows)
-        pixels = self.as_pixels(rows)
-        if pixels is None and self.kind == "rbf":
-            rows = rows - rows.mean(axis=0)
-            rows *= (2 * self.gamma) ** 0.5
-        elif self.power == 1:
-            rows = self.lift(rows)
-        size, half_squares = len(rows), _squared_lengths(rows) / 2
-        step = -(-size // -(-size // _TILE))
-        starts = range(0, size, step)
-        corners = [(top, left) for top in starts for left in starts if left <= top]
+    def gram(self, rows: DeviceArray, dtype: DTypeLike = np.float64) -> DeviceArray:
+        """The values between all rows, shape (n, n)."""
+        return KernelColumns(self, rows, dtype).gram()
 
-        def between(down: slice, across: slice) -> Array:
-            if pixels is not None:
-                return self.between_pixels(pixels[down], pixels[across])
-            tile = rows[down] @ rows[across].T
-            if self.kind == "rbf":
-                tile -= half_squares[across]
-                tile -= half_squares[down, None]
-            return self.from_products(tile)
-
-        if size == step:
-            return between(slice(None), slice(None))
-        values = np.empty((size, size))
-
-        def fill(share: range) -> None:
-            for index in share:
-                down, across = (slice(start, start + step) for start in corners[index])
-                values[down, across] = tile = between(down, across)
-                if down != across:
-                    values[across, down] = tile.T
-
-        share_out(fill, range(len(corners)))
-        return values
-
-    def as_pixels(self, rows: Array) -> Pixels | None:
-        """The rows in the form that `between_pixels` takes, if they have one and it pays."""
-        plain = self.power != 1 and not callable(self.kind)
-        return Pixels.of(rows) if plain and len(rows) >= LEAST_ROWS else None
-
-    def between_pixels(self, rows: Pixels, others: Pixels) -> Array:
-        values = rows.dot(others)
+    def from_products(self, values: DeviceArray) -> DeviceArray:
+        """Turn gamma times the dot products (for "rbf", exponents) into kernel values, in place."""
         if self.kind == "rbf":
-            values -= others.squares / 2
-            values -= rows.squares[:, None] / 2
-            values *= 2 * self.gamma
-        return self.from_products(values)
-
-    def from_products(self, values: Array) -> Array:
-        """Turn dot products (for "rbf", exponents) into kernel values, in place."""
-        if self.kind == "rbf":
-            return np.exp(values, out=values)
+            return in_place("exp", values)
         if self.power == 1:
             return values
-        values *= self.gamma
         if self.coef0:
             values += self.coef0
         if self.kind == "sigmoid":
-            return np.tanh(values, out=values)
+            return in_place("tanh", values)
         return _raise_to(values, self.degree)
 
 
 class KernelColumns:
-    """Kernel values of any rows against fixed landmarks (r, w), computed in `dtype`."""
+    """Kernel values of any rows against fixed `centres` (r, w), computed in `dtype`.
 
-    def __init__(self, kernel: Kernel, landmarks: Array, dtype: DTypeLike = np.float64) -> None:
-        self._kernel, self._dtype = kernel, np.dtype(dtype)
-        self._pixels = kernel.as_pixels(landmarks) if self._dtype == np.float64 else None
+    Both sides are rewritten so that one matrix product gives the argument of the kernel's function.
+    """
+
+    def __init__(self, kernel: Kernel, centres: DeviceArray, dtype: DTypeLike = np.float64) -> None:
+        self._kernel, self._dtype, self._device = kernel, dtype, device_of(centres)
         if kernel.kind == "rbf":
-            # Distances are expanded about the landmarks' mean, where fewest digits cancel.
-            self._origin = landmarks.mean(axis=0).astype(landmarks.dtype)
-            moved = landmarks - self._origin
-            extra = [-_squared_lengths(moved), -np.ones(len(moved))]
-            landmarks = kernel.gamma * np.column_stack([2 * moved, *extra])
-        elif kernel.power == 1:
-            landmarks = kernel.lift(landmarks)
-        self._landmarks = landmarks.astype(dtype, copy=False)
+            # Distances are expanded about the centres' mean, where fewest digits cancel.
+            self._origin = self._device.xp.mean(centres, axis=0)
+        self._left = self._right = self._factor(centres)
+        if kernel.kind == "rbf":
+            # -gamma |x - c|^2 = (x, 1, |x|^2) . gamma (2 c, -|c|^2, -1)
+            self._right = self._left * (2 * kernel.gamma)
+            self._right[:, -2] = -kernel.gamma * self._left[:, -1]
+            self._right[:, -1] = -kernel.gamma
 
-    def __call__(self, rows: Array) -> Array:
+    def __call__(self, rows: DeviceArray) -> DeviceArray:
         """Rows (n, w) -> values (n, r)."""
+        return self._between(self._factor(rows), self._right)
+
+    def gram(self) -> DeviceArray:
+        """The values (r, r) among the centres themselves, from the lower tiles alone."""
+        size = self._left.shape[0]
+        count = -(-size // self._device.block_rows(size, at_least=_TILE_ROWS))
+        if count == 1:
+            return self._between(self._left, self._right)
+        values, bands = (
+            self._device.empty((size, size), self._dtype),
+            slices(size, -(-size // count)),
+        )
+
+        def fill(tiles: Sequence[tuple[slice, slice]]) -> None:
+            for down, across in tiles:
+                tile = self._between(self._left[down, :], self._right[across, :])
+                values[down, across] = tile
+                if down != across:
+                    values[across, down] = tile.T
+
+        lower = [(down, across) for i, down in enumerate(bands) for across in bands[: i + 1]]
+        share_on_host(fill, lower, values)
+        return values
+
+    def rounding(self) -> np.ndarray[Any, Any]:
+        """The error of each centre's kernel values, in units of the dtype's epsilon.
+
+        An RBF exponent is a difference of squared lengths; a power multiplies its base's error.
+        """
         kernel = self._kernel
-        if callable(kernel.kind):
-            return _call(kernel.kind, rows, self._landmarks).astype(self._dtype)
-        if self._pixels is not None and (pixels := Pixels.of(rows)):
-            return kernel.between_pixels(pixels, self._pixels)
         if kernel.kind == "rbf":
-            # With the columns 1 and |x|^2 added, one product gives the whole exponent.
-            wide = np.empty((len(rows), rows.shape[1] + 2), self._dtype)
-            moved = np.subtract(rows, self._origin, out=wide[:, :-2], casting="same_kind")
-            wide[:, -2], wide[:, -1] = 1, _squared_lengths(moved)
-            rows = wide
-        elif kernel.power == 1:
-            rows = kernel.lift(rows)
-        return kernel.from_products(rows.astype(self._dtype, copy=False) @ self._landmarks.T)
+            return 1 - 2 * to_host(self._right[:, -2]).astype(np.float64)
+        if callable(kernel.kind):
+            return np.abs(to_host(kernel.diagonal(self._left)))
+        squares = to_host(squared_lengths(self._left)).astype(np.float64)
+        if kernel.kind != "poly" or kernel.power == 1:
+            return np.asarray(squares + abs(kernel.coef0) * (kernel.kind == "sigmoid"))
+        return np.asarray(max(kernel.degree, 1) * (squares + abs(kernel.coef0)) ** kernel.degree)
+
+    def _factor(self, rows: DeviceArray) -> DeviceArray:
+        """The rows as the left side of the product."""
+        kernel, (count, width) = self._kernel, rows.shape
+        if callable(kernel.kind) or kernel.power == 1:
+            return self._device.cast(kernel.lift(rows), self._dtype)
+        factor = self._device.empty((count, width + 2 * (kernel.kind == "rbf")), self._dtype)
+        if kernel.kind != "rbf":
+            return _write("multiply", rows, kernel.gamma**0.5, factor)
+        moved = _write("subtract", rows, self._origin, factor)
+        factor[:, -2], factor[:, -1] = 1.0, squared_lengths(moved)
+        return factor
+
+    def _between(self, left: DeviceArray, right: DeviceArray) -> DeviceArray:
+        function = self._kernel.kind
+        if not callable(function):
+            return self._kernel.from_products(left @ right.T)
+        device = self._device
+        values = device.xp.asarray(
+            function(left, right), dtype=device.dtype(self._dtype), device=device.place, copy=True
+        )
+        if tuple(values.shape) != (left.shape[0], right.shape[0]):
+            raise InputError(
+                f"A callable kernel gets two blocks, here {left.shape} and {right.shape}, and must "
+                f"return their {left.shape[0]} x {right.shape[0]} values, but it gave shape "
+                f"{values.shape}."
+            )
+        return values
 
 
 def scaled_gamma(kind: str | KernelFunction, images: Stack) -> float:
     """A gamma that makes the kernel blind to the unit of the pixels.
 
-    One over the rows' total variance for "rbf", and over their mean squared length for "poly" and
-    "sigmoid", measured on a bounded sample.
+    It is one over the rows' total variance for "rbf", and over their mean squared length for
+    "poly" and "sigmoid".
     """
     if kind not in ("poly", "rbf", "sigmoid"):
         return 1.0
-    rows = spread_rows(images, max(256, 2**18 // images.shape[2]))
-    if kind == "rbf":
-        rows = rows - rows.mean(axis=0)
-    size = float(_squared_lengths(rows).mean())
+    device, width = device_of(images), images.shape[2]
+    # Summing about a rough mean keeps the digits that subtracting the true mean would cancel.
+    origin = device.put(spread_rows(images, 8).mean(axis=0)) if kind == "rbf" else None
+
+    def add(totals: list[Any], block: DeviceArray, first: int) -> None:
+        rows = as_rows(block)
+        if origin is not None:
+            rows = rows - origin
+            totals[1] += to_host(device.xp.sum(rows, axis=0))
+        totals[0] += to_host(squared_lengths(rows)).sum()
+
+    squares, sums = sum_blocks(add, [(), (width,)], images, 4 * device.block_rows(width, 1))
+    count = images.shape[0] * images.shape[1]
+    size = float(squares - sums @ sums / count) / count
     return 1 / size if size > 0 else 1.0
 
 
-def _squared_lengths(rows: Array) -> Array:
-    return np.asarray(np.einsum("ij,ij->i", rows, rows))
+def squared_lengths(rows: DeviceArray) -> DeviceArray:
+    return summed_products(rows, rows)
 
 
-def _raise_to(values: Array, degree: float) -> Array:
+def _write(name: str, rows: DeviceArray, operand: Any, target: DeviceArray) -> DeviceArray:
+    """A binary function of the rows, rounded into the first columns of `target`, and returned."""
+    width = rows.shape[1]
+    if isinstance(target, np.ndarray):
+        return getattr(np, name)(rows, operand, out=target[:, :width], casting="same_kind")
+    xp = device_of(target).xp
+    target[:, :width] = xp.astype(getattr(xp, name)(rows, operand), target.dtype, copy=False)
+    return target[:, :width]
+
+
+def _raise_to(values: DeviceArray, degree: float) -> DeviceArray:
+    xp = device_of(values).xp
     if degree % 1:
-        if values.min() < 0:
+        if float(xp.min(values)) < 0:
             raise InputError(
                 f"degree={degree} is fractional and gamma * x.y + coef0 is negative for some "
                 "samples, so the kernel has no real value. Use a whole degree or a larger coef0."
             )
-        return np.power(values, degree, out=values)
+        values **= degree
+        return values
     # Squaring and multiplying is several times faster than pow().
     bits = f"{int(degree):b}"[1:]
-    base = values.copy() if "1" in bits else values
+    base = xp.asarray(values, copy=True) if "1" in bits else values
     for bit in bits:
         values *= values
         if bit == "1":
             values *= base
-    return values
-
-
-def _call(function: KernelFunction, rows: Array, others: Array) -> Array:
-    values = np.asarray(function(rows, others))
-    if values.shape != (len(rows), len(others)):
-        raise InputError(
-            f"A callable kernel gets two blocks, here {rows.shape} and {others.shape}, and must "
-            f"return their {len(rows)} x {len(others)} values, but it gave shape {values.shape}."
-        )
     return values

@@ -2,32 +2,62 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from subface.subspace.blocks import Array, as_rows, block_rows, spread_rows, sum_blocks
+from subface.subspace.blocks import as_rows, reshaped, spread_rows, sum_blocks
+from subface.subspace.devices import Array, DeviceArray, device_of, to_host
+from subface.subspace.kernels import squared_lengths
 from subface.subspace.memory import require_room
 from subface.subspace.problem import Problem
+
+Features = Callable[[DeviceArray], DeviceArray]
 
 
 @dataclass(frozen=True)
 class Moments:
-    means: Array
-    """One mean per row position, shape (positions, d)."""
+    """What a subspace method needs to know of its samples. Without labels there is one person."""
+
+    counts: Array
+    """Each person's number of rows at one row position, shape (people,)."""
+    person_means: Array
+    """Shape (people, positions, d)."""
     scatter: Array
     """The total scatter about `means`, shape (d, d)."""
-    between: Array | None
-    """With labels, a factor B (people * h, d) of the between-person scatter B'B."""
 
-    def mapped(self, matrix: Array) -> "Moments":
-        """The moments of the features f @ matrix."""
-        between = None if self.between is None else self.between @ matrix
-        return Moments(self.means @ matrix, matrix.T @ self.scatter @ matrix, between)
+    @property
+    def n_rows(self) -> int:
+        return int(self.counts.sum()) * int(self.person_means.shape[1])
+
+    @property
+    def means(self) -> Array:
+        """One mean per row position, shape (positions, d)."""
+        return np.tensordot(self.counts / self.counts.sum(), self.person_means, 1)
+
+    @property
+    def between(self) -> Array:
+        """A factor B (people * positions, d) of the between-person scatter B'B."""
+        deviations = (self.person_means - self.means) * np.sqrt(self.counts)[:, None, None]
+        return np.asarray(deviations.reshape(-1, len(self.scatter)))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        """The moments of both sets of samples, by the update of Chan, Golub and LeVeque."""
+        mine, theirs, counts = self.counts.sum(), other.counts.sum(), self.counts + other.counts
+        gap = (self.means - other.means) * (mine / (mine + theirs) * theirs) ** 0.5
+        shares = (other.counts / np.maximum(counts, 1))[:, None, None]
+        person_means = self.person_means + shares * (other.person_means - self.person_means)
+        return Moments(counts, person_means, self.scatter + other.scatter + gap.T @ gap)
 
 
-def moments(problem: Problem, features: Callable[[Array], Array], size: int) -> Moments:
-    """The moments of `features`, a function from rows (n, w) to (n, size)."""
-    labels, positions = problem.labels, problem.positions
+def moments(
+    problem: Problem, features: Features, size: int, *, with_lengths: bool = False
+) -> tuple[Moments, Array]:
+    """The moments of `features`, a function from rows (n, w) to (n, size) on the images' device.
+
+    Also returns each row's squared length in features, if asked for, and else an empty array.
+    """
+    labels, positions, device = problem.labels, problem.positions, problem.device
     counts = np.array([problem.n_rows // positions]) if labels is None else np.bincount(labels)
     require_room(
         size * (6 * size + 4 * len(counts) * positions),
@@ -35,35 +65,41 @@ def moments(problem: Problem, features: Callable[[Array], Array], size: int) -> 
         "Use smaller images, or solver='auto'.",
     )
     # Summing about a rough mean keeps the digits that subtracting the true mean later would cancel.
-    origin = features(spread_rows(problem.images, 32)).mean(axis=0)
+    origin = device.xp.mean(features(device.put(spread_rows(problem.images, 32))), axis=0)
 
-    def add(totals: list[Array], block: Array, first: int) -> None:
-        moved = features(as_rows(block)) - origin
-        totals[0] += moved.T @ moved
+    def add(totals: list[Any], block: DeviceArray, first: int) -> None:
+        found = features(as_rows(block))
+        if with_lengths:
+            totals[2].append((first, to_host(squared_lengths(found))))
+        moved = found - origin
+        totals[0] += to_host(moved.T @ moved)
         if labels is None:
-            totals[1] += moved.reshape(-1, positions, size).sum(axis=0)
+            totals[1] += to_host(device.xp.sum(reshaped(moved, -1, positions, size), axis=0))
         else:
-            people, sums = sum_by_label(moved, labels[first : first + len(block)])
+            people, sums = sum_by_label(moved, labels[first : first + block.shape[0]])
             totals[1][people] += sums
 
-    shapes = [(size, size), (len(counts), positions, size)]
-    rows = block_rows(size, at_least=min(2 * size, 2048))
-    scatter, sums = sum_blocks(add, shapes, problem.images, rows)
-    means = sums.sum(axis=0) / counts.sum()
-    scatter -= (counts.sum() * means.T) @ means
-    between = None if labels is None else between_factor(sums, counts)
-    return Moments(means + origin, scatter, between)
+    shapes = [(size, size), (len(counts), positions, size), None]
+    # Adding a block's product to the total costs as much as a hundred rows, so blocks are tall.
+    rows = device.block_rows(size, at_least=min(2 * size, 2048))
+    scatter, sums, parts = sum_blocks(add, shapes, problem.images, rows)
+    shift = sums.sum(axis=0) / counts.sum()
+    scatter -= (counts.sum() * shift.T) @ shift
+    person_means = sums / np.maximum(counts, 1)[:, None, None] + to_host(origin)
+    lengths = np.concatenate([np.empty(0), *(part for _, part in sorted(parts, key=_first))])
+    return Moments(counts, person_means, scatter), lengths
 
 
-def sum_by_label(rows: Array, labels: Array) -> tuple[Array, Array]:
+def sum_by_label(rows: DeviceArray, labels: Array) -> tuple[Array, Array]:
     """The labels present, and for each the sum (h, d) of its images, given as rows (n * h, d)."""
-    images = rows.reshape(len(labels), -1, rows.shape[1])
-    present = np.unique(labels)
-    return present, np.stack([images[labels == label].sum(axis=0) for label in present])
+    device, order = device_of(rows), np.argsort(labels, kind="stable")
+    present, starts = np.unique(labels[order], return_index=True)
+    images = reshaped(rows, len(labels), -1, rows.shape[1])
+    images = device.xp.take(images, device.put(order, np.int64), axis=0)
+    parts = map(slice, starts.tolist(), [*starts[1:].tolist(), len(labels)])
+    sums = [device.xp.sum(images[part, ...], axis=0) for part in parts]
+    return present, to_host(device.xp.stack(sums))
 
 
-def between_factor(sums: Array, counts: Array) -> Array:
-    """B with B'B the between-person scatter, from each person's sum (people, h, d) and count."""
-    counts = counts[:, None, None]
-    deviations = (sums / counts - sums.sum(axis=0) / counts.sum()) * np.sqrt(counts)
-    return np.asarray(deviations.reshape(-1, sums.shape[2]))
+def _first(part: tuple[int, Array]) -> int:
+    return part[0]

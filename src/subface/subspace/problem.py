@@ -1,13 +1,17 @@
-"""What a solver is asked, and what it answers."""
+"""What a solver is asked."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Literal
 
-import numpy as np
-
-from subface.subspace.blocks import Array, Stack
+from subface.subspace.blocks import Stack
+from subface.subspace.devices import Array, Device, DeviceArray, device_of
 from subface.subspace.eigen import EXACT
 from subface.subspace.kernels import Kernel
-from subface.subspace.projection import Projection
+
+# Rounding to float32 moves scores by up to about a tenth of this.
+_LEAST_LOOSE_TOL = 1e-4
+# Below this many rows an exact fit takes a few milliseconds, and there is nothing to save.
+_LEAST_LOOSE_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -23,12 +27,22 @@ class Problem:
     n_components: int
     labels: Array | None = None
     regularization: float = 0.0
+    shrinkage: float | Literal["auto"] | None = None
+    """Sets Fisher's ridge in place of `regularization`."""
+    is_table: bool = False
+    """Whether the columns may have different units, as pixels do not."""
     mean_image: bool = False
     """For the linear methods: axes in pixel space, and a mean for each row position."""
     tol: float = 1e-2
-    n_landmarks: int | None = None
-    """Use this many landmarks, whatever the error."""
+    n_centres: int | None = None
+    """Use this many Nystroem centres, whatever the error."""
     seed: int = 0
+    removed: Array | None = None
+    """For a kernel of power 1: orthonormal axes (d, j) that are taken out of the rows first."""
+
+    @property
+    def device(self) -> Device:
+        return device_of(self.images)
 
     @property
     def n_rows(self) -> int:
@@ -39,47 +53,35 @@ class Problem:
         return int(self.images.shape[2])
 
     @property
-    def six_digits_do(self) -> bool:
-        """Whether `tol` allows an exact route to stop at six digits, and that saves real time."""
-        return self.tol >= 1e-4 and self.n_rows > 1000
-
-    @property
-    def residual_tol(self) -> float:
-        """Where Lanczos stops on an exact route."""
-        return 5e-7 if self.six_digits_do else 1e-9 if self.tol >= 1e-4 else EXACT
-
-    @property
     def positions(self) -> int:
         """How many row positions have a mean of their own."""
         return int(self.images.shape[1]) if self.mean_image or self.labels is not None else 1
 
+    @property
+    def lifted_width(self) -> int:
+        """The width of the rows after `Kernel.lift`."""
+        return self.width + (self.kernel.kind == "poly" and self.kernel.coef0 != 0)
 
-@dataclass(frozen=True)
-class Solution:
-    projection: Projection
-    solver: str
-    total: float
-    """The total scatter in feature space, along the axes found or not."""
-    error: float = 0.0
-    """The estimated relative error of the training scores."""
-    scores: Array | None = None
-    """The training scores (n * h, k), where they come free."""
-    means: Array | None = None
-    """The mean features (positions, d), where they were written out."""
+    @property
+    def feature_count(self) -> int:
+        """The dimension of the feature space of a kernel of power 1 or 2."""
+        width = self.lifted_width
+        return width if self.kernel.power == 1 else width * (width + 1) // 2
 
-    def leading(self, count: int, signs: Array | float = 1.0) -> "Solution":
-        """The first `count` axes, times `signs`, with zero axes added if there are too few."""
-        fitted = self.projection
-        kept = min(count, len(fitted.eigenvalues))
+    @property
+    def may_stop_early(self) -> bool:
+        """Whether `tol` allows float32 and fewer iterations, and they save real time."""
+        return self.tol >= _LEAST_LOOSE_TOL and self.n_rows > _LEAST_LOOSE_ROWS
 
-        def cut(array: Array, factor: Array | float = signs) -> Array:
-            result = np.zeros((*array.shape[:-1], count))
-            np.multiply(array[..., :kept], factor, out=result[..., :kept])
-            return result
+    @property
+    def residual_tol(self) -> float:
+        """Where Lanczos stops on an exact route: at about six, nine or eleven digits."""
+        return 5e-7 if self.may_stop_early else 1e-9 if self.tol >= _LEAST_LOOSE_TOL else EXACT
 
-        values = cut(fitted.eigenvalues, 1.0)
-        fitted = Projection(
-            fitted.kernel, fitted.landmarks, cut(fitted.weights), cut(fitted.offset), values
-        )
-        scores = None if self.scores is None else cut(self.scores)
-        return replace(self, projection=fitted, scores=scores)
+    def linear_features(self, rows: DeviceArray) -> DeviceArray:
+        """The features of rows (n, w) under a kernel of power 1."""
+        features = self.kernel.lift(rows)
+        if self.removed is None:
+            return features
+        removed = device_of(rows).put(self.removed)
+        return features - features @ removed @ removed.T

@@ -1,4 +1,7 @@
-"""The table of solvers, and the choice among them."""
+"""The table of solvers, and the choice among them.
+
+`python -m benchmarks.estimators_tuning routes` times every route beside the one chosen here.
+"""
 
 import warnings
 from collections.abc import Callable
@@ -7,24 +10,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from subface.errors import InputError
-from subface.subspace.blocks import as_rows, is_dask
-from subface.subspace.exact import (
-    MOST_EXACT_ROWS,
-    blocked,
-    covariance,
-    feature_count,
-    gram,
-    gram_numbers,
-    linear_lanczos,
-)
-from subface.subspace.landmarks import MAX_LANDMARKS, landmarks
+from subface.errors import InputError, NotEnoughDataError
+from subface.subspace.blocks import Stack, is_dask
+from subface.subspace.covariance import covariance, linear_lanczos
+from subface.subspace.deflation import with_small_axes
+from subface.subspace.gram import MOST_EXACT_ROWS, blocked, gram, gram_numbers
 from subface.subspace.memory import has_room
-from subface.subspace.problem import Problem, Solution
+from subface.subspace.nystroem import MAX_CENTRES, nystroem
+from subface.subspace.ordering import axis_signs
+from subface.subspace.problem import Problem
 from subface.subspace.quadratic import quadratic
+from subface.subspace.solution import Solution
 
-_FEW_ROWS = 2600
-# An exact fit of Fisher's criterion takes cubic time.
+# A matrix of this order is built and solved in about the time that a search for centres takes.
+CHEAP_ORDER = 2600
+# An exact fit of Fisher's criterion takes cubic time: about ten seconds for this many rows.
 _MOST_EXACT_FISHER_ROWS = 10_000
 
 
@@ -34,15 +34,23 @@ class Solver(NamedTuple):
     needs: str
 
 
+def _seeing_small_axes(route: Callable[[Problem], Solution]) -> Callable[[Problem], Solution]:
+    def run(problem: Problem) -> Solution:
+        is_linear_pca = problem.kernel.power == 1 and problem.labels is None
+        return with_small_axes(problem, route) if is_linear_pca else route(problem)
+
+    return run
+
+
 SOLVERS = {
     "covariance": Solver(
-        covariance,
+        _seeing_small_axes(covariance),
         lambda p: p.kernel.power in (1, 2),
         "a linear or cosine kernel, or a polynomial of degree 1 or 2 with coef0 >= 0",
     ),
-    "gram": Solver(gram, lambda p: True, ""),
+    "gram": Solver(_seeing_small_axes(gram), lambda p: True, ""),
     "lanczos": Solver(
-        linear_lanczos,
+        _seeing_small_axes(linear_lanczos),
         lambda p: p.kernel.power == 1 and p.labels is None,
         "a PCA method with a linear or cosine kernel",
     ),
@@ -52,7 +60,7 @@ SOLVERS = {
         "kernel PCA or kernel 2DPCA with a polynomial of degree 2 and coef0 >= 0",
     ),
     "landmarks": Solver(
-        landmarks,
+        nystroem,
         lambda p: not p.kernel.is_indefinite and not p.mean_image,
         "a kernel method and a positive kernel: no sigmoid, fractional degree or negative coef0",
     ),
@@ -75,41 +83,50 @@ def solve(problem: Problem, solver: str = "auto") -> Solution:
         problem = replace(problem, tol=0.0)
     with np.errstate(over="ignore", invalid="ignore"):
         solution = SOLVERS[solver].run(problem) if solver in SOLVERS else _choose(problem)
+    return finished(problem, solution, problem.images)
+
+
+def finished(problem: Problem, solution: Solution | None, images: Stack) -> Solution:
+    """Exactly `n_components` axes, signed by `images`, and a word on anything that went wrong."""
     if solution is None or not solution.projection.eigenvalues.any():
-        raise InputError(
+        raise NotEnoughDataError(
             "The images do not differ"
             + ("" if problem.labels is None else " between people")
             + " as this method and kernel see them, so there is no axis to find. "
             "Check that the data is not constant, and leave gamma unset."
         )
-    if solution.error > problem.tol and problem.n_landmarks is None:
+    fitted = solution.projection
+    if solution.error > problem.tol and problem.n_centres is None:
         warnings.warn(
             f"The scores' relative error is about {solution.error:.2g}, above tol={problem.tol:g}, "
             "with the most landmarks allowed. Ask for fewer components, raise tol or n_landmarks, "
             "or use solver='exact'.",
-            stacklevel=3,
+            stacklevel=4,
         )
-    if problem.kernel.kind == "rbf" and problem.n_rows > 2 and _sees_no_likeness(solution):
+    # Then the Gram matrix is the identity, all of whose eigenvalues are 1.
+    if (
+        problem.kernel.kind == "rbf"
+        and problem.n_rows > 2
+        and abs(fitted.eigenvalues[0] - 1) < 1e-6
+    ):
         warnings.warn(
             f"gamma={problem.kernel.gamma:g} is so large for this data that no two samples look "
             "alike, and every new image will get the same scores. Leave gamma unset.",
-            stacklevel=3,
+            stacklevel=4,
         )
-    return _tidy(problem, solution)
-
-
-def _sees_no_likeness(solution: Solution) -> bool:
-    """Whether the Gram matrix is the identity, all of whose eigenvalues are 1."""
-    return bool(abs(solution.projection.eigenvalues[0] - 1) < 1e-6)
+    if problem.positions == 1:
+        solution = replace(solution, projection=replace(fitted, offset=fitted.offset.ravel()))
+    signs = axis_signs(fitted, images, solution.scores)
+    return solution.leading(problem.n_components, signs[: problem.n_components])
 
 
 def _choose(problem: Problem) -> Solution | None:
-    """An exact route if one is cheap or `tol` is 0; else landmarks, and exact if they fail."""
-    exact = _cheapest_exact(problem)
+    """An exact route if one is cheap or `tol` is 0; else Nystroem's, and exact if that fails."""
+    exact = _linear_route(problem) if problem.kernel.power == 1 else _kernel_route(problem)
     if problem.tol and SOLVERS["landmarks"].suits(problem):
-        if problem.n_landmarks is not None:
-            return landmarks(problem)
-        if not _is_cheap(problem, exact) and (found := landmarks(problem, _give_up_at(problem))):
+        if problem.n_centres is not None:
+            return nystroem(problem)
+        if not _is_cheap(problem, exact) and (found := nystroem(problem, _give_up_at(problem))):
             return found
     return SOLVERS[exact].run(problem)
 
@@ -120,60 +137,88 @@ def _give_up_at(problem: Problem) -> int | None:
         in_reach = problem.n_rows <= MOST_EXACT_ROWS
     else:
         in_reach = problem.n_rows <= _MOST_EXACT_FISHER_ROWS and has_room(gram_numbers(problem))
-    return min(problem.n_rows // 4, MAX_LANDMARKS) if in_reach else None
+    # Choosing a quarter of the rows as centres costs as much as an exact fit.
+    return min(problem.n_rows // 4, MAX_CENTRES) if in_reach else None
 
 
 def _is_cheap(problem: Problem, exact: str) -> bool:
-    # With fewer than some twenty rows per component, most rows would end up as landmarks.
-    if problem.kernel.power == 1 or problem.n_rows <= max(_FEW_ROWS, 24 * problem.n_components):
+    """Whether the exact route would take no longer than Nystroem's."""
+    if problem.kernel.power == 1:
+        # The features are fewer than the centres that would span them.
+        return True
+    if problem.n_rows <= CHEAP_ORDER:
+        return True
+    if problem.n_rows <= 24 * problem.n_components:
+        # An axis needs at least six centres, which here would be over a quarter of the rows.
         return True
     if exact == "covariance":
-        return feature_count(problem) <= _FEW_ROWS
+        return problem.feature_count <= CHEAP_ORDER
+    # A pass of the quadratic route costs width ** 2 a row and axis, which is too much from here on.
     return exact == "quadratic" and problem.width <= 256
 
 
-def _cheapest_exact(problem: Problem) -> str:
-    """The exact solver with the fewest multiplications, by rough counts."""
-    size, width, count = problem.n_rows, problem.width, problem.n_components
-    fisher = problem.labels is not None
-    products = 3 * count + 40
-    if problem.kernel.power == 1:
-        if size < width:
-            name, numbers = "gram", gram_numbers(problem)
-        else:
-            name, numbers = "covariance", 6 * width**2
-        # Each pass over a Dask array may mean reading it again, so one pass is worth more there.
-        ratio = 80 if is_dask(problem.images) else 24 if size < width else 14
-        few_axes = min(size, width) > ratio * products
-        return "lanczos" if not fisher and (few_axes or not has_room(numbers)) else name
-    per_entry = size if fisher else 4 * products
-    costs = {}
-    # The Gram matrix is stored only if it is small, or not much larger than the data.
-    small = size <= max(4096, min(12 * width, 12_000), width, 6 * count)
-    if fisher or (small and has_room(gram_numbers(problem))):
-        costs["gram"] = size**2 * (width + 100 + per_entry)
+def _linear_route(problem: Problem) -> str:
+    """The smaller of the Gram and scatter matrices, or Lanczos if even that is large."""
+    size, width = problem.n_rows, problem.width
+    name, numbers = (
+        ("gram", gram_numbers(problem)) if size < width else ("covariance", 6 * width**2)
+    )
+    if problem.labels is not None:
+        # Fisher's criterion inverts the matrix.
+        return name
+    if not has_room(numbers):
+        return "lanczos"
+    # A matrix of order m costs as much as m / slowdown of Lanczos's products, which are thin.
+    if is_dask(problem.images):
+        # Each pass may mean reading or computing the chunks again.
+        slowdown = 80
+    elif name == "gram":
+        # Only a few of such long rows fit in the cache at once.
+        slowdown = 24
     else:
-        costs["blocked"] = size**2 * 6 * (width + 100 + products)
-    if problem.kernel.power == 2:
-        features = feature_count(problem)
-        if has_room(6 * features**2):
-            per_entry = 2 * features if fisher else 4 * products
-            costs["covariance"] = features**2 * (size + per_entry)
-        if not fisher and has_room(width**2 * 8 * products) and size > 1000:
-            passes = 3 if is_dask(problem.images) else 1
-            costs["quadratic"] = passes * size * width * (width + 32) * (4 * count + 40)
+        slowdown = 14
+    return "lanczos" if min(size, width) > slowdown * _lanczos_products(problem) else name
+
+
+def _kernel_route(problem: Problem) -> str:
+    """The exact route with the fewest multiplications, by rough counts."""
+    size, width, fisher = problem.n_rows, problem.width, problem.labels is not None
+    products = _lanczos_products(problem)
+    # The kernel's function costs about as much as a hundred multiplications.
+    per_value = width + 100
+    costs = {}
+    if fisher:
+        # It needs the stored matrix, and a Cholesky factor of it.
+        costs["gram"] = size**2 * (per_value + size)
+    elif _may_store_gram(problem):
+        # Thin products run at a quarter of the speed of square ones.
+        costs["gram"] = size**2 * (per_value + 4 * products)
+    else:
+        # Lanczos takes about six passes, each of which computes the matrix again.
+        costs["blocked"] = size**2 * 6 * (per_value + products)
+    if problem.kernel.power == 2 and has_room(6 * problem.feature_count**2):
+        solving = 2 * problem.feature_count if fisher else 4 * products
+        costs["covariance"] = problem.feature_count**2 * (size + solving)
+    # On few rows, the quadratic route's many small steps cost more than its multiplications.
+    if SOLVERS["quadratic"].suits(problem) and size > 1000 and has_room(width**2 * 8 * products):
+        # Its passes read a Dask array again and again.
+        passes = 3 if is_dask(problem.images) else 1
+        costs["quadratic"] = (
+            passes * size * width * (width + 32) * (products + problem.n_components)
+        )
     return min(costs, key=costs.__getitem__)
 
 
-def _tidy(problem: Problem, solution: Solution) -> Solution:
-    """Exactly `n_components` axes, with signs that do not depend on the route."""
-    fitted, scores, count = solution.projection, solution.scores, problem.n_components
-    # The largest score among the first few rows is positive.
-    if scores is None:
-        images = np.asarray(problem.images[: -(-16 // problem.images.shape[1])])
-        scores = as_rows(fitted.apply(images))
-    seen = scores[:16]
-    signs = np.where(seen.max(axis=0) < -seen.min(axis=0) * (1 + 1e-6), -1.0, 1.0)[:count]
-    if problem.positions == 1:
-        solution = replace(solution, projection=replace(fitted, offset=fitted.offset.ravel()))
-    return solution.leading(count, signs)
+def _may_store_gram(problem: Problem) -> bool:
+    """The Gram matrix is stored only if it is small, or not much larger than the job."""
+    size, width = problem.n_rows, problem.width
+    is_small = size <= 4096  # 134 MB
+    # Wide rows make it costly to compute again, which is worth up to a gigabyte.
+    is_near_the_data = size <= max(min(12 * width, 12_000), width)
+    is_near_the_scores = size <= 6 * problem.n_components
+    return (is_small or is_near_the_data or is_near_the_scores) and has_room(gram_numbers(problem))
+
+
+def _lanczos_products(problem: Problem) -> int:
+    """About how many vectors Lanczos multiplies, on faces."""
+    return 3 * problem.n_components + 40

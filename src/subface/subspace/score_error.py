@@ -1,71 +1,124 @@
-"""Estimates of how far scores fitted on landmarks are from the exact ones."""
-
-from __future__ import annotations  # or np.random would load, which naming a face never needs
+"""Estimates of how far approximate scores are from the exact ones."""
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from subface.subspace.blocks import Array, as_rows, block_rows, sum_blocks, take_rows
+from subface.subspace.blocks import as_rows, sum_blocks
+from subface.subspace.centres import Basis
 from subface.subspace.criteria import inverse_root
+from subface.subspace.devices import HOST, Array, DeviceArray, summed_products, to_host
+from subface.subspace.eigen import LOOSEST
 from subface.subspace.kernels import KernelColumns
 from subface.subspace.problem import Problem
 from subface.subspace.projection import Projection
 
-
-def variance_error(
-    problem: Problem, fitted: Projection, chances: Array, rng: np.random.Generator
-) -> float:
-    """The error of principal components, from a few probe rows, or more if it is close to `tol`."""
-    rank = len(fitted.weights)
-    for count in (max(192, rank // 2), max(1024, 3 * rank)):
-        probed = rng.choice(len(chances), count, p=chances)
-        probes = take_rows(problem.images, probed)
-        error = _residual_error(problem, fitted, probes, 1 / (count * chances[probed]))
-        if problem.n_landmarks or not 0.5 * problem.tol < error < 3 * problem.tol:
-            break
-    return error
+# An estimate must pass `tol` with room to spare.
+MARGIN = 0.85
+# Small components weigh little in the whole, so each is also held to this many times `tol`.
+COMPONENT_TOLS = 5
+# Axes whose eigenvalues agree this closely are one eigenspace, in which any direction is as good.
+_SAME_VALUE = 1e-4
 
 
-def _residual_error(problem: Problem, fitted: Projection, probes: Array, shares: Array) -> float:
-    """The relative error of the scores Z, from the true equation KZ = Z diag(values) at `probes`.
-
-    Each probe stands for `shares` rows. The residual is the error that leaves the fitted axes'
-    span; first-order perturbation theory gives the error from the axes turning into one another.
-    """
-    values, count = fitted.eigenvalues, problem.n_components
-    if not values.any():
+def overall(errors: Array, sizes: Array) -> float:
+    """One figure for components with these squared `errors` and squared `sizes`."""
+    live = sizes > 0
+    if not live.any():
         return 1.0
-    single = problem.kernel.kind == "rbf" and np.abs(fitted.weights).max() < 1e3 * problem.tol
-    dtype = np.float32 if single else np.float64
-    assert fitted.landmarks is not None
-    rank = len(fitted.landmarks)
-    columns = KernelColumns(problem.kernel, np.vstack([fitted.landmarks, probes]), dtype)
-    weights, offset = fitted.weights.astype(dtype), fitted.offset.astype(dtype)
+    whole, worst = errors.sum() / sizes.sum(), np.max(errors[live] / sizes[live])
+    return float(max(whole, worst / COMPONENT_TOLS**2) ** 0.5)
 
-    def add(totals: list[Array], block: Array, first: int) -> None:
+
+def probed_error(
+    problem: Problem,
+    basis: Basis,
+    fitted: Projection,
+    probes: Array,
+    shares: Array,
+    dtype: DTypeLike,
+) -> float:
+    """The error of principal components fitted in `basis`.
+
+    With E the part of the Gram matrix that the basis misses, scores Z are off by EZ / eigenvalues.
+    That is computed exactly at the `probes`, each of which stands for `shares` rows. First-order
+    perturbation theory adds the error from the axes turning into one another.
+    """
+    values, count, device, rank = (
+        fitted.eigenvalues,
+        problem.n_components,
+        problem.device,
+        len(basis),
+    )
+    columns = KernelColumns(problem.kernel, device.put(np.vstack([basis.centres, probes])), dtype)
+    weights, offset = device.put(fitted.weights, dtype), device.put(fitted.offset, dtype)
+
+    def add(totals: list[Array], block: DeviceArray, first: int) -> None:
         both = columns(as_rows(block))
-        totals[0] += both[:, rank:].T @ (both[:, :rank] @ weights - offset)
+        totals[0] += to_host((both[:, :rank] @ weights - offset).T @ both)
 
-    shape = (len(probes), len(values))
-    (product,) = sum_blocks(add, [shape], problem.images, block_rows((rank + len(probes)) // 2))
-    scores = fitted.apply(probes[:, None])[:, 0]
-    scale = inverse_root(values)
-    residual = product * scale**2 - scores
+    size = rank + len(probes)
+    (product,) = sum_blocks(
+        add, [(len(values), size)], problem.images, device.block_rows(size // 2)
+    )
+    near = KernelColumns(problem.kernel, basis.centres)(probes)
+    scores, scale = near @ fitted.weights - fitted.offset, inverse_root(values)
+    explained = product[:, :rank] @ basis.whitener @ basis.whitener.T @ near.T
+    residual = (product[:, rank:] - explained).T * scale**2
     residual -= shares @ residual / shares.sum()
-    outside = shares @ residual**2
     units, terms = scores * scale, shares[:, None] * residual * np.sqrt(values)
     coupling, variance = units.T @ terms, (units**2).T @ terms**2
     # Close eigenvalues magnify the coupling, so its sampling variance is added for safety.
     squares = ((coupling + coupling.T) ** 2 + variance + variance.T) / 4
-    gaps = np.abs(values[:, None] - values) + 1e-4 * values + 1e-12 * values[0]
-    np.fill_diagonal(gaps, np.inf)
-    turned = values @ np.minimum(squares / gaps**2, 1)
-    return float(np.sqrt((outside + turned)[:count].sum() / values[:count].sum()))
+    errors = shares @ residual**2 + _turned(values, squares)
+    return overall(errors[:count], values[:count])
+
+
+def missed_norm(basis: Basis, probes: Array, shares: Array) -> float:
+    """The Frobenius norm of E, which bounds any eigenvalue that the basis leaves out."""
+    features = basis.features(HOST)(probes)
+    squares = (basis.kernel.gram(probes) - features @ features.T) ** 2
+    # A probe stands for `shares` entries of the diagonal, not for their square.
+    return float(
+        max(shares @ squares @ shares - (shares**2 - shares) @ squares.diagonal(), 0) ** 0.5
+    )
+
+
+def rounding_error(values: Array, scores: Array, rounding: Array) -> float:
+    """The error of all but the last of the components of a float32 Gram matrix.
+
+    `rounding` is as from `KernelColumns.rounding`. The bound on what leaves the axes' span holds
+    even if all errors add up, as they do among equal rows.
+    """
+    if not values[-2] > 0:
+        return 1.0
+    epsilon, scale = float(np.finfo(np.float32).eps), inverse_root(values)
+    sizes = epsilon * rounding @ (scores * scale) ** 2
+    outside = (
+        (epsilon * rounding.sum()) * sizes * scale**2 * (1 + values[0] * scale**2 / len(scores))
+    )
+    errors = outside + LOOSEST**2 * values + _turned(values, len(scores) * np.outer(sizes, sizes))
+    return overall(errors[:-1], values[:-1])
 
 
 def change(before: Projection, after: Projection, problem: Problem) -> float:
-    """How far the scores of some images moved when the landmarks were doubled."""
-    images = problem.images[:: max(1, problem.n_rows // 2048)]
-    old, new = (as_rows(p.apply(images))[:, : problem.n_components] for p in (before, after))
-    old = np.pad(old, [(0, 0), (0, max(0, new.shape[1] - old.shape[1]))])[:, : new.shape[1]]
-    signs = np.where(np.sum(old * new, axis=0) < 0, -1, 1)
-    return float(np.linalg.norm(new - old * signs) / (np.linalg.norm(new) or 1.0))
+    """How far the training scores moved between two fits, up to each component's sign."""
+    device, count = problem.device, min(problem.n_components, len(after.eigenvalues))
+    if len(before.eigenvalues) < count:
+        return 1.0
+    scorers = before.scorer(device), after.scorer(device)
+
+    def add(totals: list[Array], block: DeviceArray, first: int) -> None:
+        old, new = (as_rows(scorer(block))[:, :count] for scorer in scorers)
+        for total, part in zip(totals, (new, new - old, new + old), strict=True):
+            total += to_host(summed_products(part, part, axis=-2))
+
+    sizes, *moves = sum_blocks(add, [(count,)] * 3, problem.images, scorers[1].block_rows)
+    return overall(np.minimum(*moves), sizes)
+
+
+def _turned(values: Array, squared_couplings: Array) -> Array:
+    """Each component's squared error from turning towards the others by coupling over gap."""
+    gaps = np.abs(values[:, None] - values) + _SAME_VALUE * values
+    gaps[gaps == 0] = np.inf
+    np.fill_diagonal(gaps, np.inf)
+    return np.asarray(values @ np.minimum(squared_couplings / gaps**2, 1))

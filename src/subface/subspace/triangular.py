@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from subface.subspace.blocks import Array
+from subface.subspace.devices import Array
 
 _PANEL = 256
 

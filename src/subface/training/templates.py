@@ -57,10 +57,10 @@ def _train_encoder(halves: Floats, rng: np.random.Generator) -> JetEncoder:
     stack = halves.reshape(len(halves), -1, halves.shape[-1])
     kernel = Kernel("rbf", gamma=0.25 * scaled_gamma("rbf", stack))
     seed = int(rng.integers(2**31))
-    problem = Problem(stack, kernel, n_components=_COMPONENTS, n_landmarks=_LANDMARKS, seed=seed)
+    problem = Problem(stack, kernel, n_components=_COMPONENTS, n_centres=_LANDMARKS, seed=seed)
     fitted = solve(problem, "landmarks").projection
     weights = fitted.weights * (fitted.eigenvalues / fitted.eigenvalues[0]) ** -0.1
-    parts = fitted.landmarks, kernel.gamma, weights
+    parts = fitted.centres, kernel.gamma, weights
     return JetEncoder(*(np.asarray(part, np.float32) for part in parts))
 
 

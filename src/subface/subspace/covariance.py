@@ -1,0 +1,108 @@
+"""Exact routes on explicit features: their scatter matrix, or its products alone."""
+
+import numpy as np
+
+from subface.parallel import block_threads
+from subface.subspace.blocks import as_rows, reshaped, spread_rows, sum_blocks
+from subface.subspace.criteria import axes_from_moments, significant
+from subface.subspace.devices import Array, DeviceArray, to_host
+from subface.subspace.eigen import EXACT, lanczos, lanczos_capacity
+from subface.subspace.forms import Pairs
+from subface.subspace.kernels import squared_lengths
+from subface.subspace.memory import require_room
+from subface.subspace.moments import moments
+from subface.subspace.problem import Problem
+from subface.subspace.projection import Projection
+from subface.subspace.solution import Solution, Sums
+
+
+def covariance(problem: Problem) -> Solution:
+    """One pass over the rows, for kernels whose features can be written out."""
+    with block_threads(problem.feature_count):
+        return from_sums(problem, explicit_sums(problem), problem.n_components)
+
+
+def explicit_sums(problem: Problem) -> Sums:
+    """The moments of the features of a kernel of power 1 or 2."""
+    if problem.kernel.power == 1:
+        return Sums(moments(problem, problem.linear_features, problem.feature_count)[0])
+    pairs = Pairs(problem.lifted_width)
+    weights = problem.device.put(pairs.weights)
+
+    def features(rows: DeviceArray) -> DeviceArray:
+        products = pairs.products(problem.kernel.lift(rows).T).T
+        products *= weights
+        return products
+
+    return Sums(moments(problem, features, problem.feature_count)[0])
+
+
+def from_sums(problem: Problem, sums: Sums, count: int, tol: float = EXACT) -> Solution:
+    """The best `count` axes for the samples behind `sums`."""
+    kernel, summed, means = problem.kernel, sums.moments, sums.moments.means
+    axes = axes_from_moments(problem, summed, count, tol, sums.unexplained)
+    if sums.basis is not None:
+        solver, centres, weights = (
+            "landmarks",
+            sums.basis.centres,
+            sums.basis.whitener @ axes.vectors,
+        )
+    else:
+        solver, centres, weights = "covariance", None, axes.vectors
+        if kernel.power == 2:
+            width = problem.lifted_width
+            weights = Pairs(width).to_forms(weights).reshape(-1, width, width).T
+    return Solution(
+        Projection(kernel, centres, weights, means @ axes.vectors, axes.values),
+        solver,
+        axes.total,
+        means=means,
+        person_scores=None
+        if problem.labels is None
+        else (summed.person_means - means) @ axes.vectors,
+        shrinkage=axes.shrinkage,
+        sums=sums,
+    )
+
+
+def linear_lanczos(problem: Problem) -> Solution:
+    """A few axes of a linear kernel by Lanczos on the rows themselves, with no square matrix."""
+    device, size, positions = problem.device, problem.feature_count, problem.positions
+    count, rows = problem.n_components, device.block_rows(size, at_least=32)
+    # Each product reads all the rows, so larger blocks than for a stored matrix pay.
+    block = min(max(4, count // 4), 32)
+    numbers = size * (lanczos_capacity(count, block) + 8 * block)
+    require_room(numbers, f"An exact fit of {count} components", "Ask for fewer.")
+    origin = problem.linear_features(spread_rows(problem.images, 8)).mean(axis=0)
+    origin_there = device.put(origin)
+
+    def add_sums(totals: list[Array], images: DeviceArray, first: int) -> None:
+        moved = problem.linear_features(as_rows(images)) - origin_there
+        totals[0] += to_host(device.xp.sum(reshaped(moved, -1, positions, size), axis=0))
+        totals[1] += to_host(squared_lengths(moved)).sum()
+
+    def multiply(vectors: Array) -> Array:
+        columns, offsets = (
+            device.put(np.ascontiguousarray(vectors.T)),
+            device.put(means @ vectors.T),
+        )
+
+        def add(totals: list[Array], images: DeviceArray, first: int) -> None:
+            features = problem.linear_features(as_rows(images))
+            scores = reshaped(features @ columns, -1, *offsets.shape) - offsets
+            totals[0] += to_host(reshaped(scores, -1, len(vectors)).T @ features)
+            totals[1] += to_host(device.xp.sum(scores, axis=0))
+
+        product, drift = sum_blocks(add, [vectors.shape, offsets.shape], problem.images, rows)
+        return np.asarray(product - drift.T @ means)
+
+    with block_threads():
+        sums, squares = sum_blocks(add_sums, [(positions, size), ()], problem.images, rows)
+        shift = sums * (positions / problem.n_rows)
+        means, total = origin + shift, float(squares - np.vdot(sums, shift))
+        values, vectors = lanczos(multiply, size, count, block, problem.residual_tol)
+    # The products use the rows as they are, so a small part of their mean's size is rounding.
+    values = significant(values, 1e-9 * problem.n_rows * float(np.vdot(origin, origin)))
+    weights = vectors * (values > 0)
+    projection = Projection(problem.kernel, None, weights, means @ weights, values)
+    return Solution(projection, "lanczos", total, means=means)

@@ -1,0 +1,216 @@
+"""Routes through the Gram matrix: stored whole, or recomputed in tiles."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from subface.parallel import block_threads
+from subface.subspace.blocks import as_rows, map_blocks, reshaped, slices, sum_blocks
+from subface.subspace.criteria import Axes, axes_from_gram, inverse_root, mean_by_label, significant
+from subface.subspace.devices import Array, DeviceArray, device_of, to_host
+from subface.subspace.eigen import LOOSEST, is_dense, lanczos, lanczos_capacity
+from subface.subspace.kernels import KernelColumns
+from subface.subspace.memory import require_room
+from subface.subspace.problem import Problem
+from subface.subspace.projection import Projection
+from subface.subspace.ridge import column_scales, may_mix_units
+from subface.subspace.score_error import MARGIN, rounding_error
+from subface.subspace.solution import Solution
+
+# One product with the Gram matrix of this many rows takes about a minute.
+MOST_EXACT_ROWS = 100_000
+# A tile of this order stays in a core's cache.
+_TILE_ROWS = 384
+# Columns are centred this many at a time, so that the rows are never copied whole.
+_BAND_COLUMNS = 1024
+# Squares and sums of numbers within this factor of 1 neither overflow nor vanish in float32.
+FLOAT32_RANGE = 1e15
+_REMEDY = "Use solver='auto' or 'landmarks' with a positive kernel, or fewer images or axes."
+
+
+def gram_numbers(problem: Problem) -> int:
+    """How many float64 numbers `gram` holds at its peak."""
+    size = problem.n_rows
+    # A dense eigenproblem and Fisher's criterion each need copies of the matrix.
+    copies = 5 if problem.labels is not None or is_dense(size, problem.n_components) else 1
+    return size * (size * copies + 3 * problem.width)
+
+
+def gram(problem: Problem) -> Solution:
+    """The textbook route through the whole Gram matrix, in float32 if that is within `tol`."""
+    size = problem.n_rows
+    require_room(gram_numbers(problem), f"The Gram matrix of {size:,} samples", _REMEDY)
+    rows = as_rows(problem.images)
+    with block_threads(size):
+        if problem.kernel.power == 1:
+            return _snapshots(problem, problem.linear_features(rows))
+        if _may_use_float32(problem) and (solution := _in_float32(problem, rows)):
+            return solution
+        matrix = problem.kernel.gram(rows)
+        return _from_matrix(problem, rows, matrix, problem.n_components, problem.residual_tol)
+
+
+def _may_use_float32(problem: Problem) -> bool:
+    kernel = problem.kernel
+    # Fisher's criterion inverts the matrix, and the slope of a root has no bound: both magnify
+    # rounding. What a callable does in float32 is unknown.
+    if problem.labels is not None or callable(kernel.kind) or kernel.degree % 1:
+        return False
+    if not problem.may_stop_early or is_dense(problem.n_rows, problem.n_components):
+        return False
+    return 1 / FLOAT32_RANGE < kernel.gamma < FLOAT32_RANGE and problem.device.has_true_float32()
+
+
+def _in_float32(problem: Problem, rows: DeviceArray) -> Solution | None:
+    columns = KernelColumns(problem.kernel, rows, np.float32)
+    rounding = columns.rounding()
+    # An error of a thousandth in single values is too much for any first-order estimate.
+    most = 1e4 if problem.kernel.kind == "rbf" else FLOAT32_RANGE
+    if not 1 / FLOAT32_RANGE < rounding.max() < most:
+        return None
+    # The next eigenvalue shows how far rounding can turn the last axis.
+    solution = _from_matrix(problem, rows, columns.gram(), problem.n_components + 1, LOOSEST)
+    assert solution.scores is not None
+    error = rounding_error(solution.projection.eigenvalues, solution.scores, rounding)
+    return replace(solution, error=error) if error <= MARGIN * problem.tol else None
+
+
+def _from_matrix(
+    problem: Problem, rows: DeviceArray, matrix: DeviceArray, count: int, tol: float
+) -> Solution:
+    diagonal = to_host(problem.device.xp.linalg.diagonal(matrix))
+    magnitude = _cancelled(float(np.abs(diagonal).sum(dtype=np.float64)), problem.n_rows)
+    matrix, means = _centred(matrix, problem.positions)
+    axes, scores = axes_from_gram(problem, matrix, magnitude, count, tol)
+    weights = _zero_sum(axes.vectors, problem.positions)
+    projection = Projection(
+        problem.kernel, to_host(rows).copy(), weights, means @ weights, axes.values
+    )
+    return _solution(problem, projection, axes, scores)
+
+
+def _snapshots(problem: Problem, rows: DeviceArray) -> Solution:
+    """The linear case, whose axes are images again (Sirovich and Kirby's method of snapshots)."""
+    device, positions, (size, width) = problem.device, problem.positions, rows.shape
+    xp, scales = device.xp, np.ones(width)
+    if may_mix_units(problem):
+        scales = column_scales(to_host(xp.var(rows, axis=0)), to_host(xp.mean(rows, axis=0)), size)
+        rows = rows * device.put(scales)
+    means, columns = np.empty((positions, width)), rows.T[:, None, :]
+    band = device.block_rows(size, at_least=_BAND_COLUMNS)
+
+    def add(totals: list[Array], part: DeviceArray, first: int) -> None:
+        grouped = reshaped(part[:, 0, :].T, -1, positions, part.shape[0])
+        mean = xp.mean(grouped, axis=0)
+        means[:, first : first + part.shape[0]] = to_host(mean)
+        centred = reshaped(grouped - mean, size, -1)
+        totals[0] += to_host(centred @ centred.T)
+
+    (matrix,) = sum_blocks(add, [(size, size)], columns, band)
+    # The rows were centred before they were multiplied, so their mean's rounding counts squared.
+    noise = 1e-14 * size / positions * float(np.vdot(means, means))
+    magnitude = _cancelled(float(np.trace(matrix)), size) + noise
+    matrix, _ = _centred(matrix, positions)
+    axes, scores = axes_from_gram(
+        problem, matrix, magnitude, problem.n_components, problem.residual_tol
+    )
+    mix = device.put(_zero_sum(axes.vectors, positions).T)
+    count = len(axes.values)
+    weights = map_blocks(lambda part: (mix @ part[:, 0, :].T).T, columns, count, band, np.float64)
+    weights = to_host(weights)[:, 0]
+    offset = means @ weights
+    if may_mix_units(problem):
+        weights, means = (
+            weights * scales[:, None],
+            to_host(xp.mean(as_rows(problem.images), axis=0)),
+        )
+    projection = Projection(problem.kernel, None, weights, offset, axes.values)
+    return replace(_solution(problem, projection, axes, scores), means=means)
+
+
+def _solution(problem: Problem, projection: Projection, axes: Axes, scores: Array) -> Solution:
+    people = None if problem.labels is None else mean_by_label(scores, problem.labels)
+    return Solution(
+        projection,
+        "gram",
+        axes.total,
+        scores=scores,
+        person_scores=people,
+        shrinkage=axes.shrinkage,
+    )
+
+
+def blocked(problem: Problem) -> Solution:
+    """Lanczos on a Gram matrix that is recomputed tile by tile: quadratic time, linear memory."""
+    kernel, size, count, device = (
+        problem.kernel,
+        problem.n_rows,
+        problem.n_components,
+        problem.device,
+    )
+    # A tile costs far more than its products, so each pass takes many vectors.
+    block = min(size, count + max(14, problem.width // 4))
+    numbers = size * (3 * problem.width + lanczos_capacity(count, block) + 8 * block)
+    require_room(numbers, f"An exact fit of {count} components to {size:,} samples", _REMEDY)
+    if size > MOST_EXACT_ROWS:
+        warnings.warn(
+            f"An exact fit to {size:,} samples takes quadratic time, perhaps hours. {_REMEDY}",
+            stacklevel=2,
+        )
+    rows, means = as_rows(problem.images), np.empty(size)
+    tile_rows = max(_TILE_ROWS, int(device.block_rows(1) ** 0.5))
+
+    def multiply(vectors: Array) -> Array:
+        # A last column of 1 / size brings the Gram matrix's row means along at no cost.
+        right = device.put(np.column_stack([_zero_sum(vectors.T, 1), np.full(size, 1 / size)]))
+
+        def add(totals: list[Array], strip: DeviceArray, first: int) -> None:
+            columns, own = (
+                KernelColumns(kernel, strip[:, 0, :]),
+                slice(first, first + strip.shape[0]),
+            )
+            for part in slices(size - first, strip.shape[0]):
+                other = slice(first + part.start, first + part.stop)
+                tile = columns(rows[other, :])
+                totals[0][other] += to_host(tile @ right[own, :])
+                if other != own:
+                    totals[0][own] += to_host(tile.T @ right[other, :])
+
+        (product,) = sum_blocks(add, [right.shape], rows[:, None, :], tile_rows)
+        means[:] = product[:, -1]
+        return _zero_sum(product[:, :-1], 1).T
+
+    with block_threads():
+        values, vectors = lanczos(multiply, size, count, block, problem.residual_tol)
+    diagonal = to_host(kernel.diagonal(rows))
+    values = significant(values, float(np.abs(diagonal).sum()))
+    weights = _zero_sum(vectors * inverse_root(values), 1)
+    projection = Projection(kernel, to_host(rows).copy(), weights, means @ weights, values)
+    total = float(diagonal.sum() - means.sum())
+    return Solution(projection, "blocked", total, scores=vectors * np.sqrt(values))
+
+
+def _cancelled(trace: float, size: int) -> float:
+    """The size of what centring cancels. Equal rows round alike, so their errors add up."""
+    return trace * (1 + size / 32)
+
+
+def _centred(matrix: DeviceArray, positions: int) -> tuple[DeviceArray, Array]:
+    """A Gram matrix centred in feature space, in place, and its mean rows (positions, n)."""
+    device, size = device_of(matrix), matrix.shape[0]
+    dtype: DTypeLike = np.float32 if matrix.dtype == device.xp.float32 else np.float64
+    grouped = reshaped(matrix, -1, positions, size)
+    sums = device.xp.sum(grouped, axis=0, dtype=device.dtype(np.float64))
+    means = to_host(sums) * (positions / size)
+    grouped -= device.put(means, dtype)
+    grouped = reshaped(grouped, size, -1, positions)
+    grouped -= device.put(_zero_sum(means.T, positions)[:, None, :], dtype)
+    return reshaped(grouped, size, size), means
+
+
+def _zero_sum(columns: Array, positions: int) -> Array:
+    """Columns (n * h, k) less their mean at each row position."""
+    grouped = columns.reshape(-1, positions, columns.shape[1])
+    return np.asarray((grouped - grouped.mean(axis=0)).reshape(columns.shape))

@@ -1,0 +1,56 @@
+"""An order of the rows that follows from their values, so that shuffling them changes no fit."""
+
+import numpy as np
+
+from subface.subspace.blocks import Stack, row_values, take_rows
+from subface.subspace.devices import HOST, Array, device_of
+from subface.subspace.projection import Projection
+
+# Rows from each end of the order; more would rarely change a sign.
+_END_ROWS = 8
+# Loadings that agree this closely may be equal but for rounding, so the first of them decides.
+_TIE = 1e-5
+
+
+def row_keys(images: Stack) -> Array:
+    """Each row's position along one fixed direction. No unit or offset changes their order."""
+    direction = device_of(images).put(_irregular(images.shape[2]))
+    return row_values(lambda rows: rows @ direction, images)
+
+
+def end_rows(images: Stack) -> Array:
+    """The indices of the first and last few rows in the order of `row_keys`."""
+    keys = row_keys(images)
+    ends = np.arange(len(keys))
+    if len(keys) > 2 * _END_ROWS:
+        ends = np.argpartition(keys, (_END_ROWS, -_END_ROWS))
+        ends = np.r_[ends[:_END_ROWS], ends[-_END_ROWS:]]
+    return ends[np.argsort(keys[ends])]
+
+
+def axis_signs(fitted: Projection, images: Stack, scores: Array | None) -> Array:
+    """Signs for the axes that depend neither on the route nor on the order of the images.
+
+    A linear axis has its largest loading positive, as in scikit-learn's PCA. Any other has a
+    positive mix of the end rows' scores; the mix is irregular so that symmetric data gives no tie.
+    """
+    if fitted.kernel.power == 1:
+        loadings = fitted.weights
+        if fitted.centres is not None:
+            loadings = fitted.kernel.lift(fitted.centres).T @ loadings
+        sizes = np.abs(loadings)
+        largest = np.argmax(sizes >= (1 - _TIE) * sizes.max(axis=0), axis=0)
+        deciding = loadings[largest, np.arange(len(largest))]
+    else:
+        ends, offsets = end_rows(images), fitted.offset.reshape(-1, len(fitted.eigenvalues))
+        if scores is None:
+            uncentred = fitted.scorer(HOST).score(take_rows(images, ends))
+        else:
+            uncentred = scores[ends] + offsets[ends % len(offsets)]
+        deciding = _irregular(len(ends)) @ (uncentred - offsets.mean(axis=0))
+    return np.where(deciding < 0, -1.0, 1.0)
+
+
+def _irregular(count: int) -> Array:
+    """Fixed numbers between -1 and 1 with no pattern that data could share."""
+    return np.sin(np.arange(1.0, count + 1) ** 2)

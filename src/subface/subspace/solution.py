@@ -1,0 +1,60 @@
+"""What a solver answers."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from subface.subspace.centres import Basis
+from subface.subspace.devices import Array
+from subface.subspace.moments import Moments
+from subface.subspace.projection import Projection
+
+
+@dataclass(frozen=True)
+class Sums:
+    """The moments of explicit features, to which more images can be added."""
+
+    moments: Moments
+    basis: Basis | None = None
+    """The Nystroem features; None for the kernel's own."""
+    unexplained: float = 0.0
+    """The sum of the rows' squared distances from the span of `basis`."""
+
+
+@dataclass(frozen=True)
+class Solution:
+    projection: Projection
+    solver: str
+    total: float
+    """The total scatter in feature space, along the axes found or not."""
+    error: float = 0.0
+    """The estimated relative error of the training scores."""
+    scores: Array | None = None
+    """The training scores (n * h, k), where they come free."""
+    means: Array | None = None
+    """The mean features (positions, d), where they were written out."""
+    person_scores: Array | None = None
+    """With labels, each person's mean scores (people, positions, k)."""
+    shrinkage: float = 0.0
+    """The share by which the within-person scatter was shrunk, if the problem asked for that."""
+    sums: Sums | None = None
+
+    def leading(self, count: int, signs: Array | float = 1.0) -> "Solution":
+        """The first `count` axes, times `signs`, with zero axes added if there are too few."""
+        fitted = self.projection
+        kept = min(count, len(fitted.eigenvalues))
+
+        def cut(array: Array, factor: Array | float = signs) -> Array:
+            result = np.zeros((*array.shape[:-1], count))
+            np.multiply(array[..., :kept], factor, out=result[..., :kept])
+            return result
+
+        values = cut(fitted.eigenvalues, 1.0)
+        return replace(
+            self,
+            projection=replace(
+                fitted, weights=cut(fitted.weights), offset=cut(fitted.offset), eigenvalues=values
+            ),
+            scores=None if self.scores is None else cut(self.scores),
+            person_scores=None if self.person_scores is None else cut(self.person_scores),
+        )

@@ -1,0 +1,116 @@
+"""Other libraries' arrays stay on their device. Reading this one's into NumPy is an error."""
+
+import pickle
+
+import array_api_strict as xp
+import numpy as np
+import pytest
+from sklearn.base import clone
+from subspace.textbook import faces
+
+from subface import estimators as e
+from subface import load, save
+from subface.errors import InputError
+from subface.subspace import devices
+from subface.subspace.devices import Device, to_host
+
+DEVICE = xp.Device("device1")
+IMAGES, LABELS = faces(12, 10, 10, 8)
+
+
+def there(array, device=DEVICE):
+    return xp.asarray(array, device=device)
+
+
+def assert_matches(found, expected, share=1e-6):
+    assert found.device == DEVICE
+    np.testing.assert_allclose(to_host(found), expected, atol=share * np.abs(expected).max())
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    """So that every pass has several blocks."""
+    monkeypatch.setattr(devices, "_LIBRARY_BLOCK_NUMBERS", 2**12)
+
+
+def laplacian(a, b):
+    space = a.__array_namespace__()
+    return space.exp(-space.sum(space.abs(a[:, None, :] - b[None, :, :]), axis=2) / 3000)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        *(m(3, solver=s) for m in (e.PCA, e.TwoDPCA) for s in ("covariance", "gram", "lanczos")),
+        *(m(3, solver=s) for m in (e.LDA, e.TwoDLDA) for s in ("covariance", "gram")),
+        *(
+            m(3, **settings)
+            for m in (e.KernelPCA, e.KernelTwoDPCA, e.KernelLDA, e.KernelTwoDLDA)
+            for settings in (
+                {"kernel": "rbf", "solver": "gram"},
+                {"kernel": "rbf", "n_landmarks": 64},
+                {"degree": 3, "coef0": 1.0, "solver": "landmarks"},
+                {"kernel": "cosine"},
+            )
+        ),
+        e.KernelTwoDPCA(3, solver="quadratic"),
+        e.KernelTwoDPCA(3, solver="covariance", coef0=1.0, whiten=True),
+        e.KernelTwoDPCA(3, kernel="sigmoid", solver="blocked"),
+        e.KernelPCA(3, kernel=laplacian),
+        e.KernelPCA(3, degree=2.5),
+        e.KernelTwoDLDA(3, shrinkage="auto"),
+        e.TwoDirectionalPCA((2, 3)),
+    ],
+    ids=repr,
+)
+def test_every_route_gives_numpys_result_on_the_device(model):
+    expected = clone(model).fit_transform(IMAGES, LABELS)
+    assert_matches(model.fit_transform(there(IMAGES), there(LABELS)), expected, 1e-4)
+    assert_matches(model.transform(there(IMAGES)), expected, 1e-4)
+
+
+@pytest.mark.parametrize(
+    "model", [e.PCA(3), e.TwoDLDA(3), e.KernelTwoDPCA(3), e.KernelLDA(3)], ids=repr
+)
+def test_partial_fit_on_the_device(model):
+    expected = clone(model)
+    for part in np.split(np.arange(120), 4):
+        expected.partial_fit(IMAGES[part], LABELS[part])
+        model.partial_fit(there(IMAGES[part]), there(LABELS[part]))
+    assert_matches(model.transform(there(IMAGES)), expected.transform(IMAGES))
+
+
+@pytest.mark.parametrize("kernel", ["linear", "poly", "rbf"])
+def test_preimages_on_the_device(kernel):
+    model = e.KernelPCA(5, kernel=kernel)
+    expected = model.inverse_transform(model.fit_transform(IMAGES))
+    assert_matches(model.inverse_transform(model.fit_transform(there(IMAGES))), expected)
+
+
+def test_a_fit_on_the_device_can_be_saved_and_used_anywhere(tmp_path):
+    model = e.LDA().fit(there(IMAGES.astype(np.uint8)), LABELS.astype(str))
+    assert model.components_.device == model.mean_.device == DEVICE
+    save(model, tmp_path / "model")
+    for other in (load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        assert_matches(other.transform(there(IMAGES)), model.transform(IMAGES))
+        np.testing.assert_array_equal(other.predict(there(IMAGES)), model.predict(IMAGES))
+
+
+def test_a_device_without_float64_gets_its_results_from_the_host():
+    device, images = xp.Device("no_float64"), IMAGES.astype(np.float32)
+    model = e.PCA(3)
+    scores = model.fit_transform(there(images, device))
+    assert scores.device == model.inverse_transform(scores).device == model.mean_.device == device
+    np.testing.assert_allclose(to_host(scores), e.PCA(3).fit_transform(images))
+
+
+def test_float32_is_not_used_where_products_are_rounded_further(monkeypatch):
+    model = e.KernelTwoDPCA(3, kernel="rbf", solver="gram")
+    assert model.fit(there(IMAGES)).approximation_error_ > 0
+    monkeypatch.setattr(Device, "has_true_float32", lambda self: False)
+    assert model.fit(there(IMAGES)).approximation_error_ == 0
+
+
+def test_nan_on_the_device_is_refused():
+    with pytest.raises(InputError, match="NaN"):
+        e.PCA().fit(there(np.where(IMAGES > 200, np.nan, IMAGES)))

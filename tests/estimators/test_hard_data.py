@@ -1,0 +1,195 @@
+"""Data that is nothing like faces, against the exact answer: as a whole and for each component."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy.sparse.linalg import eigsh
+from scipy.spatial.distance import cdist
+from sklearn import datasets
+from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from subspace.textbook import component_errors, error, faces
+
+from subface import estimators as e
+
+ROWS, NEW = 1200, 200
+
+
+def with_rare_rows(rows):
+    rows[:4] *= 30
+    return rows
+
+
+KINDS = {
+    "moons": lambda rng, n: datasets.make_moons(n, noise=0.05, random_state=0)[0],
+    "circles": lambda rng, n: datasets.make_circles(n, noise=0.05, random_state=0)[0],
+    "one column": lambda rng, n: rng.normal(size=(n, 1)),
+    "clusters": lambda rng, n: datasets.make_blobs(n, 5, centers=12, random_state=0)[0],
+    "far clusters": lambda rng, n: rng.normal(size=(n, 3)) + 1e3 * rng.integers(2, size=(n, 3)),
+    "heavy tails": lambda rng, n: rng.standard_t(2, size=(n, 4)),
+    "rare rows": lambda rng, n: with_rare_rows(rng.normal(size=(n, 8)) * 0.6 ** np.arange(8)),
+    "badly scaled": lambda rng, n: rng.normal(size=(n, 4)) * [5e3, 20, 0.5, 0.01],
+    "offset": lambda rng, n: rng.normal(size=(n, 3)) * [3, 2, 1] + 300,
+    "few values": lambda rng, n: rng.integers(3, size=(n, 3)) * [3.0, 2.0, 1.0],
+}
+SETTINGS = {
+    "rbf": {"n_components": 25, "kernel": "rbf"},
+    "wide rbf": {"n_components": 10, "kernel": "rbf", "gamma": 0.01},
+    "degree 3": {"n_components": 8, "degree": 3, "coef0": 1.0},
+}
+
+
+@cache
+def rows_of(kind):
+    return np.split(KINDS[kind](np.random.default_rng(13), ROWS + NEW), [ROWS])
+
+
+def exact_kernel_pca(model, train, new):
+    """The eigenvalues, one more than asked for, and the scores of both sets."""
+
+    def kernel(rows):
+        if model.kernel == "rbf":
+            return np.exp(-model.gamma_ * cdist(rows, train, "sqeuclidean"))
+        return (model.gamma_ * rows @ train.T + model.coef0) ** model.degree
+
+    gram, cross = kernel(train), kernel(new)
+    means = gram.mean(axis=0)
+    gram, cross = (k - means - k.mean(axis=1)[:, None] + means.mean() for k in (gram, cross))
+    shift = 1e-4 * np.trace(gram)  # ARPACK's tolerance is relative, and some eigenvalues are 0
+    gram[np.diag_indices_from(gram)] += shift
+    values, vectors = eigsh(gram, model.n_components + 1, which="LA", v0=np.cos(np.arange(ROWS)))
+    values, vectors = np.maximum(values[::-1] - shift, 1e-300), vectors[:, :0:-1]
+    return values, vectors * values[:-1] ** 0.5, cross @ vectors / values[:-1] ** 0.5
+
+
+@pytest.mark.parametrize("setting", SETTINGS)
+@pytest.mark.parametrize("kind", KINDS)
+def test_approximate_kernel_pca_is_within_tol_and_knows_its_error(kind, setting):
+    train, new = rows_of(kind)
+    models = [e.KernelPCA(**SETTINGS[setting], solver=s).fit(train) for s in ("landmarks", "gram")]
+    values, own, others = exact_kernel_pca(models[0], train, new)
+    drops = -np.diff(values)
+    # The exact answer itself is uncertain for eigenvalues that are tiny or all but equal.
+    sure = (values[:-1] > 1e-8 * values[0]) & (
+        np.minimum(drops, np.r_[np.inf, drops[:-1]]) > 1e-3 * values[:-1]
+    )
+    for model in models:
+        np.testing.assert_allclose(model.eigenvalues_, values[:-1], 0.02, 1e-8 * values[0])
+        found = model.transform(train)[:, sure]
+        assert error(found, own[:, sure]) < min(0.01, 3 * model.approximation_error_ + 1e-5)
+        assert component_errors(found, own[:, sure]).max() < 0.05
+        assert error(model.transform(new)[:, sure], others[:, sure]) < 0.02
+        assert component_errors(model.transform(new)[:, sure], others[:, sure]).max() < 0.1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rare_rows_are_seen_when_they_are_components_of_their_own(seed):
+    rng = np.random.default_rng(seed)
+    train = rng.normal(size=(ROWS, 3)) * [1, 0.6, 0.3]
+    train[:4] += 30 * rng.normal(size=(4, 3))
+    model = e.KernelPCA(14, kernel="rbf", gamma=0.05, solver="landmarks").fit(train)
+    values = exact_kernel_pca(model, train, train[:1])[0][:-1]
+    assert np.count_nonzero(np.abs(values - 1) < 0.01) >= 2
+    np.testing.assert_allclose(model.eigenvalues_, values, 0.01)
+
+
+@pytest.mark.parametrize("kind", ["moons", "clusters", "heavy tails", "rare rows", "offset"])
+def test_approximate_kernel_lda_is_within_tol(kind):
+    train, new = rows_of(kind)
+    labels = np.digitize(train[:, 0], np.quantile(train[:, 0], [0.2, 0.6]))
+    labels[:4] = 3
+    exact, model = (
+        e.KernelLDA(kernel="rbf", solver=s).fit(train, labels) for s in ("gram", "landmarks")
+    )
+    assert error(model.transform(train), exact.transform(train)) < 0.01
+    assert component_errors(model.transform(new), exact.transform(new)).max() < 0.05
+
+
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize(
+    ("solver", "count", "width"),
+    [("auto", 500, 4), ("exact", 500, 4), ("gram", 30, 60), ("lanczos", 1100, 60)],
+)
+def test_pca_finds_small_axes_beside_huge_ones(solver, count, width, turned):
+    rng = np.random.default_rng(0)
+    rows = np.pad(rng.normal(size=(count, 4)) * [5e6, 20, 0.5, 0.01] + 7, [(0, 0), (0, width - 4)])
+    rows = rows @ np.linalg.qr(rng.normal(size=(width, width)))[0] if turned else rows
+    left, singular, _ = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
+    model = e.PCA(solver=solver).fit(rows)
+    np.testing.assert_allclose(model.singular_values_, singular[:4], 1e-6)
+    assert component_errors(model.transform(rows), left[:, :4] * singular[:4]).max() < 1e-5
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(200, 12), (12, 200)])
+def test_rounding_is_not_taken_for_small_axes(shape, dtype):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(shape[0], 3)) @ rng.normal(size=(3, shape[1])) + 50
+    assert e.PCA().fit(rows.astype(dtype)).n_components_ == 3
+
+
+def test_lda_is_as_good_as_scikit_learns_on_wine():
+    rows, labels = datasets.load_wine(return_X_y=True)
+    model = make_pipeline(e.LDA(), KNeighborsClassifier(5))
+    assert cross_val_score(model, rows, labels).mean() > 0.96
+
+
+@pytest.mark.parametrize(
+    "model",
+    [e.LDA(), e.LDA(solver="gram"), e.LDA(shrinkage="auto"), e.KernelLDA(kernel="linear")],
+    ids=repr,
+)
+def test_lda_on_a_table_does_not_depend_on_the_units_of_its_columns(model):
+    rows, labels = datasets.load_wine(return_X_y=True)
+    rows = np.column_stack([rows, np.full(len(rows), 0.1)])
+    standard = (rows - rows.mean(axis=0)) / np.r_[rows.std(axis=0)[:-1], 1]
+    expected = e.LDA(shrinkage=model.shrinkage).fit_transform(standard, labels)
+    for units in (1, 10.0 ** np.random.default_rng(0).integers(-6, 7, 14)):
+        assert error(model.fit(rows * units, labels).transform(rows * units), expected) < 1e-7
+
+
+@pytest.mark.parametrize("count", [4, 30])
+def test_flattened_images_keep_one_unit(count):
+    images, labels = faces(count // 2, 2, 20, 20)
+    flat = images.reshape(count, -1)
+    np.testing.assert_allclose(
+        e.LDA().fit_transform(flat, labels), e.LDA().fit_transform(images, labels)
+    )
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        e.PCA(4),
+        e.TwoDPCA(4),
+        e.TwoDirectionalPCA(3),
+        e.KernelPCA(6, kernel="rbf"),
+        e.KernelTwoDPCA(4),
+        e.KernelTwoDPCA(6, kernel="rbf"),
+        e.KernelTwoDPCA(4, degree=3),
+        e.KernelTwoDPCA(3, kernel="sigmoid"),
+        e.LDA(),
+        e.TwoDLDA(4),
+        e.KernelLDA(),
+        e.KernelTwoDLDA(3, kernel="rbf", n_landmarks=64),
+    ],
+    ids=repr,
+)
+def test_the_order_of_the_images_changes_nothing(model):
+    images, labels = faces(30, 6, 16, 12)
+    expected = clone(model).fit(images, labels).transform(images)
+    order = np.random.default_rng(0).permutation(len(images))
+    found = model.fit(images[order], labels[order]).transform(images)
+    np.testing.assert_allclose(found, expected, atol=1e-3 * np.abs(expected).max())
+
+
+def test_symmetric_data_has_settled_signs():
+    rows = datasets.make_moons(200, shuffle=False)[0]
+    model = e.KernelPCA(4, kernel="rbf")
+    expected = model.fit(rows).transform(rows)
+    for seed in range(5):
+        model.fit(np.random.default_rng(seed).permutation(rows))
+        np.testing.assert_allclose(model.transform(rows), expected, atol=1e-7)
