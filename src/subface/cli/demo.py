@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from subface.cli.options import MethodName
 from subface.cli.output import print_line, print_table, remark
 
 commands = typer.Typer()
@@ -15,12 +16,13 @@ def demo(
     output: Annotated[
         Path, typer.Option(metavar="DIR", help="The folder for the contact sheet.")
     ] = Path("subface-demo"),
+    method: MethodName = None,
 ) -> None:
     """Try subface on real photos and write a contact sheet."""
     from subface.gallery import demonstration
 
     remark(f"Enrolling {demonstration.PEOPLE} people from {demonstration.PHOTOS_EACH} photos each.")
-    result = demonstration.demo(output=output)
+    result = demonstration.demo(output=output, method=method)
     rows = []
     for truth, faces in [*result.people.items(), (None, result.strangers)]:
         names = [face.name for face in faces]
@@ -37,4 +39,5 @@ def demo(
         f"enrolled people, and left {strangers[3]} of {strangers[1]} strangers unknown."
     )
     print_line(f"Contact sheet: {result.sheet}")
-    remark("Next, with a folder of photos for each person: subface enroll people.db FOLDER")
+    command = "subface enroll people.db FOLDER" + (f" --method {method}" if method else "")
+    remark(f"Next, with a folder of photos for each person: {command}")

@@ -28,7 +28,8 @@ MinFace = Annotated[
     Option(
         "--min-face",
         metavar="PIXELS",
-        help="The narrowest face to look for. Default: 40, or a fiftieth of the long side if more.",
+        help="The narrowest face to look for. Default: 40 (20 with sface), or a fiftieth of the "
+        "long side if more.",
     ),
 ]
 WhichFace = Annotated[
@@ -41,7 +42,11 @@ WhichFace = Annotated[
 ]
 MethodName = Annotated[
     str | None,
-    Option("--method", metavar="M", help="The recognition method. Default: gabor-k2dpca."),
+    Option(
+        "--method",
+        metavar="M",
+        help="The recognition method, such as sface for everyday photos. Default: gabor-k2dpca.",
+    ),
 ]
 Jobs = Annotated[
     int | None, Option("--jobs", metavar="N", help="Cores to use. Default: all, up to 8.")

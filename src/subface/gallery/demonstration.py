@@ -12,6 +12,7 @@ from subface.errors import MissingExtraError
 from subface.faces.results import Identification
 from subface.files.outputs import OutputFolder
 from subface.gallery.gallery import Gallery
+from subface.recognizer.recognizer import MethodLike, Recognizer
 
 PEOPLE = 10
 PHOTOS_EACH = 3
@@ -46,14 +47,15 @@ def demo_photos() -> dict[str, list[Path]]:
     return dict(sorted(people.items(), key=lambda item: -len(item[1])))
 
 
-def demo(*, output: str | os.PathLike[str] = "subface-demo") -> Demo:
+def demo(*, output: str | os.PathLike[str] = "subface-demo", method: MethodLike = None) -> Demo:
     """Run the demonstration in a temporary gallery, and write its contact sheet into `output`."""
     everyone = list(demo_photos().items())
     enrolled, others = dict(everyone[:PEOPLE]), everyone[PEOPLE:]
+    recognizer = Recognizer(method)
     folder = OutputFolder(output)
     with (
         tempfile.TemporaryDirectory() as scratch,
-        Gallery.create(Path(scratch, "demo.db")) as gallery,
+        Gallery.create(Path(scratch, "demo.db"), recognizer) as gallery,
     ):
         for name, photos in enrolled.items():
             gallery.enroll(name, photos[:PHOTOS_EACH], cropped=True)

@@ -8,7 +8,7 @@ import numpy as np
 from subface.faces.face import Face
 from subface.faces.geometry import Pixels
 from subface.matching.vectors import Floats
-from subface.network.align import aligned, is_turned
+from subface.network.align import SIDE, aligned, is_turned
 from subface.network.detect import Detector
 from subface.network.downloads import SFACE, NetworkFile
 from subface.network.exposure import brightened
@@ -18,17 +18,21 @@ from subface.network.runtime import Graph, Network
 
 @dataclass(frozen=True)
 class Signature:
-    """What a network takes and gives. `dataclasses.asdict` makes it fit for a model's card."""
+    """What a network takes and gives. `dataclasses.asdict` makes it fit for a model's card.
 
-    source: str = "data"
-    output: str = "fc1"
-    rows: int = 112
-    columns: int = 112
+    `input` and `output` are names in its file, `width` is the length of its vector, and `black`
+    and `white` are the numbers that it takes for the pixel values 0 and 255.
+    """
+
+    input: str
+    output: str
+    width: int
+    rows: int = SIDE
+    columns: int = SIDE
     channels_last: bool = False
     bgr: bool = False
     black: float = 0.0
     white: float = 255.0
-    width: int = 128
 
     @property
     def size(self) -> tuple[int, int]:
@@ -60,12 +64,12 @@ class Embedder:
         shape = (1, *sides, 3) if signature.channels_last else (1, 3, *sides)
         # In bfloat16 SFace's vectors turn by under a degree. Other networks were not measured.
         bfloat16 = file.sha256 == SFACE.sha256
-        self._network = Network(Graph(file, signature.source, shape, (signature.output,), bfloat16))
+        self._network = Network(Graph(file, signature.input, shape, (signature.output,), bfloat16))
 
     @classmethod
     def sface(cls) -> "Embedder":
         """The published SFace network, which is downloaded if need be."""
-        return cls(SFACE.fetch(), Signature())
+        return cls(SFACE.fetch(), Signature("data", "fc1", 128))
 
     @property
     def width(self) -> int:

@@ -52,7 +52,8 @@ def _reduced(picture: Pixels, zoom: float) -> Pixels:
 def _tiles(level: Pixels, margin: int) -> Iterator[tuple[Pixels, complex]]:
     """Overlapping parts of a level with a black margin, and where each one's first pixel lies."""
     if margin:
-        level = np.asarray(cv2.copyMakeBorder(level, *[margin] * 4, cv2.BORDER_CONSTANT), np.uint8)
+        framed = cv2.copyMakeBorder(level, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
+        level = np.asarray(framed, np.uint8)
     starts = (range(0, max(side - _OVERLAP, 1), _TILE - _OVERLAP) for side in level.shape[:2])
     for top, left in product(*starts):
         yield level[top : top + _TILE, left : left + _TILE], complex(left - margin, top - margin)
