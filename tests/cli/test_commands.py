@@ -105,6 +105,59 @@ def test_rename_and_remove():
     assert objects("list g.db") == [{"name": "Cy", "faces": 3}, {"name": "Zoë", "faces": 2}]
 
 
+def test_merge_move_and_rebuild():
+    assert "Bob, who now has 6 faces" in run("merge g.db Cy Bob").stdout
+    ids = " ".join(str(face["id"]) for face in objects("list g.db Bob")[3:])
+    moved = objects(f"move g.db {ids} Cyrus")
+    assert [one["new_id"] for one in moved] == [face["id"] for face in objects("list g.db Cyrus")]
+    assert "9 faces of 3 people for pca" in run("rebuild g.db --method pca").stdout
+    assert objects("rebuild g.db")[0]["method"] == "pca"
+
+
+def test_doubts_about_names_are_settled_by_an_option():
+    Path("roll").mkdir()
+    for number, name in enumerate(("Dee", "Eve"), 1):
+        scene(portraits(name)[0]).save(f"roll/STU00{number}.jpg")
+    assert "--numbers keep" in run("enroll g.db roll", 2).stderr
+    assert [row["name"] for row in objects("enroll g.db roll --numbers keep")] == [
+        "STU001",
+        "STU002",
+    ]
+    Path("list.csv").write_text("Photo,Kind,Class\nroll/STU001.jpg,Dee,7B\n")
+    assert "--name-column" in run("enroll new.db list.csv", 2).stderr
+    assert objects("enroll new.db list.csv --name-column Kind")[0]["name"] == "Dee"
+
+
+def test_repeating_only_means_all_of_them():
+    scene(*(portraits(name)[4] for name in ("Bob", "Cy", "Ada"))).save("new/all.jpg", quality=92)
+    rows = objects("identify g.db new --only Ada --only Bob --copy-to both")
+    assert [(row["source"], row["name"]) for row in rows] == [
+        ("new/all.jpg", "Bob"),
+        ("new/all.jpg", "Ada"),
+    ]
+    assert list(files("both")) == ["all.jpg"]
+    assert "No photo shows Ada and Cy" in run("identify g.db new/a.jpg --only Ada --only Cy").stderr
+
+
+def test_narrow_misses_bring_advice_once():
+    def just_too_strict(line, status):
+        """The remarks at the first rate of false alarms at which nothing matches."""
+        for power in range(2, 300):
+            result = CliRunner().invoke(app, shlex.split(f"{line} --false-alarms 1e-{power}"))
+            if result.exit_code == status and " known" not in result.stdout:
+                return result.stderr
+        return ""
+
+    probe = "new/trip/a.jpg"
+    for line in (f"compare people/Bob/0.jpg {probe}", f"verify g.db Bob {probe}"):
+        assert just_too_strict(line, 1).count("--method sface") == 1
+        assert run(line).stderr == ""
+    remarks = just_too_strict(f"identify g.db {probe} {probe}", 0)
+    assert remarks.count("--method sface") == remarks.count("more photos") == 1
+    assert "sface" not in run("identify g.db new").stderr
+    assert run("compare people/Ada/0.jpg people/Cy/0.jpg --false-alarms 1e-6", 1).stderr == ""
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
@@ -133,6 +186,12 @@ def test_rename_and_remove():
         ("identify g.db new --copy-to g.db/below", "Not a directory"),
         ("verify g.db Ada new/wall.png", "no face"),
         ("compare new/a.jpg new", "directory"),
+        ("enroll typo.db people --numbers some", "'keep' or 'drop'"),
+        ("rename g.db Ada BOB", "already has someone called 'Bob'"),
+        ("merge g.db Ada Rob", "Did you mean 'Bob'"),
+        ("move g.db 1 99 Bob", "no face 99"),
+        ("rebuild g.db --method eigen", "no method"),
+        ("rebuild typo.db --method pca", "no such gallery"),
         ("remove g.db", "either"),
         ("remove g.db --id 99", "no face 99"),
     ],

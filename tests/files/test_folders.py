@@ -169,7 +169,10 @@ def test_a_missing_first_photo_is_not_taken_for_a_header(tmp_path):
         (b"1.jpg,Ada,Lovelace\n", "Head two columns"),
         ("path,name\n1.jpg,Zoë".encode("cp1252"), "CSV UTF-8"),
         (b'path,name\n1.jpg,"Ada\n2.jpg,Bob\n', "quotes"),
-        (b"", "Head two columns"),
+        (b"", "empty"),
+        (b"1.jpg\n", "no column of names"),
+        (b"path,name\n1.jpg,#N/A\n", "line 2.*no name"),
+        (b"path,name\n1.jpg,?\n", "line 2.*no name"),
     ],
 )
 def test_doubtful_lists_are_refused_with_the_cause(content, cause, tmp_path):

@@ -1,9 +1,11 @@
 """Kills, full disks, and many users at once. Children are forked, which spares their start-up."""
 
+import itertools
 import multiprocessing
 import os
 import random
 import resource
+import shutil
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -87,6 +89,34 @@ def test_a_hundred_kills_lose_nothing_that_was_reported(quick, tmp_path):
         assert state(path) == expected
         path.unlink()
     assert mid_write > 0
+
+
+def test_a_killed_rebuild_leaves_the_old_gallery_or_the_new(path, tmp_path):
+    def rebuild(path, fatal_step=None):
+        steps = itertools.count()
+
+        def die_on_time():
+            if next(steps) == fatal_step:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        with Gallery.open(path) as gallery:
+            database = gallery._store.database
+            database.execute("PRAGMA cache_size = 1")  # so that changes spill into the file early
+            database._connection.set_progress_handler(die_on_time, 1)
+            gallery.rebuild("pca")
+        return next(steps)
+
+    old = state(path)
+    steps = rebuild(whole := shutil.copy(path, tmp_path / "whole.db"))
+    new, half_written = state(whole), 0
+    assert old != new
+    for step in np.linspace(0, steps - 1, 15, dtype=int):
+        child = start(rebuild, copy := shutil.copy(path, tmp_path / f"{step}.db"), step)
+        child.join(60)
+        assert child.exitcode == -signal.SIGKILL
+        half_written += os.path.exists(f"{copy}-journal") and copy.read_bytes() != path.read_bytes()  # noqa: PTH110
+        assert state(copy) in (old, new)
+    assert half_written > 0
 
 
 def test_a_full_disk_loses_nothing(quick, tmp_path):

@@ -108,6 +108,9 @@ def test_namesakes_in_a_list_are_not_joined(empty, tmp_path):
         empty.enroll(listing)
     empty.enroll(listing, name_column=["Name", "Class"])
     assert list(counts(empty)) == ["Bob 7B", "Bob 8B", "Jo 7B", "Jo 7C"]
+    listing.write_text("Photo,Name,Surname\n1.jpg,Al,\n2.jpg,Al,-\n")
+    with pytest.raises(InputError, match="'Al' differ"):
+        empty.enroll(listing)
 
 
 @pytest.mark.parametrize(

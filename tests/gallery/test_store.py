@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import stat
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import pytest
@@ -15,7 +15,7 @@ from subface.errors import GalleryError, InputError, ReadOnlyError
 from subface.faces.face import Face
 from subface.faces.results import Person
 from subface.gallery import Gallery
-from subface.gallery.storage.database import FORMAT_VERSION
+from subface.gallery.storage.database import FORMAT_VERSION, file_uri
 from subface.gallery.storage.records import FaceRecord, stored_face
 
 PROBE = scene(portraits("Ada")[4], portraits("Dee")[0])
@@ -51,6 +51,28 @@ def test_a_mistyped_path_creates_nothing(tmp_path):
     with pytest.raises(GalleryError, match="Check its folder"):
         Gallery.create(tmp_path / "typo/g.db")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_gallery_in_memory_has_no_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with Gallery.create(":memory:") as gallery, Gallery.create(":memory:") as other:
+        gallery.enroll("Ada", scene(portraits("Ada")[0]))
+        assert [face.name for face in gallery.identify(PROBE)] == ["Ada", None]
+        assert (gallery.info().faces, other.info().faces) == (1, 0)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_sqlite_takes_the_address_of_a_windows_share(path):
+    assert file_uri(PureWindowsPath(r"C:\a b\g.db")) == "file:///C:/a%20b/g.db"
+    assert file_uri(PureWindowsPath(r"\\nas\a b\g.db")) == "file:////nas/a%20b/g.db"
+    # Here, the first two folders stand in for the server and the share.
+    uri = file_uri(PureWindowsPath(f"/{path}"))
+    with closing(sqlite3.connect(f"{uri}?mode=ro", uri=True)) as connection:
+        assert connection.execute("SELECT count(*) FROM faces").fetchone() == (9,)
+
+
+def test_commits_reach_the_disk_on_macos_too(gallery):
+    assert gallery._store.database.execute("PRAGMA fullfsync").fetchone() == (1,)
 
 
 def foreign(path):
@@ -193,7 +215,9 @@ def test_what_is_removed_leaves_no_bytes_behind(tmp_path):
             traces[name] = [name.encode(), record.hash, *(piece[:16] for piece in pieces)]
             if step > 100:
                 victim = rng.choice(list(traces))
-                gallery.rename(victim, "renamed first")
+                gallery.move(gallery.person(victim).cover, "moved first")
+                gallery.merge(victim, "moved first")
+                gallery.rename("moved first", "renamed first")
                 gallery.remove("renamed first")
                 gone += traces.pop(victim)
         (file,) = tmp_path.iterdir()

@@ -8,7 +8,14 @@ from subface.faces.geometry import Box
 
 @dataclass(frozen=True)
 class Candidate:
-    """An enrolled person and how alike a face is to them."""
+    """An enrolled person and how alike a face is to them.
+
+    Attributes
+    ----------
+    name : str
+    score : float
+        Higher means more alike. It is not a probability.
+    """
 
     name: str
     score: float
@@ -18,8 +25,22 @@ class Candidate:
 class Identification:
     """One face, or in a batch one photo that has no face or cannot be read.
 
-    `name` is set only if `status` is "known", that is, if `score` passed `threshold`.
-    `box` is (x, y, width, height) in the upright photo.
+    Attributes
+    ----------
+    source : str or None
+        The photo's path, if it had one.
+    status : {"known", "unknown", "no_face", "error"}
+        A face is "known" if `score` passed `threshold`.
+    name : str or None
+        The person, only if the face is known.
+    score, threshold : float or None
+        The best candidate's score and the value that it had to pass. None while nobody is enrolled.
+    box : tuple of int or None
+        (x, y, width, height) in the upright photo.
+    candidates : tuple of Candidate
+        The closest people, best first, also for an unknown face.
+    error : str or None
+        Why the photo cannot be read.
     """
 
     source: str | None
@@ -42,7 +63,20 @@ class Identification:
 
 @dataclass(frozen=True)
 class Verification:
-    """Whether a photo shows the person called `name`. True only for a match."""
+    """Whether a photo shows one enrolled person. It is true only for a match.
+
+    Attributes
+    ----------
+    source : str or None
+        The photo's path, if it had one.
+    name : str
+        The person who was asked about.
+    match : bool
+        Whether `score` passed `threshold`.
+    score, threshold : float
+    box : tuple of int
+        (x, y, width, height) of the face that scored best, in the upright photo.
+    """
 
     source: str | None
     name: str
@@ -57,7 +91,18 @@ class Verification:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Whether two photos show one person. True only for a match."""
+    """Whether two photos show one person. It is true only for a match.
+
+    Attributes
+    ----------
+    sources : pair of str or None
+        The photos' paths, where they had them.
+    match : bool
+        Whether `score` passed `threshold`.
+    score, threshold : float
+    boxes : pair of tuple of int
+        (x, y, width, height) of the two faces that scored best, each in its upright photo.
+    """
 
     sources: tuple[str | None, str | None]
     match: bool
@@ -71,10 +116,27 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Enrollment:
-    """What became of one photo. `id` is the stored face's, if `status` is "enrolled".
+    """What became of one photo that was given to `Gallery.enroll`.
 
-    `message` says why a photo was not used, or what is suspect about one that was.
-    `looks_like` and `also_enrolled_as` name the other person whom that message concerns.
+    Attributes
+    ----------
+    source : str or None
+        The photo's path, if it had one.
+    name : str or None
+        Its person, as the gallery spells the name.
+    status : {"enrolled", "duplicate", "no_face", "several_faces", "no_name", "error"}
+    id : int or None
+        The stored face's id, if it was enrolled.
+    box : tuple of int or None
+        (x, y, width, height) of the face that was taken, in the upright photo.
+    message : str or None
+        Why the photo was not used, or what is suspect about one that was.
+    looks_like : str or None
+        Another person whom the face resembles about as much as its own, or more.
+    also_enrolled_as : str or None
+        Another person who has this very face.
+    unlike_others : bool
+        Whether the face is unlike all of its person's other faces.
     """
 
     source: str | None
@@ -117,7 +179,20 @@ class Person:
 
 @dataclass(frozen=True)
 class StoredFace:
-    """An enrolled face. `source_hash` is the SHA-256 of its photo's file, in hexadecimal."""
+    """An enrolled face.
+
+    Attributes
+    ----------
+    id : int
+        For `Gallery.crop`, `move` and `remove_face`. It is never given to another face.
+    name : str
+    source_hash : str
+        The SHA-256 of its photo's file, or of the pixels if there was no file, in hexadecimal.
+    cropped : bool
+        Whether the photo was enrolled as one face already.
+    box : tuple of int
+        (x, y, width, height) in the upright photo.
+    """
 
     id: int
     name: str
@@ -128,7 +203,28 @@ class StoredFace:
 
 @dataclass(frozen=True)
 class GalleryInfo:
-    """A gallery's contents, and the threshold for `false_alarms` with what it rests on."""
+    """What a gallery holds, and the threshold that it would use.
+
+    Attributes
+    ----------
+    path : str
+    format : int
+        The version of the file's layout.
+    method : str
+        The method's name and settings, as `Recognizer` takes them.
+    fingerprint : str
+        Names the model that made the templates.
+    people, faces : int
+    bytes : int
+        The file's size.
+    read_only : bool
+    false_alarms : float
+        The share of strangers' faces that may pass `threshold`.
+    threshold : float or None
+        None while too few people are enrolled.
+    threshold_basis : str
+        What the threshold was estimated from, or why there is none.
+    """
 
     path: str
     format: int

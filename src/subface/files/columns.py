@@ -63,6 +63,8 @@ def chosen_columns(wanted: Sequence[str | int], header: Sequence[str], photo: in
 
 def name_columns(header: Sequence[str], photo: int, filled: Sequence[int]) -> NameColumns:
     """Of the `filled` columns beside that of the photos, those of the name, or `InputError`."""
+    if not filled:
+        raise InputError("there is no column of names. Head two columns 'path' and 'name'.")
     words = {column: _words(header[column]) - _FILLERS for column in filled}
     parts = _name_parts(words, header)
     if parts is None and len(filled) == 1:

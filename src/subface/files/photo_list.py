@@ -39,6 +39,8 @@ class LabelledPhoto:
 def read_photo_list(path: Path, name_column: Sequence[str | int] = ()) -> list[LabelledPhoto]:
     """Each row's photo and person. Relative paths start from the list's own folder."""
     rows = read_rows(path)
+    if not rows:
+        raise InputError(f"{path}: the list is empty. Head two columns 'path' and 'name'.")
     try:
         header, rows, photo = _table(rows, path)
         columns = _columns(header, rows, photo, name_column)
@@ -51,7 +53,8 @@ def read_photo_list(path: Path, name_column: Sequence[str | int] = ()) -> list[L
     for line, cells in rows:
         cells += [""] * (width - len(cells))
         try:
-            if (cells[photo] or any(cells[i] for i in columns.parts)) and cells != header:
+            named = any(_says_something(cells[i]) for i in columns.parts)
+            if (cells[photo] or named) and cells != header:
                 if any(cells[width:]):
                     raise InputError("more cells than columns. Quote cells that hold a separator.")
                 photos.append(_labelled(cells, photo, columns, path))
@@ -61,7 +64,7 @@ def read_photo_list(path: Path, name_column: Sequence[str | int] = ()) -> list[L
 
 
 def _labelled(cells: list[str], column: int, columns: NameColumns, listing: Path) -> LabelledPhoto:
-    photo, parts = cells[column], [cells[i] for i in columns.parts if cells[i]]
+    photo, parts = cells[column], [cells[i] for i in columns.parts if _says_something(cells[i])]
     if not (photo and parts):
         raise InputError(
             f"{photo or parts[0]!r} has no {'name' if photo else 'path'} beside it. "
@@ -69,13 +72,20 @@ def _labelled(cells: list[str], column: int, columns: NameColumns, listing: Path
         )
     if "\n" in photo + "".join(parts):
         raise InputError("a cell runs over several lines. Check its quotes.")
+    # With the family name left empty, each row of a John may be another John.
+    is_half = len(parts) == 1 < len(columns.parts)
+    detail = photo if is_half else ", ".join(cells[i] for i in columns.telling if cells[i])
     # "Name" may hold the whole of it, although "Surname" stands beside it.
     words = [set(re.split("[ ,]+", name_key(part))) for part in parts]
     parts = [
         part for part, own in zip(parts, words, strict=True) if not any(own < w for w in words)
     ]
-    detail = ", ".join(cells[i] for i in columns.telling if cells[i])
     return LabelledPhoto(clean_name(" ".join(parts)), locate(photo, listing), detail)
+
+
+def _says_something(cell: str) -> bool:
+    """False for what people and spreadsheets put in place of a name that they do not have."""
+    return not re.fullmatch(r"[-?.\s]*|#?n/a|#(ref!|value!|name\?)", cell, re.IGNORECASE)
 
 
 def read_rows(path: Path) -> list[_Row]:
