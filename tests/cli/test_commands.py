@@ -272,7 +272,8 @@ def test_the_manuals_python_example_runs(capsys):
     for number in (1, 2):
         scene(portraits("Ada")[4 + number]).save(f"ada{number}.jpg")
     page = (DOCS / "usage.md").read_text(encoding="utf-8")
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL).group(1), {})
+    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(example, {})
     assert "known Ada" in capsys.readouterr().out
 
 
