@@ -36,6 +36,8 @@ def test_pca_gives_scikit_learns_numbers_and_signs(settings, count):
     )
     if not ours.whiten:
         np.testing.assert_allclose(ours.score_samples(test), theirs.score_samples(test))
+        np.testing.assert_allclose(ours.get_covariance(), theirs.get_covariance(), atol=1e-8)
+        np.testing.assert_allclose(ours.get_precision(), theirs.get_precision(), atol=1e-8)
 
 
 @pytest.mark.parametrize("method", [e.TwoDPCA, e.KernelPCA, e.KernelTwoDPCA])
@@ -77,6 +79,11 @@ def test_shrinkage_is_scikit_learns(solver, people):
     within = rows - np.stack([rows[labels == label].mean(axis=0) for label in labels])
     expected = oas(within, assume_centered=True)[1] * (len(rows) + 1) / (len(rows) - people + 1)
     assert ours.set_params(shrinkage="auto").fit(rows, labels).shrinkage_ == pytest.approx(expected)
+
+
+def test_whitened_lda_transforms_as_scikit_learns():
+    ours = e.LDA(regularization=1e-8, whiten=True).fit_transform(IRIS, SPECIES)
+    assert error(ours, LinearDiscriminantAnalysis().fit_transform(IRIS, SPECIES)) < 0.02
 
 
 def test_automatic_shrinkage_helps_where_samples_are_few():

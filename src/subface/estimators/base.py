@@ -13,6 +13,7 @@ from subface.errors import InputError, NotEnoughDataError
 from subface.estimators import inputs
 from subface.subspace import Kernel, Problem, Projection, Solution, solve
 from subface.subspace.blocks import Stack, as_rows, is_dask, reshaped
+from subface.subspace.criteria import inverse_root
 from subface.subspace.devices import HOST, Array, Device, DeviceArray, device_of, to_host
 
 # Recognition on the public face sets gains little from more than these.
@@ -103,6 +104,7 @@ class Subspace(ImageTransformer):
     _by_rows: ClassVar[bool] = False
     _takes_shares: ClassVar[bool] = True
     n_components: int | float | None
+    whiten = False
     projection_: Projection
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -170,7 +172,18 @@ class Subspace(ImageTransformer):
 
     def _features(self, X: Any, scores: Stack) -> Stack:
         """What `transform` makes of the scores (n, h, k) of the images `X`."""
+        if self.whiten:
+            scales = inverse_root(self._variances())
+            scores = scores * device_of(scores).put(scales, output_type(scores))
         return self._beside(X, reshaped(scores, scores.shape[0], self._n_features_out))
+
+    def _variances(self) -> Array:
+        """The variance of each component that `whiten` brings to 1."""
+        raise NotImplementedError
+
+    def _spreads(self) -> Array:
+        """What `transform` divided each component by."""
+        return np.sqrt(self._variances()) if self.whiten else np.ones(self.n_components_)
 
     def _fit(self, X: Any, y: Any) -> tuple[Stack, Array | None]:
         """The samples, and their scores (n * h, k) if the solver had them to hand."""
@@ -186,6 +199,7 @@ class Subspace(ImageTransformer):
         """Find as many axes as `n_components` asks for, and set the fitted attributes."""
         name, shape = type(self).__name__, (n_images, *problem.images.shape[1:])
         asked = inputs.checked_components(self.n_components, may_be_share=self._takes_shares)
+        inputs.checked_flag("whiten", self.whiten)
         people = self._people(n_images)
         if n_images * shape[1] < 2 * problem.positions:
             raise NotEnoughDataError(f"{name} needs at least two images, but got 1 sample.")

@@ -15,6 +15,7 @@ from subface.estimators.base import output_type
 from subface.estimators.batches import Incremental
 from subface.subspace import Kernel, Problem, Projection, Solution
 from subface.subspace.blocks import Stack, is_dask
+from subface.subspace.criteria import inverse_root
 from subface.subspace.devices import Array, DeviceArray, device_of, to_host
 
 # Beyond this many people, further axes add little to recognition and much to the time.
@@ -128,6 +129,10 @@ class FisherClassifier(ClassifierMixin, Fisher):  # type: ignore[misc]
         self.explained_variance_ratio_ = self._placed(
             fitted.eigenvalues[:kept] / fitted.eigenvalues.sum()
         )
+
+    def _variances(self) -> Array:
+        self._all_axes()
+        return inverse_root(self.gaussians_.precisions[: self.n_components_]) ** 2
 
     def _checked_priors(self, counts: Array) -> Array:
         if self.priors is None:

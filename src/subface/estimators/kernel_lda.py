@@ -12,7 +12,7 @@ class KernelLDA(FisherClassifier, KernelSubspace):
 
     Parameters
     ----------
-    n_components, regularization, shrinkage, priors
+    n_components, regularization, shrinkage, priors, whiten
         As for `LDA`.
     kernel, degree, gamma, coef0, solver, tol, n_landmarks, random_state
         As for `KernelTwoDPCA`. The default kernel, the polynomial of degree 2, cannot tell x from
@@ -49,6 +49,7 @@ class KernelLDA(FisherClassifier, KernelSubspace):
         regularization: float = DEFAULT_REGULARIZATION,
         shrinkage: Shrinkage = None,
         priors: Any = None,
+        whiten: bool = False,
         kernel: str | KernelFunction = "poly",
         degree: float = 2,
         gamma: float | None = None,
@@ -58,7 +59,8 @@ class KernelLDA(FisherClassifier, KernelSubspace):
         n_landmarks: int | None = None,
         random_state: Any = 0,
     ) -> None:
-        self.n_components, self.priors, self.random_state = n_components, priors, random_state
+        self.n_components, self.whiten = n_components, whiten
+        self.priors, self.random_state = priors, random_state
         self.regularization, self.shrinkage = regularization, shrinkage
         self.kernel, self.degree, self.gamma, self.coef0 = kernel, degree, gamma, coef0
         self.solver, self.tol, self.n_landmarks = solver, tol, n_landmarks
@@ -120,11 +122,7 @@ class KernelTwoDLDA(Fisher, KernelSubspace):
         n_landmarks: int | None = None,
         random_state: Any = 0,
     ) -> None:
-        self.regularization, self.shrinkage, self.random_state = (
-            regularization,
-            shrinkage,
-            random_state,
-        )
-        self.n_components, self.solver, self.tol = n_components, solver, tol
+        self.n_components, self.random_state = n_components, random_state
+        self.regularization, self.shrinkage = regularization, shrinkage
         self.kernel, self.degree, self.gamma, self.coef0 = kernel, degree, gamma, coef0
-        self.n_landmarks = n_landmarks
+        self.solver, self.tol, self.n_landmarks = solver, tol, n_landmarks

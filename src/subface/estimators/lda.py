@@ -23,6 +23,8 @@ class LDA(FisherClassifier, LinearSubspace):
         people is moved towards a multiple of the identity. "auto" estimates it from the data.
     priors : array of shape (people,) or None, default=None
         How likely each of `classes_` is. None is their share of the training images.
+    whiten : bool, default=False
+        Whether to scale each component to unit variance within people, as scikit-learn does.
     solver : {"auto", "exact", "covariance", "gram"}, default="auto"
         All are exact. scikit-learn's "svd", "lsqr" and "eigen" are taken as "auto".
 
@@ -66,9 +68,11 @@ class LDA(FisherClassifier, LinearSubspace):
         regularization: float = DEFAULT_REGULARIZATION,
         shrinkage: Shrinkage = None,
         priors: Any = None,
+        whiten: bool = False,
         solver: str = "auto",
     ) -> None:
-        self.n_components, self.priors, self.solver = n_components, priors, solver
+        self.n_components, self.whiten = n_components, whiten
+        self.priors, self.solver = priors, solver
         self.regularization, self.shrinkage = regularization, shrinkage
 
     @property

@@ -8,9 +8,8 @@ import numpy as np
 from subface.estimators import inputs
 from subface.estimators.base import LinearSubspace, output_type
 from subface.estimators.batches import Incremental
-from subface.subspace import Kernel, Problem, Solution
-from subface.subspace.blocks import Stack, as_rows, map_blocks, reshaped
-from subface.subspace.criteria import inverse_root
+from subface.subspace import Problem, Solution
+from subface.subspace.blocks import as_rows, map_blocks, reshaped
 from subface.subspace.devices import Array, DeviceArray, device_of, to_host
 from subface.subspace.kernels import squared_lengths
 
@@ -18,18 +17,10 @@ from subface.subspace.kernels import squared_lengths
 class MostVariance(Incremental):
     """What the linear and the kernel methods of Nhat and Lee share."""
 
-    whiten = False
-
     @property
     def singular_values_(self) -> Any:
         """The length of each component's training scores."""
         return self._placed(np.sqrt(self.projection_.eigenvalues))
-
-    def _problem(
-        self, samples: Stack, y: Any, is_table: bool, kernel: Kernel | None = None
-    ) -> Problem:
-        inputs.checked_flag("whiten", self.whiten)
-        return super()._problem(samples, y, is_table, kernel)
 
     def _describe(self, problem: Problem, solution: Solution, n_images: int) -> None:
         super()._describe(problem, solution, n_images)
@@ -39,16 +30,8 @@ class MostVariance(Incremental):
         # An indefinite kernel's trace can be less than its positive eigenvalues.
         self.explained_variance_ratio_ = self._placed(values / max(solution.total, values.sum()))
 
-    def _features(self, X: Any, scores: Stack) -> Stack:
-        if self.whiten:
-            scales = inverse_root(to_host(self.explained_variance_))
-            scores = scores * device_of(scores).put(scales, output_type(scores))
-        return super()._features(X, scores)
-
-    def _spreads(self) -> Array:
-        """What `transform` divided each component by."""
-        variances = to_host(self.explained_variance_).astype(np.float64)
-        return np.sqrt(variances) if self.whiten else np.ones(len(variances))
+    def _variances(self) -> Array:
+        return to_host(self.explained_variance_).astype(np.float64)
 
 
 class _LinearPCA(MostVariance, LinearSubspace):
@@ -148,14 +131,10 @@ class PCA(_LinearPCA):
         """Each image's log-likelihood under probabilistic PCA, shape (n,)."""
         samples = self._samples(self._checked(X, "score_samples"))
         device, width = device_of(samples), samples.shape[2]
-        variances = to_host(self.explained_variance_).astype(np.float64)
-        live = variances > 0
-        # Data of low rank leaves no noise, and then rounding stands in for it.
-        noise = max(self.noise_variance_, np.finfo(np.float64).eps * variances[live].min())
-        variances = np.maximum(variances[live], noise)
+        axes, variances, noise = self._normal_distribution()
         constant = np.log(variances).sum() + (width - len(variances)) * math.log(noise)
         constant = float(constant) + width * math.log(2 * math.pi)
-        axes, scales = device.put(self.projection_.weights[:, live]), device.put(variances**-0.5)
+        axes, scales = device.put(axes), device.put(variances**-0.5)
         mean = device.put(to_host(self.mean_), np.float64)
 
         def likelihood(block: DeviceArray) -> DeviceArray:
@@ -163,7 +142,7 @@ class PCA(_LinearPCA):
             scores = centred @ axes
             squares = squared_lengths(scores * scales)
             if len(variances) < width:
-                squares += squared_lengths(centred - scores @ axes.T) / float(noise)
+                squares += squared_lengths(centred - scores @ axes.T) / noise
             return device.cast((squares + constant) / -2, output_type(samples))
 
         found = map_blocks(likelihood, samples, 1, device.block_rows(width), output_type(samples))
@@ -172,6 +151,28 @@ class PCA(_LinearPCA):
     def score(self, X: Any, y: Any = None) -> float:
         """The images' mean log-likelihood under probabilistic PCA."""
         return float(to_host(self.score_samples(X)).mean(dtype=np.float64))
+
+    def get_covariance(self) -> Any:
+        """The covariance (h * w, h * w) of probabilistic PCA."""
+        return self._covariance_to_the(1)
+
+    def get_precision(self) -> Any:
+        """The inverse of `get_covariance`."""
+        return self._covariance_to_the(-1)
+
+    def _covariance_to_the(self, power: int) -> Any:
+        self._require_fitted()
+        axes, variances, noise = self._normal_distribution()
+        rest = noise**power if len(variances) < len(axes) else 0.0
+        return self._placed((axes * (variances**power - rest)) @ axes.T + rest * np.eye(len(axes)))
+
+    def _normal_distribution(self) -> tuple[Array, Array, float]:
+        """The axes as columns, the variance along each, and that in every other direction."""
+        variances = self._variances()
+        live = variances > 0
+        # Data of low rank leaves no noise, and then rounding stands in for it.
+        noise = float(max(self.noise_variance_, np.finfo(np.float64).eps * variances[live].min()))
+        return self.projection_.weights[:, live], np.maximum(variances[live], noise), noise
 
 
 class TwoDPCA(_LinearPCA):
