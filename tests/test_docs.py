@@ -15,6 +15,7 @@ DOCS = Path(__file__).parents[1] / "docs"
     "page",
     [
         "evaluation.md",
+        "fitting.md",
         "graph-matching.md",
         "library.md",
         "methods.md",

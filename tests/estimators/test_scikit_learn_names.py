@@ -74,6 +74,7 @@ def test_shrinkage_is_scikit_learns(solver, people):
     np.testing.assert_allclose(
         ours.predict_proba(rows + 9), theirs.predict_proba(rows + 9), atol=1e-7
     )
+    np.testing.assert_allclose(ours.means_, theirs.means_)
     decisions = np.squeeze(rows @ ours.coef_.T + ours.intercept_)
     np.testing.assert_allclose(decisions, ours.decision_function(rows), atol=1e-7)
     within = rows - np.stack([rows[labels == label].mean(axis=0) for label in labels])

@@ -4,6 +4,9 @@ from typing import Any
 
 from subface.estimators.base import LinearSubspace
 from subface.estimators.fisher import DEFAULT_REGULARIZATION, Fisher, FisherClassifier, Shrinkage
+from subface.subspace import Problem, Solution
+from subface.subspace.blocks import as_rows
+from subface.subspace.criteria import mean_by_label
 from subface.subspace.devices import Array
 
 
@@ -34,6 +37,7 @@ class LDA(FisherClassifier, LinearSubspace):
     components_ : array of shape (k, h * w)
         The axes, best first. They have unit length in the columns as standardised, if they were.
     mean_ : array of shape (h * w,)
+    means_ : array of shape (people, h * w)
     eigenvalues_ : array of shape (k,)
         Fisher's ratios.
     explained_variance_ratio_ : array of shape (k,)
@@ -84,6 +88,15 @@ class LDA(FisherClassifier, LinearSubspace):
     def intercept_(self) -> Any:
         slopes, intercepts = self._linear_rule()
         return self._placed(_for_two(intercepts - self._all_axes().offset @ slopes))
+
+    def _describe(self, problem: Problem, solution: Solution, n_images: int) -> None:
+        super()._describe(problem, solution, n_images)
+        assert problem.labels is not None
+        if solution.sums is None:
+            means = mean_by_label(as_rows(problem.images), problem.labels)
+        else:
+            means = solution.sums.moments.person_means
+        self.means_ = self._placed(means[:, 0])
 
     def _solver(self) -> str:
         return "auto" if self.solver in ("svd", "lsqr", "eigen") else self.solver

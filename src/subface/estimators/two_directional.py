@@ -1,5 +1,6 @@
 """2DPCA of the rows and of the columns at once."""
 
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -35,8 +36,10 @@ class TwoDirectionalPCA(ImageTransformer):
     row_components_ : array of shape (q, w)
         W', with unit-length rows.
     mean_ : array of shape (h * w,)
-    n_components_ : tuple of int
+    reduced_shape_ : tuple of int
         (p, q).
+    n_components_ : int
+        p * q.
     image_shape_ : tuple of int
 
     See Also
@@ -99,7 +102,7 @@ class TwoDirectionalPCA(ImageTransformer):
             device.put(to_host(part), np.float64)
             for part in (self.column_components_, self.row_components_, self.mean_)
         )
-        small = reshaped(device.cast(scores, np.float64), -1, *self.n_components_)
+        small = reshaped(device.cast(scores, np.float64), -1, *self.reduced_shape_)
         return self._as_images(
             reshaped(down.T @ small @ across, scores.shape[0], -1) + mean, scores, X
         )
@@ -109,12 +112,16 @@ class TwoDirectionalPCA(ImageTransformer):
         return self._placed(self.projection_.weights.T)
 
     @property
-    def n_components_(self) -> tuple[int, int]:
+    def reduced_shape_(self) -> tuple[int, int]:
         return self.column_components_.shape[0], len(self.projection_.eigenvalues)
 
     @property
+    def n_components_(self) -> int:
+        return math.prod(self.reduced_shape_)
+
+    @property
     def _n_features_out(self) -> int:
-        return self.n_components_[0] * self.n_components_[1]
+        return self.n_components_
 
     def _halves(self, images: Stack) -> tuple[TwoDPCA, TwoDPCA]:
         """Estimators for the columns and for the rows."""

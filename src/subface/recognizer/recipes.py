@@ -35,6 +35,12 @@ BASELINES = {
         "TwoDPCA", "two-dimensional PCA, on the rows of each image", two_dimensional=True
     ),
     "k2dpca": Recipe("KernelTwoDPCA", "kernel two-dimensional PCA", two_dimensional=True),
+    "2d2dpca": Recipe(
+        "TwoDirectionalPCA",
+        "two-directional two-dimensional PCA, on the rows and the columns",
+        two_dimensional=True,
+        ordered=False,
+    ),
     "lda": Recipe("LDA", "linear discriminant analysis (Fisherfaces)"),
     "klda": Recipe("KernelLDA", "kernel discriminant analysis"),
     "2dlda": Recipe(
