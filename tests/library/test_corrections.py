@@ -85,6 +85,11 @@ def test_a_rejection_outlasts_scans_moves_edits_and_naming(library, named, album
     assert len(found(named, "Ada")) == 8
 
 
+def test_a_late_rejection_leaves_another_name_alone(library, named):
+    library.reject([face_in(library, "b0", person="Bob")], "Ada")
+    assert found(named, "Bob") == BOB
+
+
 def test_a_face_that_loses_its_name_is_no_longer_enrolled(library, named, album):
     enrolled = {face.source_hash for face in named.faces("Ada")}
     stems = [

@@ -228,13 +228,13 @@ def reject(gallery: GalleryLike, name: PersonLike, *photos: PathLike | Iterable[
             for path in _flat(photos):
                 file = index.files.at(locations.absolute(path))
                 rows = [] if file is None else index.faces.of_photo(file.photo)
-                if not (own := [row.id for row in rows if person in (row.person, row.guess)]):
+                if not (own := [row.id for row in rows if row.likeliest == person]):
                     raise InputError(
                         f"{path}: the index has no face of {index.store.by_person[person].name} "
                         "in this file. Give the path as find prints it."
                     )
                 faces.update(own)
-        Library(opened).reject(faces)
+        Library(opened).reject(faces, person)
     return len(faces)
 
 

@@ -32,12 +32,14 @@ def confirm(index: IndexStore, faces: Sequence[FaceRow], name: str, *, enroll: i
     return enrolled
 
 
-def reject(index: IndexStore, faces: Sequence[FaceRow]) -> None:
-    """Remember that each face is not the person whom it is named or suggested as."""
-    _withdraw(index, faces)
+def reject(index: IndexStore, faces: Sequence[FaceRow], person: int | None) -> list[int]:
+    """Remember that each face is not this person, or else its own. Returns the faces reopened."""
+    wrong = [face for face in faces if face.likeliest and person in (None, face.likeliest)]
+    _withdraw(index, wrong)
     for face in faces:
-        if (person := face.person or face.guess) in index.store.by_person:
-            index.faces.reject(face.id, person)
+        if (rejected := person or face.likeliest or 0) in index.store.by_person:
+            index.faces.reject(face.id, rejected)
+    return [face.id for face in wrong]
 
 
 def ignore(index: IndexStore, faces: Sequence[FaceRow]) -> None:

@@ -9,7 +9,7 @@ from subface.gallery.storage.index_store import IndexStore
 from subface.gallery.storage.indexed_faces import FaceRow
 from subface.gallery.storage.photo_index import Placing, Status
 from subface.library import corrections
-from subface.library.browsing import Browser, Who, as_person, whole_number
+from subface.library.browsing import Browser, Who, as_person, person_ids, whole_number
 from subface.library.results import Naming
 from subface.library.updating import update_groups, update_names
 
@@ -56,15 +56,16 @@ class Library(Browser):
         with self._correcting() as index:
             return _named(index, _rows(index, faces), name_for(index.store, as_person(who)), 0)
 
-    def reject(self, faces: Iterable[int]) -> None:
-        """Say that each face is not the person whom it is named or suggested as.
+    def reject(self, faces: Iterable[int], person: Who | None = None) -> None:
+        """Say that faces are not this person, or not the one whom each is named or suggested as.
 
-        A face that was enrolled as that person is removed from the gallery's own faces.
+        A face that has another person's name keeps it. One that was enrolled as the rejected
+        person is removed from the gallery's own faces.
         """
         with self._correcting() as index:
             rows = _rows(index, faces)
-            corrections.reject(index, rows)
-            update_names(index, [row.id for row in rows])
+            chosen = None if person is None else person_ids(index, [person])[0]
+            update_names(index, corrections.reject(index, rows, chosen))
 
     def ungroup(self, faces: Iterable[int]) -> None:
         """Say that these faces do not belong in their groups."""

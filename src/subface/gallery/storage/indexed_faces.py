@@ -55,6 +55,11 @@ class FaceRow(NamedTuple):
     def box(self) -> Box:
         return self.x, self.y, self.width, self.height
 
+    @property
+    def likeliest(self) -> int | None:
+        """The person whom the face is named or suggested as."""
+        return self.person or self.guess
+
 
 class Waiting(NamedTuple):
     """A face without a name. Its `group` is 0 if it has none yet."""
