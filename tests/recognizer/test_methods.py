@@ -7,10 +7,10 @@ from subface.errors import InputError
 from subface.recognizer.methods import METHODS, parse_method
 
 
-def test_each_of_the_eleven_methods_parses_to_itself():
+def test_each_method_parses_to_itself():
     names = [name for name in METHODS if name != "sface"]  # which tests/network covers
     assert [parse_method(name).spec for name in names] == names
-    assert len(names) == 11
+    assert len(names) == 12
 
 
 def test_settings_reach_the_estimator_and_have_one_spelling():

@@ -72,6 +72,8 @@ def usable(array: Any, *, on_device: bool) -> Any:
         return array
     # Nothing here can be differentiated, and PyTorch would record every step.
     array = array.detach() if hasattr(array, "detach") else array
+    if device.xp.isdtype(array.dtype, "real floating") and device.xp.finfo(array.dtype).bits < 32:
+        array = device.cast(array, np.float32)  # NumPy has no bfloat16
     return array if on_device and device.has_float64() else to_host(array)
 
 

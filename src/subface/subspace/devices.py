@@ -72,7 +72,7 @@ class Device:
             return True
         values = np.full((128, 128), 1 + 2.0**-20, np.float32)
         product = self.put(values) @ self.put(np.eye(128), np.float32)
-        return bool(np.array_equal(to_host(product), values))
+        return product.dtype == self.xp.float32 and np.array_equal(to_host(product), values)
 
     def _block_numbers(self) -> int:
         if self.is_host:

@@ -93,7 +93,7 @@ def add_outer_products(totals: Array, columns: DeviceArray, weights: DeviceArray
 
 def forms_block_rows(count: int, width: int, device: Device) -> int:
     """How many rows to take at once; a band's products with them may fill a few blocks."""
-    return device.block_rows((count * _bands(width)[0][1] + width) // 4)
+    return device.block_rows((count * _bands(width)[0][1] + width) // 4, at_least=256)
 
 
 @cache

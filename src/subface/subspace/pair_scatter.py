@@ -14,7 +14,7 @@ from subface.subspace.problem import Problem
 
 # The rotated rows are kept between passes if they take at most half a gigabyte.
 _HELD_NUMBERS = 2**26
-# All passes share one size of block, which suits this many axes at a time.
+# All passes share one size of block, which suits at least this many axes at a time.
 _USUAL_AXES = 10
 # Centring may cancel two of float32's seven digits before the scores lose their sixth.
 _MOST_CANCELLED = 100
@@ -99,7 +99,7 @@ class PairScatter:
                 held[first] = columns
             add(totals, columns)
 
-        rows = forms_block_rows(_USUAL_AXES, self.width, problem.device)
+        rows = forms_block_rows(max(problem.n_components, _USUAL_AXES), self.width, problem.device)
         return sum_blocks(step, shapes, problem.images, rows)
 
 
