@@ -2,9 +2,9 @@
 
 import math
 import time
-from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from subface.errors import NotEnoughDataError
 from subface.evaluation import metrics
@@ -12,11 +12,13 @@ from subface.evaluation.extraction import Extracted
 from subface.evaluation.fitting import Classifier, TrainingSet
 from subface.evaluation.splits import Split
 from subface.evaluation.trials import NO_ANSWER, Outcome, Trial
-from subface.faces.method import Rows, Scores
+from subface.faces.method import Matcher, Rows, Scores, Templates
 from subface.recognizer.baselines import Baseline, NearestNeighbour
 
 # The usual number for cross-validation; with fewer images of each person, one fold for each.
 TUNING_FOLDS = 5
+# Test images are ranked in blocks of this many scores, or 32 MB, to bound the memory of sorting.
+_MOST_SCORES = 2**22
 _NOT_MEASURED = (math.nan, math.nan)
 
 
@@ -30,48 +32,65 @@ def identify_split(trial: Trial, split: Split) -> Outcome:
     fitted = time.perf_counter()
     found = extracted.found[split.test]
     templates, truth = extracted.templates[split.test[found]], trial.people[split.test[found]]
-    rows, scores = np.empty((0, 1), np.intp), np.empty((0, 1))
-    if found.any():
-        rows, scores = matcher.search(templates, len(enrolled.people))
-    matched = time.perf_counter()
-
-    ranked = enrolled.people[rows]
-    genuine = ranked == truth[:, None]
-    attempts = metrics.Attempts(scores[genuine], scores[~genuine], len(found) - genuine.sum())
-    answers, best = np.full(len(found), NO_ANSWER), np.full(len(found), np.nan)
-    answers[found], best[found] = ranked[:, 0], scores[:, 0]
-    ranks, margins = np.zeros(len(found), np.intp), np.zeros(len(found))
-    hits, places = np.nonzero(genuine)
-    ranks[np.flatnonzero(found)[hits]] = places + 1
-    margins[np.flatnonzero(found)[hits]] = scores[hits, 0] - scores[hits, places]
-    outcome = Outcome(
+    ranking = _Ranking(matcher, enrolled.people, templates, truth, found)
+    by_dimension = np.empty(0)
+    if trial.options.by_dimension and len(trial.candidates) == 1 and found.any():
+        by_dimension = _right_by_dimension(matcher, enrolled, templates, truth) / len(found)
+    return Outcome(
         chosen,
         split.test,
-        ranks == 1,
-        answers,
-        best,
-        attempts if trial.protocol.pooled else attempts.roc(),
+        ranking.ranks == 1,
+        ranking.answers,
+        ranking.scores,
+        ranking.attempts if trial.protocol.pooled else ranking.attempts.roc(),
         *_open_set(trial, extracted, split),
         fit_seconds=fitted - start,
-        match_seconds=(matched - fitted) / max(1, len(truth)),
-        ranks=ranks,
-        margins=margins,
+        match_seconds=ranking.seconds / max(1, len(truth)),
+        ranks=ranking.ranks,
+        margins=ranking.margins,
+        by_dimension=by_dimension,
     )
-    if trial.options.by_dimension and len(trial.candidates) == 1 and found.any():
-        right = _right_by_dimension(matcher, enrolled, templates, truth)
-        outcome = replace(outcome, by_dimension=right / len(found))
-    return outcome
+
+
+class _Ranking:
+    """Every test image against all the `people`; see `Outcome`. Those `found` have templates."""
+
+    def __init__(
+        self,
+        matcher: Matcher | Classifier,
+        people: Rows,
+        templates: Templates,
+        truth: Rows,
+        found: NDArray[np.bool_],
+    ) -> None:
+        self.answers, self.scores = np.full(len(found), NO_ANSWER), np.full(len(found), np.nan)
+        self.ranks, self.margins = np.zeros(len(found), np.intp), np.zeros(len(found))
+        self.seconds, genuine, impostor = 0.0, [np.empty(0)], [np.empty(0)]
+        step = max(1, _MOST_SCORES // len(people))
+        for block in (slice(first, first + step) for first in range(0, len(truth), step)):
+            start = time.perf_counter()
+            rows, scores = matcher.search(templates[block], len(people))
+            self.seconds += time.perf_counter() - start
+            tested, is_genuine = np.flatnonzero(found)[block], people[rows] == truth[block, None]
+            hits, places = np.nonzero(is_genuine)
+            self.answers[tested], self.scores[tested] = people[rows[:, 0]], scores[:, 0]
+            self.ranks[tested[hits]] = places + 1
+            self.margins[tested[hits]] = scores[hits, 0] - scores[hits, places]
+            genuine.append(scores[is_genuine])
+            impostor.append(scores[~is_genuine])
+        refused = int(np.count_nonzero(self.ranks == 0))
+        self.attempts = metrics.Attempts(np.concatenate(genuine), np.concatenate(impostor), refused)
 
 
 def _right_by_dimension(
-    matcher: object, enrolled: TrainingSet, templates: Scores, truth: Rows
+    matcher: object, enrolled: TrainingSet, templates: Templates, truth: Rows
 ) -> Scores:
     if not isinstance(matcher, NearestNeighbour) or not matcher.method.ordered:
         return np.empty(0)
     probes, known = matcher.components(templates), matcher.components(enrolled.templates)
     nearest = metrics.nearest_by_dimension(probes, known, matcher.method.distance == "cosine")
-    people = enrolled.people[enrolled.rows]
-    return np.array([np.count_nonzero(people[rows] == truth) for rows in nearest], np.float64)
+    right: Scores = (enrolled.people[enrolled.rows][nearest] == truth).sum(axis=1, dtype=np.float64)
+    return right
 
 
 def _tuned(trial: Trial, training: Rows) -> int:

@@ -1,16 +1,19 @@
 """Measures of one split, from its scores."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import gen_batches
 
 from subface.faces.method import Rows, Scores
 
 # Where ROC curves are read, so that those of several splits can be averaged: twenty to a decade.
 FALSE_MATCH_RATES = np.geomspace(1e-4, 1, 81)
+# Two blocks of this many numbers fit a core's own cache of 512 kB.
+_IN_CACHE = 2**15
 
 
 @dataclass(frozen=True)
@@ -73,15 +76,22 @@ def cumulative_matches(ranks: Rows, most: int) -> Scores:
     return np.cumsum(hits, dtype=np.float64) / len(ranks)
 
 
-def nearest_by_dimension(
-    probes: NDArray[Any], enrolled: NDArray[Any], cosine: bool
-) -> Iterator[Rows]:
-    """Each probe's nearest neighbour on the first 1, 2, ... k components of features (n, h, k)."""
-    products = np.zeros((len(probes), len(enrolled)))
-    squares = np.zeros(len(enrolled))
-    by_component = (np.ascontiguousarray(np.moveaxis(part, 2, 0)) for part in (probes, enrolled))
-    for probe, known in zip(*by_component, strict=True):
-        products += probe @ known.T
-        squares += (known**2).sum(axis=1)
-        closeness = products / np.sqrt(squares + 1e-300) if cosine else products - squares / 2
-        yield closeness.argmax(axis=1)
+def nearest_by_dimension(probes: NDArray[Any], enrolled: NDArray[Any], cosine: bool) -> Rows:
+    """Each probe's nearest neighbour on the first 1, 2, ... k components, shape (k, n).
+
+    Features have the shape (n, h, k).
+    """
+    probes, enrolled = np.moveaxis(probes, 2, 0), np.ascontiguousarray(enrolled.T)
+    squares = (enrolled**2).sum(axis=1, keepdims=True)
+    lengths = np.sqrt(np.cumsum(squares, axis=0) + np.finfo(float).tiny)
+    # With a column of ones, one product also subtracts half of each squared length.
+    probes = np.concatenate([probes, np.ones((*probes.shape[:2], 1))], axis=2)
+    enrolled = np.concatenate([enrolled, -squares * (0 if cosine else 0.5)], axis=1)
+    nearest = np.empty(probes.shape[:2], np.intp)
+    for block in gen_batches(probes.shape[1], max(1, _IN_CACHE // enrolled.shape[2])):
+        closeness, step = np.zeros((2, block.stop - block.start, enrolled.shape[2]))
+        for component, (probe, known) in enumerate(zip(probes[:, block], enrolled, strict=True)):
+            closeness += np.matmul(probe, known, out=step)
+            ranked = np.divide(closeness, lengths[component], out=step) if cosine else closeness
+            nearest[component, block] = ranked.argmax(axis=1)
+    return nearest

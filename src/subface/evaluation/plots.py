@@ -57,7 +57,12 @@ class Chart:
         labels = [textwrap.fill(printable(label), _LEGEND_LETTERS) for label in self.labels]
         lines = sum(label.count("\n") + 1 for label in labels) if legend else 0
         with rc_context(_STYLE):
-            figure = Figure(figsize=(_WIDTH, _HEIGHT + lines * _LINE), layout="constrained")
+            figure = Figure(figsize=(_WIDTH, _HEIGHT + lines * _LINE))
+            # Fitting the margins takes as long as drawing, and only a legend needs it.
+            if legend:
+                figure.set_layout_engine("constrained")
+            else:
+                figure.subplots_adjust(left=0.15, right=0.96, bottom=0.17, top=0.97)
             axes = figure.subplots()
             axes.spines[["top", "right"]].set_visible(False)
             axes.grid(color="#e6e6e6")

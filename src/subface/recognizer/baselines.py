@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
+from sklearn.utils import gen_batches
 
 from subface import estimators
 from subface.errors import InputError, NotEnoughDataError
@@ -33,6 +34,8 @@ DEFAULT_SIZE = (32, 40)
 _FOLDS = 10
 # This many people's scores show what one stranger in a hundred passes.
 _ENOUGH_STRANGERS = 100
+# Faces are scored in blocks of this many products, or 8 MB, so that memory stays bounded.
+_MOST_PRODUCTS = 2**20
 _WORDS = {"true": True, "false": False, "none": None}
 
 
@@ -195,6 +198,7 @@ class NearestNeighbour:
         self._scale = math.sqrt(features.var(axis=0).sum()) or 1.0
         self._centre = features.mean(axis=0)
         self._known = self._normalise(features)
+        self._half_squares = (self._known**2).sum(axis=1) / 2
 
     def components(self, templates: Templates) -> Features:
         """The estimator's features as (n, rows, k): one row for a method on whole images."""
@@ -205,9 +209,14 @@ class NearestNeighbour:
         return features.reshape(len(features), -1, count)
 
     def search(self, templates: Templates, top: int) -> tuple[Rows, Scores]:
-        scores = self._scores(self._normalise(self._features(templates)))
-        best = np.argsort(-scores, axis=1, kind="stable")[:, :top]
-        return self._rows[best], np.take_along_axis(scores, best, axis=1)
+        features = self._normalise(self._features(templates))
+        shape = len(features), min(top, len(self._rows))
+        rows, found = np.empty(shape, np.intp), np.empty(shape)
+        for block in gen_batches(len(features), max(1, _MOST_PRODUCTS // len(self._known))):
+            scores = self._scores(features[block])
+            best = scores.argmax(axis=1)[:, None] if top == 1 else _best_first(scores)[:, :top]
+            rows[block], found[block] = self._rows[best], np.take_along_axis(scores, best, axis=1)
+        return rows, found
 
     def score(self, templates: Templates, row: int) -> Scores:
         scores = self._scores(self._normalise(self._features(templates)))
@@ -230,10 +239,11 @@ class NearestNeighbour:
 
     def _scores(self, features: Features) -> Scores:
         """Each person's best score, shape (n, P), people in the order of `_rows`."""
-        products = features @ self._known.T - (self._known**2).sum(axis=1) / 2
-        best: Scores = np.maximum.reduceat(products, self._starts, axis=1)
-        scores: Scores = np.minimum(best + 1 - (features**2).sum(axis=1, keepdims=True) / 2, 1)
-        return scores
+        products = features @ self._known.T
+        products -= self._half_squares
+        scores: Scores = np.maximum.reduceat(products, self._starts, axis=1)
+        scores += 1 - (features**2).sum(axis=1, keepdims=True) / 2
+        return np.minimum(scores, 1, out=scores)
 
     @cached_property
     def _strangers(self) -> list[Scores]:
@@ -273,6 +283,15 @@ class NearestNeighbour:
         # Leaving a person out can cost the fit a dimension.
         value = rarely_passed(scores, false_alarms, max(1, self._known.shape[1] - 1))
         return Threshold(value, f"{len(scores)} enrolled people, each left out as a stranger")
+
+
+def _best_first(scores: Scores) -> Rows:
+    """Each row's order, with equal scores in the order in which they stand."""
+    # NumPy's stable sort takes four times as long, so only rows with ties get it.
+    order = np.argsort(-scores, axis=1)
+    tied = (np.diff(np.take_along_axis(scores, order, axis=1)) == 0).any(axis=1)
+    order[tied] = np.argsort(-scores[tied], axis=1, kind="stable")
+    return order
 
 
 def _dense(features: Any) -> Features:
