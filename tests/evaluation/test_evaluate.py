@@ -18,7 +18,7 @@ from sklearn.svm import SVC
 
 from subface import ICA, PCA, Recognizer, TwoDPCA, evaluate, reproduce
 from subface.errors import InputError, NotEnoughDataError
-from subface.evaluation import extraction
+from subface.evaluation import extraction, identification, metrics
 from subface.evaluation.splits import random_split
 from subface.faces.face import Face
 from subface.faces.method import Method
@@ -329,3 +329,11 @@ def test_a_network_runs_beside_the_default(data):
     options = {"train_files": "man_0[12]/*[05].jpg", "test_files": "man_0[12]/*[19].jpg"}
     for result in evaluate(photos, ["sface", "gabor-k2dpca"], **options):
         assert (result.accuracy, result.failed_detections) == (1, 0)
+
+
+def test_blocks_of_test_images_give_the_same_results(monkeypatch):
+    methods, options = ["2dpca", "pca:distance=cosine"], {"splits": 1, "best_dimension": True}
+    whole = evaluate(face_stack(), methods, 2, **options)
+    monkeypatch.setattr(identification, "_MOST_SCORES", 100)
+    monkeypatch.setattr(metrics, "_IN_CACHE", 200)
+    assert evaluate(face_stack(), methods, 2, **options) == whole

@@ -1,6 +1,7 @@
 import csv
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -91,3 +92,13 @@ def test_only_a_file_of_an_earlier_run_is_replaced(setting, name, tmp_path):
     with pytest.raises(InputError, match="not a table that subface wrote"):
         evaluate(face_stack(people=3), "pca", splits=1, **{setting: path})
     assert path.read_text() == "path,name\n"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
+def test_pictures_of_private_faces_are_private(tmp_path):
+    images, labels = face_stack(people=3)
+    np.savez(tmp_path / "faces.npz", images=images, labels=labels)
+    (tmp_path / "faces.npz").chmod(0o600)
+    evaluate(tmp_path / "faces.npz", "pca", splits=1, report=tmp_path / "r.html", figures=tmp_path)
+    for name in ("r.html", "rebuilt-pca.png"):
+        assert (tmp_path / name).stat().st_mode & 0o777 == 0o600

@@ -208,7 +208,7 @@ def judged(scores, setting, test):
 def test_a_trained_method_is_judged_at_the_threshold_of_the_other_folds(tmp_path):
     recognizer = Recognizer()
     (result,) = evaluate("all", pairs=pair_list(tmp_path), cropped=True, predictions=True)
-    scores = np.array([prediction.score for prediction in result.predictions])
+    scores = np.array([prediction.score for prediction in result.pair_predictions])
     for row in (0, 30, 71):
         faces = [recognizer.detect(IMAGES[side[row]], cropped=True)[0] for side in (FIRST, SECOND)]
         expected = recognizer.similarity(*recognizer.embed(faces))[0, 0]
@@ -241,7 +241,7 @@ def test_a_pair_with_a_missing_photo_is_wrong_and_every_export_takes_pairs(tmp_p
         cropped=True,
         **{setting: tmp_path / name for setting, name in files.items()},
     )
-    lost = [p for p in results[0].predictions if p.predicted is None]
+    lost = [p for p in results[0].pair_predictions if p.predicted is None]
     assert (len(lost), results[0].failed_detections, len(results[1].chosen)) == (6, 1, 3)
     assert results[0].accuracies[0] <= 18 / 24
     assert "72 pairs in 3 folds" in (tmp_path / "r.html").read_text("utf-8")

@@ -6,8 +6,9 @@ from face_stack import complete_people, face_stack
 from scipy.spatial.distance import cdist
 
 from subface import Recognizer
-from subface.errors import NotEnoughDataError
+from subface.errors import InputError, NotEnoughDataError
 from subface.gallery import Gallery
+from subface.recognizer import baselines
 from subface.recognizer.baselines import NearestNeighbour
 from subface.recognizer.methods import parse_method
 from subface.recognizer.recipes import BASELINES
@@ -112,3 +113,36 @@ def test_the_most_components_possible_can_still_be_calibrated():
     matcher, _, _ = fitted("lda:n_components=12", np.arange(130) % 10 < 3)
     assert "13 enrolled people" in matcher.threshold(0.01).basis
     assert matcher.threshold(0.01, one_person=True).value < matcher.threshold(0.01).value
+
+
+@pytest.mark.parametrize(
+    ("spec", "settings"),
+    [
+        ("pca:whiten=True,n_components=0.9", {"whiten": True, "n_components": 0.9}),
+        ("k2dpca:whiten=false,gamma=none", {"whiten": False, "gamma": None}),
+        ("lda:shrinkage=auto", {"shrinkage": "auto"}),
+        ("2dlda:shrinkage=0.5", {"shrinkage": 0.5}),
+        ("2d2dpca:n_components=12x3", {"n_components": (12, 3)}),
+        ("2d2dpca:n_components=0.9", {"n_components": 0.9}),
+    ],
+)
+def test_settings_reach_the_estimator_as_its_own_types(spec, settings):
+    matcher, _, _ = fitted(spec, np.arange(130) % 10 < 3)
+    assert settings.items() <= matcher.estimator.get_params().items()
+    assert "13 enrolled people" in matcher.threshold(0.01).basis
+    assert parse_method(matcher.method.spec).spec == matcher.method.spec
+
+
+@pytest.mark.parametrize(
+    "spec", ["pca:whiten=no", "pca:n_components=8x6", "2d2dpca:n_components=0x6", "lda:shrinkage=2"]
+)
+def test_a_setting_that_cannot_be_meant_is_refused(spec):
+    with pytest.raises(InputError, match=spec.partition(":")[2].partition("=")[0]):
+        parse_method(spec)
+
+
+def test_equal_scores_keep_their_order_in_a_search_of_several_blocks(monkeypatch):
+    monkeypatch.setattr(baselines, "_MOST_PRODUCTS", 100)
+    method, templates = parse_method("pca:size=2x2"), np.tile(np.eye(4)[:2], (20, 1))
+    rows, _ = NearestNeighbour(method, templates, np.arange(40)).search(templates[:6], 40)
+    assert rows.tolist() == [[*range(n, 40, 2), *range(1 - n, 40, 2)] for n in (0, 1)] * 3

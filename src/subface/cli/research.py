@@ -144,7 +144,7 @@ def evaluate(
         )
     if as_json:
         for result in results:
-            print_json(replace(result, predictions=()))
+            print_json(replace(result, predictions=(), pair_predictions=()))
     else:
         rows = [_columns(result, best_dimension) for result in results]
         shown = [name for name in rows[0] if any(row[name] is not None for row in rows)]

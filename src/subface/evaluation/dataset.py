@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -13,6 +14,7 @@ from subface.errors import InputError
 from subface.evaluation.arrays import SUFFIXES, Array, Size, as_stack, read_array_file
 from subface.faces.method import Rows
 from subface.files.labels import labelled_photos
+from subface.files.outputs import create_like
 
 PathLike: TypeAlias = str | os.PathLike[str]
 DataLike: TypeAlias = PathLike | tuple[ArrayLike, ArrayLike]
@@ -23,6 +25,7 @@ class DataSet:
     """Images in a fixed order, with `people[i]` the index into `names` of image i.
 
     A source is a photo's path, or pixels. A caption is the path within the set, or "image 7".
+    `files` are those that the images come from.
     """
 
     title: str
@@ -30,6 +33,7 @@ class DataSet:
     captions: list[str]
     names: list[str]
     people: Rows
+    files: Sequence[Path] = ()
 
     @classmethod
     def load(cls, data: DataLike, size: Size | None = None) -> "DataSet":
@@ -43,7 +47,7 @@ class DataSet:
             raise InputError("Give the data as a path, or as a tuple (images, labels).")
         path = Path(data)
         if path.suffix.lower() in SUFFIXES and path.is_file():
-            return cls._of_arrays(path.name, *read_array_file(path, size))
+            return replace(cls._of_arrays(path.name, *read_array_file(path, size)), files=[path])
         photos = labelled_photos(path)
         return cls.of_photos(path, [p.path for p in photos], np.array([p.name for p in photos]))
 
@@ -52,7 +56,8 @@ class DataSet:
         """The photos that a folder holds or a list names."""
         root = place if place.is_dir() else place.parent
         captions = [(p.relative_to(root) if p.is_relative_to(root) else p) for p in paths]
-        return cls(place.resolve().name, paths, [c.as_posix() for c in captions], *_people(labels))
+        posix = [caption.as_posix() for caption in captions]
+        return cls(place.resolve().name, paths, posix, *_people(labels), files=paths)
 
     @classmethod
     def _of_arrays(cls, title: str, images: Array, labels: Array) -> "DataSet":
@@ -76,7 +81,14 @@ class DataSet:
             self.captions + other.captions,
             list(index),
             np.concatenate([own[self.people], theirs[other.people]]).astype(np.intp),
+            [*self.files, *other.files],
         )
+
+    def reserve(self, path: Path) -> Path:
+        """Create a file that will show these faces, no more readable than they are."""
+        with suppress(FileExistsError):
+            create_like(path, self.files)
+        return path
 
 
 def _people(labels: Array) -> tuple[list[str], Rows]:

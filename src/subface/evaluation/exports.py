@@ -59,7 +59,9 @@ class Exports:
         if self._report:
             from subface.evaluation.report import page
 
-            _write(self._report, [page(study)])
+            text = page(study)
+            with _naming(self._report):
+                _write(study.data.reserve(self._report), [text])
 
 
 def _checked(setting: str, given: PathLike, *suffixes: str) -> Path:

@@ -29,7 +29,8 @@ def write_figures(folder: Path, study: Study) -> None:
             (folder / f"{stem}.{suffix}").write_bytes(content)
     for label, strips in pictures_of(study):
         for strip in strips:
-            _joined(strip).save(folder / f"{_new_stem(f'{strip.kind} {label}', taken)}.png")
+            stem = _new_stem(f"{strip.kind} {label}", taken)
+            _joined(strip).save(study.data.reserve(folder / f"{stem}.png"))
 
 
 def _new_stem(text: str, taken: set[str]) -> str:

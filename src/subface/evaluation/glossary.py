@@ -17,6 +17,7 @@ _SETTINGS = {
     "coef0": "the kernel's constant term",
     "whiten": "whether each component is scaled to unit variance",
     "regularization": "the ridge that is added to the within-person scatter",
+    "shrinkage": "how far that scatter is drawn towards a multiple of the identity",
     "size": "width by height in pixels",
     "distance": "the distance of the nearest neighbour",
 }

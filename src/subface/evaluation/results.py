@@ -189,8 +189,10 @@ class Result:
         The ROC curve, over the pair list or over all pairs of a test image and a person.
     accuracy_by_dimension : tuple of float
         The accuracy on the first 1, 2, ... components; for a report, figures or `best_dimension`.
-    predictions : tuple of Prediction or of PairPrediction
+    predictions : tuple of Prediction
         Empty unless `predictions` was asked for.
+    pair_predictions : tuple of PairPrediction
+        The same, for a pair list.
     """
 
     method: str
@@ -215,4 +217,5 @@ class Result:
     false_match_rates: tuple[float, ...] = field(repr=False)
     true_match_rates: tuple[float, ...] = field(repr=False)
     accuracy_by_dimension: tuple[float, ...] = field(repr=False)
-    predictions: tuple[Prediction | PairPrediction, ...] = field(repr=False)
+    predictions: tuple[Prediction, ...] = field(repr=False)
+    pair_predictions: tuple[PairPrediction, ...] = field(repr=False)

@@ -62,6 +62,7 @@ def summarise(
     ranks = min(MAX_RANK, len(data.names))
     cmcs = [metrics.cumulative_matches(o.ranks, ranks) for o in outcomes if len(o.ranks)]
     chosen = [trial.candidates[outcome.chosen] for outcome in outcomes]
+    answers = list(_predictions(data, trial, outcomes)) if trial.options.predictions else []
     result = Result(
         method=trial.spec,
         label=trial.label,
@@ -89,7 +90,8 @@ def summarise(
         false_match_rates=tuple(metrics.FALSE_MATCH_RATES.tolist()),
         true_match_rates=tuple(roc.true_match_rates.tolist()),
         accuracy_by_dimension=tuple(curves.mean(axis=0).tolist()),
-        predictions=tuple(_predictions(data, trial, outcomes)) if trial.options.predictions else (),
+        predictions=tuple(answer for answer in answers if isinstance(answer, Prediction)),
+        pair_predictions=tuple(answer for answer in answers if isinstance(answer, PairPrediction)),
     )
     return Summary(trial, result, tally, _confusions(trial, outcomes), outcomes[0].chosen)
 

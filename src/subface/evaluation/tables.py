@@ -16,7 +16,7 @@ from subface.evaluation.findings import (
     percent,
     ranked,
 )
-from subface.evaluation.results import Result
+from subface.evaluation.results import PairPrediction, Prediction, Result
 from subface.files.names import printable, spreadsheet_text
 
 _LATEX_OPENING = "% Written by subface."
@@ -47,11 +47,14 @@ def results_csv(results: Sequence[Result]) -> Iterator[str]:
 
 def predictions_csv(results: Sequence[Result]) -> Iterator[str]:
     """A row for each method, split and test image or pair."""
-    names = [field.name for field in fields(results[0].predictions[0])]
+    names = [
+        field.name
+        for field in fields(PairPrediction if results[0].pair_predictions else Prediction)
+    ]
     rows = (
         [result.label, result.protocol, *(getattr(prediction, name) for name in names)]
         for result in results
-        for prediction in result.predictions
+        for prediction in result.pair_predictions or result.predictions
     )
     return _csv_lines(chain([["label", "protocol", *names]], rows))
 

@@ -1,6 +1,7 @@
 """The classical methods: an estimator fitted to the enrolled pixels, then the nearest neighbour."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -60,7 +61,7 @@ class Baseline(Method):
         allowed = sorted([*estimator.get_params(), "distance", "size"])
         if unknown := sorted(set(settings) - set(allowed)):
             raise InputError(f"{name} has no setting {unknown[0]!r}. It has {', '.join(allowed)}.")
-        own = {key: _WORDS.get(str(value), value) for key, value in settings.items()}
+        own = {key: _argument(key, value) for key, value in settings.items()}
         size = parse_size(str(own.pop("size"))) if "size" in own else None
         distance = own.pop("distance", recipe.distance)
         if distance not in get_args(Distance):
@@ -162,12 +163,21 @@ class Baseline(Method):
         return templates.reshape(-1, *self.shape)
 
 
+def _argument(key: str, value: Setting) -> Any:
+    """A setting as its estimator takes it. Two-directional 2DPCA's (8, 6) is written 8x6."""
+    if key == "n_components" and (pair := re.fullmatch(r"(\d{1,9})x(\d{1,9})", str(value))):
+        return int(pair[1]), int(pair[2])
+    return _WORDS.get(str(value), value)
+
+
 def _try_settings(name: str, estimator: Any) -> None:
     """Fit a toy set, so that a bad value is refused before a gallery is made with it."""
     toy = clone(estimator)
     count = toy.get_params().get("n_components")
     if isinstance(count, int) and count > 1:
         toy.set_params(n_components=1)
+    elif isinstance(count, tuple):
+        toy.set_params(n_components=tuple(min(side, 1) for side in count))
     try:
         toy.fit(np.random.default_rng(0).random((6, 8, 8)), [0, 0, 1, 1, 2, 2])
     except (ValueError, TypeError) as error:
@@ -204,9 +214,9 @@ class NearestNeighbour:
         """The estimator's features as (n, rows, k): one row for a method on whole images."""
         features = self._features(templates)
         count = getattr(last_step(self.estimator), "n_components_", 0)
-        if not count or features.shape[1] % count:
+        if not isinstance(count, Integral) or not count or features.shape[1] % count:
             count = features.shape[1]
-        return features.reshape(len(features), -1, count)
+        return features.reshape(len(features), -1, int(count))
 
     def search(self, templates: Templates, top: int) -> tuple[Rows, Scores]:
         features = self._normalise(self._features(templates))
