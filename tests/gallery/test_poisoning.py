@@ -88,6 +88,8 @@ def test_one_name_among_good_ones_may_be_in_doubt(empty, tmp_path):
         empty.enroll(tmp_path)
     empty.enroll(tmp_path, numbers="drop")
     assert counts(empty) == {"Ada": 2, "Bob": 2, "Jo": 2}
+    empty.enroll(write(tmp_path, {"Jo_3.jpg": DEE[1]}))  # the question is not asked twice
+    assert counts(empty)["Jo"] == 3
 
 
 def test_numbered_files_that_come_one_at_a_time(empty, tmp_path):

@@ -149,8 +149,8 @@ class GalleryFile:
         with store.reading():
             counts = [entry.faces for entry in store.people.values()]
             try:
-                if index := store.fitted():
-                    found = index.threshold(false_alarms)
+                if fitted := store.fitted():
+                    found = fitted.threshold(false_alarms)
                     threshold, basis = float(found.value), found.basis
             except NotEnoughDataError as error:
                 basis = str(error)

@@ -148,11 +148,26 @@ class Gallery(Intake):
         timeout: float = DEFAULT_TIMEOUT,
         notify: Callable[[str], None] | None = None,
     ) -> "Watch":
-        """Iterate over who comes and goes, given a camera's number or a stream's address.
+        """Follow who comes and goes before a camera or in a stream.
 
-        A face yields an `Appearance` with no `end` once it is decided, another if the decision
-        changes, and a last one when it has gone. A broken stream is tried again for `timeout`
-        seconds, of which `notify` is told in a sentence, and then raises `PhotoError`.
+        Parameters
+        ----------
+        source : int, str or path
+            A camera's number, a stream's address or a video file.
+        top, false_alarms, min_face
+            As for `identify`.
+        annotate : path, optional
+            A folder for a recording with boxes and names.
+        timeout : float, optional
+            A broken stream is tried again for this many seconds, and then raises `PhotoError`.
+        notify : callable, optional
+            Told in a sentence when the stream breaks.
+
+        Returns
+        -------
+        Watch
+            Iterate over it. A face yields an `Appearance` with no `end` once it is decided, another
+            if the decision changes, and a last one when it has gone.
         """
         from subface.gallery.appearances import Judge
         from subface.gallery.watching import Watch
@@ -250,11 +265,11 @@ class Gallery(Intake):
         store = self._store
         read, faces = store.recognizer.subjects(photo, FaceSearch(cropped, min_face, face))
         templates = store.recognizer.embed(faces)
-        with store.searching() as index:
+        with store.searching() as fitted:
             name = look_up(store, name).name
-            assert index is not None
-            scores = index.score(templates, name)
-            threshold = float(index.threshold(false_alarms / len(faces), one_person=True).value)
+            assert fitted is not None
+            scores = fitted.score(templates, name)
+            threshold = float(fitted.threshold(false_alarms / len(faces), one_person=True).value)
         score = max(scores)
         box = faces[scores.index(score)].box
         return Verification(read.source, name, score > threshold, score, threshold, box)

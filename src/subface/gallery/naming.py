@@ -7,11 +7,11 @@ from subface.faces.decision import Decision
 from subface.faces.face import Face
 from subface.faces.method import Templates
 from subface.faces.results import Identification
-from subface.gallery.storage.roster import Index
+from subface.gallery.storage.roster import FittedMethod
 from subface.gallery.storage.store import Store
 
-# A person is twice in a photo, as in a mirror or a collage, about once in this many photos. So a
-# second face of theirs must pass a threshold that strangers pass as many times less often.
+# A person is seldom twice in one photo, so a second face that fits them is more likely a stranger's.
+# It must pass a threshold that strangers pass this many times less often, as a mirror image does.
 _TWICE = 1000
 
 
@@ -21,24 +21,24 @@ def name_templates(
     """Name templates (n, d). Of faces in `one_photo`, only a clear match may repeat a name."""
     if len(templates) == 0:
         return []
-    with store.searching() as index:
-        if index is None:
+    with store.searching() as fitted:
+        if fitted is None:
             return [Identification(None, "unknown")] * len(templates)
-        threshold = float(index.threshold(decision.false_alarms).value)
-        found = index.search(templates, decision.top)
+        threshold = float(fitted.threshold(decision.false_alarms).value)
+        found = fitted.search(templates, decision.top)
         results = [Identification.decide(candidates, threshold) for candidates in found]
         named: set[str | None] = set()
         for at in sorted(range(len(found)), key=lambda at: -found[at][0].score):
             if one_photo and results[at].name and results[at].name in named:
-                clear = repeat_threshold(index, decision.false_alarms)
+                clear = repeat_threshold(fitted, decision.false_alarms)
                 results[at] = Identification.decide(found[at], clear)
             named.add(results[at].name)
     return results
 
 
-def repeat_threshold(index: Index, false_alarms: float) -> float:
+def repeat_threshold(fitted: FittedMethod, false_alarms: float) -> float:
     """What a face must pass to get a name that another face of its photo has."""
-    return float(index.threshold(false_alarms / _TWICE).value)
+    return float(fitted.threshold(false_alarms / _TWICE).value)
 
 
 def placed(

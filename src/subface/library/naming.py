@@ -15,7 +15,7 @@ from subface.faces.decision import DEFAULT_FALSE_ALARMS
 from subface.faces.method import Scores
 from subface.gallery.naming import repeat_threshold
 from subface.gallery.storage.index_store import IndexStore
-from subface.gallery.storage.roster import Index
+from subface.gallery.storage.roster import FittedMethod
 
 # A face is worth a question if fewer strangers than this score as well.
 _SUGGESTION_RATE = 0.05
@@ -71,7 +71,7 @@ def name_faces(index: IndexStore) -> None:
     index.faces.change_each(("person",), changes)
 
 
-def _threshold(fitted: Index, scores: Scores, confirmed: int, total: int) -> float:
+def _threshold(fitted: FittedMethod, scores: Scores, confirmed: int, total: int) -> float:
     """For one person's guesses, given their confirmed faces and the faces in the index."""
     threshold = fitted.threshold(DEFAULT_FALSE_ALARMS).value
     while passing := int(np.count_nonzero(scores > threshold)):

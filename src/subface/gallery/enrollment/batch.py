@@ -111,12 +111,15 @@ class Batch:
             photos = dict(zip(doubt.labels, examined, strict=False))
             if len(waiting) < _MOST_WAITING:
                 waiting |= photos
+            stored = [at for at, photo in photos.items() if photo.result.status == "duplicate"]
+            if doubt.was_settled(stored):
+                continue
             faces = {position: photo.main for position, photo in photos.items() if photo.main}
             if faces:
                 with self._store.reading():
                     score = doubts.agreement(self._store, self._likeness, doubt, faces)
                 agreements.append((doubt, score))
-            elif any(photo.result.status != "duplicate" for photo in photos.values()):
+            else:
                 agreements.append((doubt, None))
         next(examined, None)
         if unsettled := doubts.unsettled(self._likeness, agreements):

@@ -55,6 +55,11 @@ class Doubt:
         """Whether the labels are probably different people's, unless the faces clearly match."""
         return len(self.spellings) > 1 or any(label.is_code for label in self.labels.values())
 
+    def was_settled(self, stored: Sequence[int]) -> bool:
+        """Whether an earlier enrolment joined these labels, given the photos that are stored."""
+        joined = {self.labels[position].variant for position in stored}
+        return len(stored) == len(self.labels) or (len(joined) > 1 and not self.needs_proof)
+
 
 def stored_names(store: Store, labels: Sequence[Label]) -> list[str]:
     """For each label, the gallery's spelling of its name, or else the batch's commonest."""

@@ -35,9 +35,9 @@ def _recognised(store: Store, name: str, records: Sequence[FaceRecord]) -> FaceR
     """The only face of a photo that the gallery takes for this person."""
     # Enrolment always stores; a method that lacks data says so when asked to identify.
     with suppress(NotEnoughDataError):
-        if (index := store.fitted()) is not None:
-            threshold = index.threshold(DEFAULT_FALSE_ALARMS / len(records)).value
-            ranked = index.search(np.stack([one.template for one in records]), top=1)
+        if (fitted := store.fitted()) is not None:
+            threshold = fitted.threshold(DEFAULT_FALSE_ALARMS / len(records)).value
+            ranked = fitted.search(np.stack([one.template for one in records]), top=1)
             matches = [
                 record
                 for record, (best,) in zip(records, ranked, strict=True)

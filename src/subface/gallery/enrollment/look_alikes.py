@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from subface.faces.decision import DEFAULT_FALSE_ALARMS
-from subface.gallery.enrollment.likeness import Known, Likeness, lower_quantile
+from subface.gallery.enrollment.likeness import Likeness, lower_quantile
 from subface.gallery.storage.records import FaceRecord
 from subface.gallery.storage.store import Store
 from subface.matching.vectors import Floats
@@ -30,10 +30,12 @@ def suspicions(store: Store, likeness: Likeness, records: Sequence[FaceRecord]) 
     known = cache(lambda name: likeness.known(store.people[name]))
     closest, match = _closest_others(store, likeness, records)
 
-    def judge(record: FaceRecord, face: Floats, others: list[str]) -> Suspicion:
+    def judge(record: FaceRecord, others: list[str]) -> Suspicion:
         if record.name not in store.people:  # another process has removed them
             return Suspicion()
-        rest = _without(known(record.name), record)
+        hashes, rows = known(record.name)
+        is_it = np.array([digest == record.hash for digest in hashes])
+        face, rest = rows[is_it] if is_it.any() else likeness.rows([record]), rows[~is_it]
         own = likeness.between(face, rest)[0] if len(rest) else np.zeros(0)
         least = max(match, _SHARE_OF_OWN * lower_quantile(own)) if len(own) else match
         # By the median, so that one misfiled photo of Bob does not make all his others suspect.
@@ -43,8 +45,7 @@ def suspicions(store: Store, likeness: Likeness, records: Sequence[FaceRecord]) 
             other = None
         return Suspicion(other, len(own) > 0 and _is_unlike(likeness, float(own.max()), rest))
 
-    faces = likeness.rows(records)[:, None]
-    return list(map(judge, records, faces, closest))
+    return list(map(judge, records, closest))
 
 
 def _closest_others(
@@ -53,21 +54,17 @@ def _closest_others(
     """For each face the other people nearest to it, and the score that would be no coincidence."""
     # A method without pair scores refits on every face, which is too slow for a mere remark.
     wanted = len(store.people) > 1 and store.recognizer.method.pairs is not None
-    index = store.fitted() if wanted else None
-    if index is None:
+    fitted = store.fitted() if wanted else None
+    if fitted is None:
         return [[] for _ in records], np.inf
-    ranked = index.search(np.stack([one.template for one in records]), _CANDIDATES)
+    ranked = fitted.search(np.stack([one.template for one in records]), _CANDIDATES)
     others = [
         [candidate.name for candidate in best if candidate.name != record.name]
         for record, best in zip(records, ranked, strict=True)
     ]
     # The gallery's threshold is usually the lower, but the very mistakes looked for can raise it.
     cautious = likeness.threshold(DEFAULT_FALSE_ALARMS / (len(store.people) - 1))
-    return others, min(cautious, index.threshold(DEFAULT_FALSE_ALARMS).value)
-
-
-def _without(known: Known, record: FaceRecord) -> Floats:
-    return known.rows[[digest != record.hash for digest in known.hashes]]
+    return others, min(cautious, fitted.threshold(DEFAULT_FALSE_ALARMS).value)
 
 
 def _is_unlike(likeness: Likeness, best: float, rest: Floats) -> bool:

@@ -16,6 +16,7 @@ FORMAT_VERSION = 1
 # With a photo index. A subface that knows none must refuse the file, or `remove` would miss it.
 INDEXED_FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"SUBF")
+# Long enough for any other program's change but the rebuilding of a large gallery.
 BUSY_SECONDS = 60
 IN_MEMORY = ":memory:"
 _SETTINGS = (

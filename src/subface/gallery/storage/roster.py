@@ -13,6 +13,8 @@ from subface.faces.sampling import take_sample
 
 # Past this many changes between two fits, filling a new matrix beats moving its rows for each.
 _MOST_MOVES = 8
+# A server's clients may each ask for a rate of their own, so only this many thresholds are kept.
+_MOST_THRESHOLDS = 32
 
 
 class Entry(NamedTuple):
@@ -102,7 +104,7 @@ class Roster:
         flat[target * width : target * width + len(moved)] = moved
 
 
-class Index:
+class FittedMethod:
     """A fitted matcher that speaks in names. It holds until its roster changes."""
 
     def __init__(self, method: Method, roster: Roster, people: Mapping[str, Entry]) -> None:
@@ -128,7 +130,7 @@ class Index:
         """As `Matcher.threshold`, computed once for each of the last few rates."""
         key = (false_alarms, one_person)
         if key not in self._thresholds:
-            if len(self._thresholds) >= 32:
+            if len(self._thresholds) >= _MOST_THRESHOLDS:
                 self._thresholds.clear()
             self._thresholds[key] = self._matcher.threshold(false_alarms, one_person=one_person)
         return self._thresholds[key]

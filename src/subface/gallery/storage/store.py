@@ -13,7 +13,7 @@ from subface.gallery.storage.face_table import FaceTable
 from subface.gallery.storage.photo_index import PhotoIndex
 from subface.gallery.storage.rebuilding import rebuild, rebuild_in_memory, stored_model
 from subface.gallery.storage.records import FaceRecord
-from subface.gallery.storage.roster import Entry, Index, Roster
+from subface.gallery.storage.roster import Entry, FittedMethod, Roster
 from subface.parallel import Progress
 from subface.recognizer import Recognizer
 
@@ -27,15 +27,16 @@ class Store:
     so a template of one method can never be scored by another.
     """
 
-    def __init__(self, database: Database, recognizer: Recognizer, *, in_memory: bool) -> None:
+    def __init__(self, database: Database, recognizer: Recognizer, *, shadowed: bool) -> None:
+        """`shadowed` says that templates in memory hide the outdated ones of a read-only file."""
         self.database, self.recognizer = database, recognizer
         self.faces = FaceTable(database, recognizer.method)
         self.photo_index = PhotoIndex(database)
         self._execute = database.execute
         self._model = recognizer.spec, recognizer.fingerprint
-        self._in_memory = in_memory
+        self._shadowed = shadowed
         self._roster: Roster | None = None
-        self._index: Index | None = None
+        self._fitted: FittedMethod | None = None
         self._spellings: dict[str, list[str]] | None = None
         self._forget()
 
@@ -53,7 +54,7 @@ class Store:
             with database.transaction(write=True):
                 if stored_model(database) == (spec, fingerprint):  # or another process was first
                     rebuild(database, recognizer, progress)
-        store = cls(database, recognizer, in_memory=outdated and database.read_only)
+        store = cls(database, recognizer, shadowed=outdated and database.read_only)
         with store.reading():
             return store
 
@@ -62,7 +63,7 @@ class Store:
         """Change the gallery's method, in a transaction of its own."""
         with database.transaction(write=True):
             rebuild(database, recognizer, progress)
-        return cls(database, recognizer, in_memory=False)
+        return cls(database, recognizer, shadowed=False)
 
     def adopt(self, recognizer: Recognizer) -> "Store | None":
         """`rebuilt`, but only while nobody is enrolled."""
@@ -70,7 +71,7 @@ class Store:
             if self.people:
                 return None
             rebuild(self.database, recognizer, None)
-        return Store(self.database, recognizer, in_memory=False)
+        return Store(self.database, recognizer, shadowed=False)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -88,7 +89,7 @@ class Store:
             yield
 
     @contextmanager
-    def searching(self) -> Iterator[Index | None]:
+    def searching(self) -> Iterator[FittedMethod | None]:
         """`reading`, with the method `fitted`."""
         with self.reading():
             yield self.fitted()
@@ -124,11 +125,11 @@ class Store:
             )
         return self._roster
 
-    def fitted(self) -> Index | None:
+    def fitted(self) -> FittedMethod | None:
         """The method fitted to the people as they are now; None if there are none."""
-        if self._index is None and self.people:
-            self._index = Index(self.recognizer.method, self.roster(), self.people)
-        return self._index
+        if self._fitted is None and self.people:
+            self._fitted = FittedMethod(self.recognizer.method, self.roster(), self.people)
+        return self._fitted
 
     def add(self, records: Sequence[FaceRecord]) -> list[int | None]:
         """Each face's new id, or None where its person has it already."""
@@ -208,11 +209,11 @@ class Store:
         self.people: dict[str, Entry] = {}
         self.by_person: dict[int, Entry] = {}
         self.revision = self._last_person = 0
-        self._roster = self._index = self._spellings = None
+        self._roster = self._fitted = self._spellings = None
         self._changed = False
 
     def _catch_up(self) -> None:
-        if self._in_memory:
+        if self._shadowed:
             if rebuild_in_memory(self.database, self.recognizer):
                 self._forget()
         elif stored_model(self.database) != self._model:
@@ -235,7 +236,7 @@ class Store:
     def _apply(
         self, revision: int, person: int, name: str | None, faces: int, key: bytes, centroid: bytes
     ) -> None:
-        self.revision, self._index = revision, None
+        self.revision, self._fitted = revision, None
         self._last_person = max(self._last_person, person)
         if old := self.by_person.pop(person, None):
             if self.people.get(old.name) is old:
