@@ -10,7 +10,7 @@ from subface.faces.results import Identification
 from subface.gallery.storage.roster import FittedMethod
 from subface.gallery.storage.store import Store
 
-# A person is seldom twice in one photo, so a second face that fits them is more likely a stranger's.
+# A person is seldom twice in one photo, so a second face that fits them is likely a stranger's.
 # It must pass a threshold that strangers pass this many times less often, as a mirror image does.
 _TWICE = 1000
 

@@ -112,10 +112,8 @@ def unsettled(likeness: Likeness, agreements: Sequence[tuple[Doubt, float | None
     # The lowest is on trial, so it does not say what is usual.
     passed = [score for score in sorted(scores)[1:] if score > likeness.plausible]
     usual = lower_quantile(passed, 0.25) if passed else -np.inf
-    counts_photos = len(passed) >= len(scores) / 2 and (
-        len(passed) > 1 or usual > likeness.likely()
-    )
-    excused = counts_photos and usual <= likeness.clear
+    borne_out = len(passed) > 1 or usual > likeness.likely()
+    excused = borne_out and len(passed) >= len(scores) / 2 and usual <= likeness.clear
 
     def is_settled(doubt: Doubt, score: float | None) -> bool:
         if doubt.needs_proof:
