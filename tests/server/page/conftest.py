@@ -32,7 +32,7 @@ def write_clip(path):
             clip.write(b"FRAME\n" + frame.tobytes() + no_colour)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser(tmp_path_factory):
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     if program is None:

@@ -31,7 +31,7 @@ def test_rename_merge_and_remove(page, gallery):
     expect(page.get_by_role("alertdialog")).to_contain_text(saying("Merge Eve into Bob?"))
     answer(page, "Cancel")
     button(page, "Merge").click()
-    page.keyboard.type("b")
+    page.get_by_role("combobox", name="Name", exact=True).fill("b")
     page.get_by_role("option", name="Bob").click()
     wait_out_undo(page, "Merged Eve into Bob")
     assert names(gallery) == {"Bob": 6}

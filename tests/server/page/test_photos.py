@@ -46,7 +46,8 @@ def test_an_unknown_face_offers_its_closest_person_and_names_as_they_are_typed(p
     card.get_by_label("Name for face 1").fill("B")
     expect(page.get_by_role("option")).to_have_text(["Bob"])
     page.keyboard.press("Escape")
-    button(card, f"This is {closest}").click()
+    expect(card).to_contain_text(f"Closest: {closest}")
+    button(card, "Same person").click()
     expect(button(card, "Undo")).to_be_visible()
     assert names(gallery)[closest] == 4
 
@@ -113,12 +114,15 @@ def test_boxes_lie_on_the_faces_in_turned_photos_and_any_format(page, gallery):
     }.items():
         card = choose(page, content, name)
         expect(card.locator(".box")).to_have_text(["Bob"])
-        picture, box = card.locator("img").bounding_box(), card.locator(".box").bounding_box()
+        picture, box = (
+            card.locator(".frame img").bounding_box(),
+            card.locator(".box").bounding_box(),
+        )
         zoom = picture["width"] / upright.width
         assert picture["height"] == pytest.approx(upright.height * zoom, abs=1)
         drawn = box["x"] - picture["x"], box["y"] - picture["y"], box["width"], box["height"]
         assert [side / zoom for side in drawn] == pytest.approx(face.box, abs=6)
-        shown = Image.open(io.BytesIO(card.locator("img").screenshot())).convert("L")
+        shown = Image.open(io.BytesIO(card.locator(".frame img").screenshot())).convert("L")
         assert shown.getpixel((shown.width - 9, 9)) < 10 < shown.getpixel((9, 9))
 
 

@@ -8,7 +8,7 @@ import { isTyping } from "./view.js";
 const UNDO_MS = 6000;
 const unsent = new Set();
 let waiting = null;
-let sending = null;
+let answered = Promise.resolve();
 
 /** Fires "change" when what `isLeaving` says may have changed. */
 export const leaving = new EventTarget();
@@ -40,16 +40,18 @@ export function postpone({ ids, ...details }) {
 }
 
 /** Send the change that is waiting. Resolves once every change has been answered. */
-export async function settle() {
+export function settle() {
   if (waiting) {
     const next = take();
     toast(next.doing);
-    // With nothing before it, it must leave in this very turn: the tab may be closing.
-    const sent = sending ? sending.then(() => send(next)) : send(next);
-    sending = sent;
-    sent.then(() => sending === sent && (sending = null));
+    answered = answered.then(() => send(next));
+    answered.then(async (news) => {
+      await refresh();
+      if (!waiting) toast(news);
+      forget(next);
+    });
   }
-  await sending;
+  return answered;
 }
 
 function take() {
@@ -59,17 +61,15 @@ function take() {
   return taken;
 }
 
-async function send(postponed) {
-  let news = "";
-  try {
-    await request(...postponed.send);
-    news = postponed.done;
-  } catch (error) {
-    complain(error);
-  }
-  await refresh();
-  if (!waiting) toast(news);
-  forget(postponed);
+/** Sends a change, if that has not been done, and resolves with the news of it. */
+function send(postponed) {
+  return (postponed.news ??= request(...postponed.send).then(
+    () => postponed.done,
+    (error) => {
+      complain(error);
+      return "";
+    },
+  ));
 }
 
 function forget(postponed) {
@@ -91,4 +91,7 @@ addEventListener("keydown", (event) => {
 });
 // A phone may end a hidden page without another word.
 document.addEventListener("visibilitychange", () => document.hidden && settle());
-addEventListener("pagehide", settle);
+addEventListener("pagehide", () => {
+  settle();
+  unsent.forEach(send); // there is no time left for them to take turns
+});

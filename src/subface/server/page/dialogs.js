@@ -56,7 +56,12 @@ export async function askName({ question, note = "", action, value = "", among, 
   return answer;
 }
 
-export const whoIs = (name) => personCalled(name) ?? { name: name.trim() };
+/** The person whose name was `typed`, in any case, or else `{name}` for a new one. */
+export function whoIs(text) {
+  const typed = text.trim();
+  const inAnyCase = ({ name }) => name.toLowerCase() === typed.toLowerCase();
+  return { name: typed, ...(personCalled(typed) ?? store.people.find(inAnyCase)), typed };
+}
 
 function onlyFit(people, text) {
   const found = search(people, text);

@@ -31,10 +31,10 @@ export async function upToDate(id) {
 export async function rename(person) {
   const question = `Rename ${isolated(person.name)}`;
   const other = await askName({ question, action: "Rename", value: person.name, person });
-  if (!other || other.id === person.id) return;
-  if (other.id === undefined) {
-    await change("PATCH", "people", { ...asShown(person), new_name: other.name });
-    return toast(`Renamed to ${isolated(other.name)}.`);
+  if (!other) return;
+  if (other.id === undefined || other.id === person.id) {
+    await change("PATCH", "people", { ...asShown(person), new_name: other.typed });
+    return toast(`Renamed to ${isolated(other.typed)}.`);
   }
   const [who, whom] = [isolated(person.name), isolated(other.name)];
   const consequence = `That name is taken. If they are one person, ${who}’s faces move to it.`;

@@ -5,6 +5,7 @@ import { change } from "./changes.js";
 import { whoIs } from "./dialogs.js";
 import { offerToCorrect } from "./mistake.js";
 import { offerPeople } from "./picker.js";
+import { portrait, showPicture } from "./pictures.js";
 import { personCalled, personWithId } from "./store.js";
 import { reporting } from "./toast.js";
 import { $, clone, isolated, onSubmit, tell } from "./view.js";
@@ -63,22 +64,24 @@ export class FaceRow {
 
   #draw() {
     const [face, stored, closest] = [this.#face, this.#stored, this.#closest];
+    const rival = personWithId(stored?.rival?.id);
     const typing = this.#input.value !== "" || this.#input === document.activeElement;
     const naming = face.name === null || !closest || this.#correcting || typing;
-    const part = (selector, shown, text) => {
-      $(selector, this.element).hidden = !shown;
-      if (shown && text) $(selector, this.element).textContent = text();
-    };
+    const part = (selector, shown) => ($(selector, this.element).hidden = !shown);
     this.element.dataset.status = face.status;
-    $("bdi", this.element).textContent = this.label;
+    $("strong bdi", this.element).textContent = this.label;
     $(".number", this.element).textContent = this.#number;
     $(".score", this.element).textContent = describeScore(face);
     part("form", !stored && naming);
     part(".actions", !stored && !naming);
     part(".guess", !stored && closest && face.name === null && !face.too_poor);
-    part(".closest", closest, () => `This is ${isolated(closest.name)}`);
+    if (closest) {
+      $(".guess bdi", this.element).textContent = closest.name;
+      showPicture($(".guess img", this.element), portrait(closest));
+    }
     part(".undo", stored?.id);
-    part(".check", stored?.rival, () => `Check ${isolated(stored.rival.name)}’s faces`);
+    part(".check", rival);
+    $(".check", this.element).textContent = rival && `Check ${isolated(rival.name)}’s faces`;
   }
 
   /** Offer to enrol again if the face has been removed or moved, or its person renamed. */
@@ -91,6 +94,8 @@ export class FaceRow {
     if (stored !== this.#stored) return;
     if (faces && faces.some(({ id }) => id === stored.id)) {
       stored.person = person;
+      // A warning about someone else has been dealt with, or may no longer hold.
+      if (stored.rival) tell(this.#message, `Enrolled as ${isolated(person.name)}.`);
     } else {
       this.#stored = null;
       tell(this.#message);

@@ -5,7 +5,7 @@ import { isLeaving } from "./changes.js";
 import { whoIs } from "./dialogs.js";
 import { ignoreGroup, nameGroup } from "./library.js";
 import { offerPeople } from "./picker.js";
-import { libraryFace, showPicture } from "./pictures.js";
+import { libraryFace, showMosaic } from "./pictures.js";
 import { addView } from "./router.js";
 import { Shelf } from "./shelf.js";
 import { personWithId, store } from "./store.js";
@@ -14,7 +14,6 @@ import { $, clone, count, isolated, onSubmit } from "./view.js";
 
 // Naming and ignoring bring the next ones up, so nobody needs the long tail at once.
 const MOST = 1000;
-const MOSAIC = 4;
 
 /** Make a form's field name the group that `group()` gives, and then call `named`. */
 export function namingForm(form, group, named = () => {}) {
@@ -41,12 +40,7 @@ function groupCard(group) {
   $("a", card).href = `#group/${group.group}`;
   $("a", card).setAttribute("aria-label", `Group ${group.group}, ${size}`);
   $(".size", card).textContent = size;
-  for (const id of group.covers.slice(0, MOSAIC)) {
-    showPicture(
-      $(".mosaic", card).appendChild(Object.assign(new Image(), { alt: "" })),
-      libraryFace(id),
-    );
-  }
+  showMosaic($(".mosaic", card), group.covers.map(libraryFace));
   $("input", card).setAttribute("aria-label", `Name for group ${group.group}`);
   const guess = personWithId(group.person);
   $(".guess", card).hidden = !guess;

@@ -59,6 +59,16 @@ export function showPicture(image, ...choices) {
   sight.observe(image);
 }
 
+/** Fill a square with the pictures from the first four of these sources. */
+export function showMosaic(mosaic, some) {
+  const images = some.slice(0, 4).map((source, position) => {
+    const image = mosaic.children[position] ?? Object.assign(new Image(), { alt: "" });
+    showPicture(image, source);
+    return image;
+  });
+  mosaic.replaceChildren(...images);
+}
+
 export const enrolledFace = (id) => [`faces/${id}`];
 export const libraryFace = (id) => [`library/faces/${id}`];
 export const libraryPhoto = (id, side) => [`library/photos/${id}/picture`, { side }];

@@ -3,19 +3,21 @@
 import { json } from "./api.js";
 import { isLeaving } from "./changes.js";
 import { askToAssign, assign, ignore, reject } from "./library.js";
-import { libraryFace, portrait, showPicture } from "./pictures.js";
-import { addView, draw } from "./router.js";
+import { enrolledFace, libraryFace, showMosaic, showPicture } from "./pictures.js";
+import { addView, draw, reload } from "./router.js";
 import { personWithId, store } from "./store.js";
 import { reporting } from "./toast.js";
 import { $, isTyping, isolated, setText } from "./view.js";
 import { openViewer } from "./viewer.js";
 
-const AHEAD = 20;
+// Answers are stored one by one, and the user may be this many ahead of the server.
+const AHEAD = 100;
 const view = $("#review");
 const skipped = new Set();
 let about;
 // News from the server never replaces the question: the user may be about to answer it.
 let asked = null;
+let compared = null;
 
 const isOpen = ({ face, person }) =>
   !skipped.has(face) && !isLeaving("face", face) && personWithId(person);
@@ -32,15 +34,29 @@ addView("review", {
   draw(suggestions) {
     if (!asked || !isOpen(asked)) asked = suggestions.find(isOpen) ?? null;
     $(".question", view).hidden = !asked;
-    $(".finished", view).hidden = Boolean(asked);
-    if (!asked) return setText($("h2", view), "Nothing more to review");
+    const finished = !asked && suggestions.length < AHEAD + skipped.size;
+    $(".finished", view).hidden = !finished;
+    if (!asked) return setText($("h2", view), finished ? "Nothing more to review" : "Looking…");
     const person = personWithId(asked.person);
     setText($("h2", view), `Is this ${isolated(person.name)}?`);
-    $(".known bdi", view).textContent = person.name;
-    showPicture($(".known img", view), portrait(person));
+    showKnown(person).catch(console.warn);
     showPicture($(".asked img", view), libraryFace(asked.face));
   },
 });
+
+/** Show the faces that the person is enrolled from, to compare with. */
+async function showKnown(person) {
+  if (compared === person) return;
+  if (compared?.id !== person.id) showMosaic($(".mosaic", view), []);
+  compared = person;
+  $(".known bdi", view).textContent = person.name;
+  const faces = await json("GET", "faces", { person: person.id });
+  if (compared === person)
+    showMosaic(
+      $(".mosaic", view),
+      faces.map(({ id }) => enrolledFace(id)),
+    );
+}
 
 function answer(selector, action) {
   $(selector, view).onclick = reporting(async () => {
@@ -56,6 +72,7 @@ answer(".ignore", (ids, _, undone) => ignore(ids, undone));
 answer(".skip", ([face]) => {
   skipped.add(face);
   draw();
+  return reload();
 });
 answer(".whole", ([id]) => openViewer([{ id, photo: asked.photo }], 0));
 

@@ -24,7 +24,8 @@ export function go(address, { replace = false } = {}) {
   route();
 }
 
-async function load() {
+/** Fetch and draw the present view afresh. */
+export async function reload() {
   const shown = current;
   if (!shown) return;
   const turn = ++shown.turns;
@@ -56,9 +57,9 @@ export async function route() {
   scrollTo({ top });
   const target = $(`#${id}`).contains(focus ?? null) ? focus : $(`#${id} h2`);
   if (previous && previous.view !== shown.view) target.focus({ preventScroll: true });
-  await load().catch(complain);
+  await reload().catch(complain);
 }
 
 history.scrollRestoration = "manual";
-onChange(load);
+onChange(reload);
 leaving.addEventListener("change", draw);

@@ -22,12 +22,18 @@ const folded = remembered((text) =>
     .replace(/[^\0-~]/gu, plain),
 );
 
-/** The people whose name holds every word typed, in any order. Whole words come first. */
+/** The people whose name holds every word typed, in any order, the best fit first. */
 export function search(people, text) {
   const words = folded(text.replaceAll(/[,-]/g, " ")).split(/\s+/).filter(Boolean);
   const found = people.filter(({ name }) => words.every((word) => folded(name).includes(word)));
-  const fit = ({ name }) => words.filter((word) => folded(name).split(" ").includes(word)).length;
-  return words.length ? found.sort((a, b) => fit(b) - fit(a)) : found;
+  if (!words.length) return found;
+  const fit = ({ name }) => {
+    const padded = ` ${folded(name)} `;
+    return words
+      .flatMap((word) => [` ${word}`, ` ${word} `])
+      .filter((part) => padded.includes(part)).length;
+  };
+  return Object.values(Object.groupBy(found, fit)).reverse().flat();
 }
 
 /** The people meant by "Ada and Bob", "Ada + Bob" or "Ada Bob", if it means several. */
