@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from face_stack import face_stack
 from scenes import blank, write_people
+from sklearn.base import clone
 from sklearn.preprocessing import FunctionTransformer
 
 from subface import PCA, Recognizer, TwoDPCA, evaluate
@@ -66,6 +67,17 @@ def test_the_reconstructions_shown_are_the_estimators_own(name, estimator):
         expected = model.inverse_transform(model.transform(images[test[:1]]))[0]
         expected = expected.clip(images[training].min(), images[training].max())
         np.testing.assert_allclose(shown, expected, atol=0.51)
+
+
+@pytest.mark.parametrize("spec", ["2d2dpca:n_components=8x6", "ica:n_components=5"])
+def test_unordered_components_end_in_the_estimators_own_reconstruction(spec):
+    images, labels = face_stack()
+    method, split = Recognizer(f"{spec},size=23x28").method, random_split(labels - 1, 2, 0)
+    extracted = Extracted(method, images.reshape(130, -1), np.ones(130, bool), 0)
+    model = clone(method.estimator).fit(images[split.training] * 1.0)
+    expected = model.inverse_transform(model.transform(images[split.test[:1]]))[0]
+    shown = learned(extracted, labels - 1, split)[1].images[-1][1]
+    np.testing.assert_allclose(shown, expected.clip(images[split.training].min()), atol=0.51)
 
 
 def test_the_page_opens_with_the_winner_and_its_margin(tmp_path):

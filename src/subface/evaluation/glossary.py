@@ -27,7 +27,7 @@ def describe(trial: Trial) -> str:
     """A sentence or two on what the method does."""
     method, name = trial.candidates[0].method, _name(trial)
     if not isinstance(method, Baseline):
-        return f"{_TRAINED.get(name, 'A recogniser')}, trained beforehand on other people."
+        return f"{_TRAINED.get(name, 'A recogniser')}. Its model was trained beforehand."
     methods = [c.method for c in trial.candidates if isinstance(c.method, Baseline)]
     sizes = " or ".join(dict.fromkeys(f"{m.shape[1]}\u00d7{m.shape[0]}" for m in methods))
     if method.classifies:

@@ -15,6 +15,7 @@ from subface.evaluation.splits import Split
 from subface.faces.method import Rows
 from subface.files.pixels import eight_bit
 from subface.recognizer.baselines import NearestNeighbour
+from subface.recognizer.wrappers import recipe_of
 
 # With the mean face or the test image, these fill a row of eight.
 SHOWN = 7
@@ -56,7 +57,7 @@ def learned(extracted: Extracted, people: Rows, split: Split) -> list[Strip]:
 
 
 def _subspace(matcher: NearestNeighbour, templates: Array, probe: Array) -> list[Strip]:
-    """Regress pixels on components: exact for PCA and 2DPCA, a linear pre-image for the rest."""
+    """Regress pixels on components: exact for the linear methods, a linear pre-image for others."""
     images = matcher.method.images(templates).astype(np.float64)
     mean = images.mean(axis=0)
     known, wanted = matcher.components(templates), matcher.components(probe)[0]
@@ -66,11 +67,21 @@ def _subspace(matcher: NearestNeighbour, templates: Array, probe: Array) -> list
     scores = (known - known.mean(axis=0)).reshape(-1, known.shape[2])
     pixels = (images - mean).reshape(len(scores), -1)
 
+    total, estimator = scores.shape[1], matcher.estimator
+    axes, exact = np.asarray(getattr(estimator, "components_", ())), None
+    if not matcher.method.ordered and recipe_of(estimator):
+        # These components have no order, so the strongest come first.
+        units = estimator.inverse_transform(np.eye(total + 1, total)).reshape(total + 1, -1)
+        exact = units[:-1] - units[-1]
+        order = np.argsort(-scores.std(axis=0) * np.linalg.norm(exact, axis=1))
+        axes = exact = exact[order]
+        wanted = wanted[:, order]
+
     def patterns(count: int) -> Array:
+        if exact is not None:
+            return np.asarray(exact[:count])
         return np.asarray(np.linalg.lstsq(scores[:, :count], pixels, rcond=1e-6)[0])
 
-    total = scores.shape[1]
-    axes = np.asarray(getattr(matcher.estimator, "components_", ()))
     if axes.shape != (total, mean.size):
         axes = patterns(total)
     # An axis of a row method is one row long; it is shown through its share of the test image.

@@ -172,10 +172,13 @@ def _confusions(trial: Trial, outcomes: Sequence[Outcome]) -> list[Confusion]:
     """The most confident mistakes over all splits, at most one for each person."""
     worst: dict[int, tuple[float, Confusion]] = {}
     for number, outcome in enumerate(outcomes):
-        for row in np.argsort(-outcome.margins, kind="stable")[: 3 * _CONFUSIONS]:
+        rows = np.flatnonzero(outcome.ranks > 1)
+        rows = rows[np.argsort(-outcome.margins[rows], kind="stable")]
+        firsts = np.unique(trial.people[outcome.tested[rows]], return_index=True)[1]
+        for row in rows[np.sort(firsts)[:_CONFUSIONS]]:
             image, margin = int(outcome.tested[row]), float(outcome.margins[row])
             person = int(trial.people[image])
-            if outcome.ranks[row] > 1 and (person not in worst or margin > worst[person][0]):
+            if person not in worst or margin > worst[person][0]:
                 wrong = Confusion(number, image, int(outcome.answers[row]), int(outcome.ranks[row]))
                 worst[person] = margin, wrong
     return [wrong for _, wrong in sorted(worst.values(), key=lambda item: -item[0])[:_CONFUSIONS]]
