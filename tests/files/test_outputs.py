@@ -76,6 +76,7 @@ def test_outputs_are_no_more_readable_than_their_source(mode, expected, tmp_path
     written = [folder.copy(source), folder.write(b"x", source), folder.reserve(source, suffix=".a")]
     written.append(folder.write(b"x", tmp_path / "sheet.png", shows=[source]))
     assert {path.stat().st_mode & 0o777 for path in written} == {expected}
+    assert folder.reserve(tmp_path / "camera 0", suffix=".a").stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.skipif(os.name != "posix" or os.geteuid(), reason="only root may pick any group")

@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import cv2
 import numpy as np
 import pytest
@@ -7,8 +5,8 @@ from PIL import Image
 from scenes import NAMES, portraits, scene
 
 from subface import Gallery, InputError, Recognizer
+from subface.faces.search import FaceSearch
 from subface.files.photos import acquire
-from subface.pipeline import cascade
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +21,7 @@ def names(gallery, photo, **options):
     return [face.name for face in gallery.identify(photo, **options)]
 
 
-@pytest.mark.parametrize("angle", [-30, -15, 15, 30])
+@pytest.mark.parametrize("angle", [-40, -30, -15, 15, 30, 40])
 def test_tilted_heads_are_named(gallery, angle):
     for name in NAMES[:4]:
         photo = scene(portraits(name)[2]).rotate(angle, Image.BICUBIC, expand=True)
@@ -70,14 +68,51 @@ def test_a_blank_of_any_shape_has_no_face(shape, cropped):
     assert Recognizer().detect(np.full(shape, 90, np.uint8), cropped=cropped) == []
 
 
-def test_a_smallest_face_below_the_cascades_window_is_refused():
+def test_a_smallest_face_that_no_method_can_find_is_refused():
     with pytest.raises(InputError, match="20 pixels"):
         Recognizer().detect(scene(portraits("Ada")[0]), min_face=10)
 
 
-def test_faces_do_not_depend_on_the_order_of_the_cascades_windows(monkeypatch):
-    grey = acquire(scene(*(portraits(name)[0] for name in NAMES))).grey
-    expected, scan = cascade.proposals(grey, 40), cascade._classifier().detectMultiScale
-    backwards = SimpleNamespace(detectMultiScale=lambda *a, **k: scan(*a, **k)[::-1])
-    monkeypatch.setattr(cascade, "_classifier", lambda: backwards)
-    assert cascade.proposals(grey, 40) == expected
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+@pytest.mark.parametrize("zoom", [1.5, 8], ids=["small", "decoded reduced"])
+def test_a_photo_turned_without_a_tag_is_named_in_its_own_frame(gallery, quarters, zoom, tmp_path):
+    upright = scene((portraits("Ada")[2], zoom), (portraits("Bob")[2], zoom / 2))
+    upright = upright.crop((0, 0, round(zoom * 300), round(zoom * 200)))
+    upright.rotate(90 * quarters, expand=True).save(tmp_path / "scan.jpg", quality=95)
+    assert sorted(names(gallery, tmp_path / "scan.jpg")) == ["Ada", "Bob"]
+    expected, found = (
+        gallery.recognizer.detect(each, face="largest")[0]
+        for each in (upright, tmp_path / "scan.jpg")
+    )
+    # The oracle: paint the upright face's box and eye, and turn the painting.
+    marks = np.zeros(upright.size[::-1])
+    x, y, width, height = expected.box
+    marks[y : y + height, x : x + width] = 1
+    marks[tuple(np.rint(expected.landmarks["left_eye"][::-1]).astype(int))] = 2
+    rows, columns = np.nonzero(np.rot90(marks, quarters))
+    box = columns.min(), rows.min(), np.ptp(columns) + 1, np.ptp(rows) + 1
+    eye = np.argwhere(np.rot90(marks, quarters) == 2)[0, ::-1]
+    assert found.box == pytest.approx(box, abs=0.04 * width)
+    assert found.landmarks["left_eye"] == pytest.approx(eye, abs=0.03 * width)
+
+
+def test_frames_of_video_are_not_turned():
+    frame = acquire(scene(portraits("Ada")[2]).rotate(90, expand=True))
+    assert Recognizer().find(frame, FaceSearch(thoroughness="tilted")) == []
+
+
+def test_a_small_face_in_a_panorama_is_found_beside_a_large_one(gallery, tmp_path):
+    photo = Image.new("L", (12_000, 1500), 60)
+    photo.paste(Image.open(portraits("Ada")[2]).resize((160, 195)), (3000, 700))
+    photo.paste(Image.open(portraits("Bob")[2]).resize((736, 896)), (9000, 300))
+    photo.save(tmp_path / "wide.jpg")
+    assert names(gallery, tmp_path / "wide.jpg") == ["Ada", "Bob"]
+
+
+@pytest.mark.parametrize("method", ["gabor-k2dpca", "sface"])
+@pytest.mark.parametrize("case", ["sideways.jpg", "panorama.jpg"])
+def test_the_public_cases(method, case, data, tmp_path):
+    with Gallery.create(tmp_path / "people.db", method=method) as gallery:
+        for person in sorted((data / "caltech").iterdir())[:4]:
+            gallery.enroll(person.name, sorted(person.iterdir())[:3])
+        assert names(gallery, data / "cases" / case) == ["man_01"]

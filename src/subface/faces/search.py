@@ -15,6 +15,9 @@ DOMINANCE = 1.5
 # By default a face counts from this width, or from a fiftieth of the long side if that is more:
 # smaller ones are mostly passers-by, and each halving makes the search four times as long.
 _USUAL_FACE, _FACES_ACROSS = 40, 50
+# A face of this width counts in any photo, such as a panorama. It has `SMALLEST_FACE` pixels in the
+# coarsest decoding of a JPEG, so the search takes about as long as the decoding.
+_LARGE_FACE = 8 * SMALLEST_FACE
 # A smaller picture would save little time, and its faces would need a second decoding.
 _LEAST_SIDE = 900
 
@@ -53,10 +56,7 @@ class FaceSearch:
 
     def narrowest(self, long_side: int, usual: int = _USUAL_FACE) -> float:
         """The width of the narrowest face to look for in a photo of this size."""
-        return self.min_face or max(usual, long_side / _FACES_ACROSS)
-
-    def _zoom(self, long_side: int) -> float:
-        return min(self.narrowest(long_side) / SMALLEST_FACE, long_side / _LEAST_SIDE)
+        return self.min_face or max(usual, min(long_side / _FACES_ACROSS, _LARGE_FACE))
 
     def choose(self, faces: list[Face], photo: Photo) -> list[Face]:
         """Of all the photo's faces those meant, left to right; none if it has fewer than `face`."""
@@ -78,6 +78,9 @@ class FaceSearch:
         return (
             "no face found. Try `min_face` for a small face, or `cropped=True` for a cut-out one."
         )
+
+    def _zoom(self, long_side: int) -> float:
+        return min(self.narrowest(long_side) / SMALLEST_FACE, long_side / _LEAST_SIDE)
 
 
 def prominent(faces: list[Face]) -> list[Face]:

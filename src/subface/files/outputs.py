@@ -77,7 +77,8 @@ class OutputFolder:
 def create_like(target: Path, sources: Iterable[Path]) -> None:
     """Create an empty file that others can read only if they can read all the `sources`.
 
-    Raises `FileExistsError` if the name is taken. A source that is no file sets no limit.
+    Raises `FileExistsError` if the name is taken. If no source is a file, as with a camera, the
+    new one is for its owner alone.
     """
     mode, groups = _ANYONE, set()
     for source in sources:
@@ -85,6 +86,8 @@ def create_like(target: Path, sources: Iterable[Path]) -> None:
             status = source.stat()
             mode &= status.st_mode | stat.S_IRWXU
             groups.add(status.st_gid)
+    if not groups:
+        mode &= stat.S_IRWXU
     # Only the new file can tell which group it is given, so it stays empty until that is known.
     target.touch(mode, exist_ok=False)
     if groups - {target.stat().st_gid} and mode & stat.S_IRGRP and not mode & stat.S_IROTH:

@@ -24,7 +24,7 @@ from subface.files.decoding import (
     starts_as_photo,
     upright,
 )
-from subface.files.pixels import displayable, eight_bit, flattened, to_grey
+from subface.files.pixels import displayable, eight_bit, flattened, quarter_turned, to_grey
 
 PhotoLike: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | NDArray[Any]
 
@@ -68,6 +68,27 @@ class Photo:
     def detailed(self, zoom: float) -> "Photo":
         """The same photo with a `zoom` of at most this, or 1. A JPEG may be decoded again."""
         return self
+
+    def turned(self, quarters: int) -> "Photo":
+        """The photo after this many quarter turns anticlockwise."""
+        return _TurnedPhoto(self, quarters)
+
+
+class _TurnedPhoto(Photo):
+    def __init__(self, photo: Photo, quarters: int) -> None:
+        super().__init__(quarter_turned(photo.pixels, quarters))
+        self.size = photo.size[::-1] if quarters % 2 else photo.size
+        self.zoom, self.source = photo.zoom, photo.source
+        self._photo, self._quarters = photo, quarters
+        self._finer: dict[Photo, Photo] = {}
+
+    def detailed(self, zoom: float) -> Photo:
+        finer = self._photo.detailed(zoom)
+        if finer is self._photo:
+            return self
+        if finer not in self._finer:
+            self._finer[finer] = finer.turned(self._quarters)
+        return self._finer[finer]
 
 
 class _ImagePhoto(Photo):

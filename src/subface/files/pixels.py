@@ -55,6 +55,14 @@ def to_grey(picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), np.uint8)
 
 
+def quarter_turned(picture: NDArray[np.uint8], quarters: int) -> NDArray[np.uint8]:
+    """The picture after one, two or three quarter turns anticlockwise."""
+    import cv2  # NumPy's copy takes ten times as long in colour
+
+    code = (cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE)[quarters - 1]
+    return np.asarray(cv2.rotate(picture, code), np.uint8)
+
+
 def flattened(image: Image.Image, mode: str | None = None) -> Image.Image:
     """The image in "L" or "RGB", by default as it has colour or not, with white for transparent."""
     if image.mode.startswith(("I", "F")):

@@ -1,9 +1,6 @@
-"""Step 2, detect: the cascade proposes, and the aligner and face space confirm."""
+"""Step 2, detect: the scanner proposes, and the aligner and face space confirm."""
 
 from dataclasses import dataclass
-
-import cv2
-import numpy as np
 
 from subface.faces.face import Face
 from subface.faces.geometry import Pixels, Pose, Shape, shrunk_to_crop
@@ -11,13 +8,15 @@ from subface.faces.search import FaceSearch
 from subface.files.photos import Photo
 from subface.pipeline.align import WINDOW, features_at
 from subface.pipeline.aligned_face import AlignedFace, best_framing
-from subface.pipeline.cascade import TILTS, Proposal, proposals
 from subface.pipeline.model import FaceModel
+from subface.pipeline.scan import shipped_scanner
 from subface.pipeline.shape import CROP_START, pose_of
 
-# The log odds of being a face, from face space and the cascade's votes, that a place must pass.
+# The log odds of being a face, from face space and the scanner's score, that a place must pass.
 _LEAST_EVIDENCE = 2.0
-# A face that was there a frame ago needs no votes, and may be half turned away.
+# The scanner aims at -1 and 1, and such scores are about half the log odds.
+_ODDS_PER_SCORE = 2.0
+# A face that was there a frame ago needs no score, and may be half turned away.
 _STILL_THERE = -4.0
 # A profile is no more like a frontal face than scenery is, so of crops only blanks are ruled out.
 _BLANK = -20.0
@@ -40,7 +39,9 @@ class Detector:
             face = AlignedFace((0, 0, *photo.size), crop, cropped=True, model=self.model)
             return [face] if face.likeness > _BLANK else []
         least = search.narrowest(max(photo.size)) / photo.zoom
-        found = self._poses(photo.grey, least, search)
+        found = self._poses(photo.grey, least)
+        if not found and search.thoroughness == "everything":
+            found = self._filling_the_frame(photo.grey)
         return [self._face(photo, at) for at in found if abs(at.scale) >= _SIZE_TOLERANCE * least]
 
     def follow(self, frame: Photo, expected: Pose) -> Face | None:
@@ -52,31 +53,16 @@ class Detector:
         full = pose.zoomed(photo.zoom)
         return AlignedFace(full.box(photo.size), full.crop_of(photo), False, full, model=self.model)
 
-    def _poses(self, grey: Pixels, min_face: float, search: FaceSearch) -> list[Pose]:
-        found = self._confirm(grey, proposals(grey, min_face, TILTS[:1]))
-        if search.thoroughness == "upright":
-            return found
-        # The cascade is slowest on faces and quickest on flat grey, so cover those already found.
-        rest = grey.copy()
-        for scale, shift in found:
-            cv2.circle(rest, (round(shift.real), round(shift.imag)), round(abs(scale) / 2), 128, -1)
-        found += self._confirm(rest, proposals(rest, min_face, TILTS[1:]))
-        if found or search.thoroughness == "tilted":
-            return found
-        mirrored = self._confirm(grey, _mirror_proposals(grey, min_face))
-        return mirrored or self._filling_the_frame(grey)
-
-    def _confirm(self, grey: Pixels, proposed: list[Proposal]) -> list[Pose]:
+    def _poses(self, grey: Pixels, min_face: float) -> list[Pose]:
         """The refined pose of each proposal that is a face, one per face."""
-        judged = []
-        for proposal in proposed:
-            shape, likeness = self._refine(grey, Pose(proposal.scale, proposal.shift))
-            evidence = likeness + 2 * np.log(proposal.votes)
-            if evidence > _LEAST_EVIDENCE:
-                judged.append((evidence, pose_of(shape)))
         kept: list[Pose] = []
-        for _, pose in sorted(judged, key=lambda entry: -entry[0]):
-            if not any(map(pose.covers, kept)):
+        for rough, score in shipped_scanner().proposals(grey, min_face):
+            if any(map(rough.covers, kept)):
+                continue
+            shape, likeness = self._refine(grey, rough)
+            pose = pose_of(shape)
+            is_face = likeness + _ODDS_PER_SCORE * score > _LEAST_EVIDENCE
+            if is_face and not any(map(pose.covers, kept)):
                 kept.append(pose)
         return kept
 
@@ -92,17 +78,8 @@ class Detector:
         return rough.from_crop(shapes[0]), likeness
 
     def _filling_the_frame(self, grey: Pixels) -> list[Pose]:
-        """A face cut so close that the cascade, which needs its outline, passes it by."""
+        """A face cut so close that the scanner, which needs its outline, passes it by."""
         small = shrunk_to_crop(grey)
         shape, likeness = best_framing(self.model, small)
         zoom = max(grey.shape) / max(small.shape)
         return [pose_of(shape).zoomed(zoom)] if likeness > _LEAST_EVIDENCE else []
-
-
-def _mirror_proposals(grey: Pixels, min_face: float) -> list[Proposal]:
-    """A second opinion: the cascade is not symmetric, and this scan falls between the first's."""
-    far_side = grey.shape[1] - 1
-    return [
-        Proposal(each.scale.conjugate(), far_side - each.shift.conjugate(), each.votes)
-        for each in proposals(np.asarray(cv2.flip(grey, 1), np.uint8), 1.06 * min_face)
-    ]

@@ -11,6 +11,7 @@ from subface.faces.decision import DEFAULT_FALSE_ALARMS, check_false_alarms
 from subface.faces.face import Face
 from subface.faces.method import Method, PairScorer, Scores, Templates
 from subface.faces.search import FaceSearch, prominent
+from subface.faces.turning import turned_faces
 from subface.files.photos import Photo, PhotoLike
 from subface.parallel import block_threads
 from subface.recognizer.methods import DEFAULT_METHOD, parse_method
@@ -178,7 +179,10 @@ class Recognizer:
         # One face's products are too small to share out, and on a busy machine BLAS's threads make
         # them several times slower by waiting for each other.
         with block_threads():
-            return search.choose(self.method.detect(photo, search), photo)
+            faces = self.method.detect(photo, search)
+            if not faces and not search.cropped and search.thoroughness == "everything":
+                faces = turned_faces(self.method, photo, search)
+        return search.choose(faces, photo)
 
     def subjects(self, source: PhotoLike, search: FaceSearch) -> tuple[Photo, list[Face]]:
         """The photo and the faces that it is about, or `NoFaceError`."""

@@ -11,7 +11,7 @@ from subface.faces.geometry import CROP_SIDE, Pixels, Pose
 from subface.files.photo_list import LabelledPhoto
 from subface.files.photos import acquire
 from subface.parallel import Progress, ordered_map
-from subface.pipeline.cascade import proposals
+from subface.pipeline.scan import shipped_scanner
 
 
 @dataclass(frozen=True)
@@ -41,18 +41,18 @@ def read_corpus(photos: Sequence[LabelledPhoto], seed: int, progress: Progress |
 
 def _central_face(grey: Pixels) -> Pixels | None:
     middle = complex(*grey.shape[::-1]) / 2
-    for face in proposals(grey, max(min(grey.shape) / 3.5, 20), tilts=(0.0,)):
+    for face, _ in shipped_scanner().proposals(grey, max(min(grey.shape) / 3.5, 20)):
         if abs(face.shift - middle) < 0.35 * abs(face.scale):
-            return Pose(face.scale, face.shift).cut_crop(grey)
+            return face.cut_crop(grey)
     return None
 
 
 def _clutter(grey: Pixels, rng: np.random.Generator) -> list[Pixels]:
-    # Upside down, whatever the cascade fires on is a mistake of the kind that it makes.
+    # Upside down, whatever the scanner fires on is a mistake of the kind that it makes.
     grey = np.ascontiguousarray(grey[::-1])
     side, middle = min(grey.shape), complex(*grey.shape[::-1]) / 2
-    mistakes = proposals(grey, max(side / 8, 20), tilts=(0.0,)) if rng.random() < 0.3 else []
-    crops = [Pose(each.scale, each.shift).cut_crop(grey) for each in mistakes]
+    mistakes = shipped_scanner().proposals(grey, max(side / 12, 20))
+    crops = [each.pose.cut_crop(grey) for each in mistakes]
     if rng.random() < 0.1:
         noise = cv2.GaussianBlur(rng.normal(size=(CROP_SIDE,) * 2), (0, 0), 8 ** rng.uniform(-1, 1))
         contrast = 50 ** rng.random()

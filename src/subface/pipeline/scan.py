@@ -1,0 +1,121 @@
+"""Places that may hold a face, upright or tilted by up to 45 degrees.
+
+Linear templates sift every window of the photo's pyramid. A kernel machine judges the one in
+fifty that is left, and tells where in it the face lies. `training.scanner` learns both.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from subface.faces.geometry import Pixels, Pose, Shape
+from subface.files.datafile import read_arrays
+from subface.matching.vectors import Floats
+from subface.pipeline.pyramid import BOX, Level, levels
+from subface.subspace import Kernel, KernelColumns
+
+SHIPPED = Path(__file__).with_name("scanner.npz")
+# Faces were trained towards 1 and clutter towards -1. Below this, face space confirms next to none.
+_LEAST_SCORE = -0.4
+# Windows judged at a time, so that their kernel values stay in the processor's cache.
+_BLOCK = 256
+# Windows are of one face if their sizes differ by less than this logarithm, and their centres by
+# less than this share of its width.
+_SAME_SIZE, _SAME_PLACE = 0.4, 0.25
+
+
+class Proposal(NamedTuple):
+    """A place, and its score: above 0 for most faces, and higher the more windows agree."""
+
+    pose: Pose
+    score: float
+
+
+@dataclass(frozen=True)
+class Sieve:
+    """A linear template (t, FEATURES) for each of t tilts, and the products that they must pass."""
+
+    templates: Floats
+    cuts: Floats
+
+    def survivors(self, level: Level) -> tuple[NDArray[np.intp], ...]:
+        """The rows and columns of the windows that pass any template."""
+        return np.nonzero((level.correlate(self.templates) > self.cuts[:, None, None]).any(axis=0))
+
+
+@dataclass(frozen=True)
+class Judge:
+    """An RBF machine with m `centres` (m, d), in the subspace of `axes` (FEATURES, d).
+
+    `weights` (m, 5) and `offsets` (5,) give a window's score and its face's pose: the logarithm of
+    its size against `BOX`, its tilt in radians, and its shift across and down in boxes.
+    """
+
+    axes: Floats
+    centres: Floats
+    weights: Floats
+    offsets: Floats
+
+    def __call__(self, features: Floats) -> Floats:
+        """Windows (n, FEATURES) -> (n, 5)."""
+        return self.kernel(features @ self.axes) @ self.weights + self.offsets
+
+    def kernel(self, points: Floats) -> Floats:
+        """Points of the subspace (n, d) against the centres: (n, m)."""
+        return self._columns(points)
+
+    @cached_property
+    def _columns(self) -> KernelColumns:
+        return KernelColumns(Kernel("rbf", gamma=1.0), self.centres, np.float32)
+
+
+@dataclass(frozen=True)
+class Scanner:
+    """Both stages."""
+
+    sieve: Sieve
+    judge: Judge
+
+    def proposals(self, grey: Pixels, min_face: float) -> list[Proposal]:
+        """Every place that may hold a face of `min_face` pixels or more, the likeliest first."""
+        hits = [hit for level in levels(grey, min_face) for hit in self._hits(level)]
+        scores, scales, shifts = np.concatenate([np.empty((3, 0), complex), *hits], axis=1)
+        return sorted(_grouped(scores.real, scales, shifts), key=lambda place: -place.score)
+
+    def _hits(self, level: Level) -> Iterator[Shape]:
+        """The scores, scales and shifts of the windows that pass both stages: (3, n) at a time."""
+        rows, columns = self.sieve.survivors(level)
+        for first in range(0, len(rows), _BLOCK):
+            places = rows[first : first + _BLOCK], columns[first : first + _BLOCK]
+            score, growth, tilt, across, down = self.judge(level.windows(*places)).T
+            box = BOX * level.pixel
+            shifts = level.centres(*places) + box * (across + 1j * down)
+            hits = np.array([score, box * np.exp(growth + 1j * tilt), shifts])
+            yield hits[:, score > _LEAST_SCORE]
+
+
+@cache
+def shipped_scanner() -> Scanner:
+    """The scanner that comes with subface. It serves every face model."""
+    arrays, _ = read_arrays(SHIPPED)
+    sieve = Sieve(*(arrays[field.name] for field in fields(Sieve)))
+    return Scanner(sieve, Judge(*(arrays[field.name] for field in fields(Judge))))
+
+
+def _grouped(scores: NDArray[np.float64], scales: Shape, shifts: Shape) -> Iterator[Proposal]:
+    """The best window with its neighbours as one proposal, then the same for those left."""
+    logarithms = np.log(scales)
+    while len(scores):
+        best = scores.argmax()
+        near = abs(logarithms.real - logarithms[best].real) < _SAME_SIZE
+        near &= abs(shifts - shifts[best]) < _SAME_PLACE * np.exp(logarithms[best].real)
+        score = np.logaddexp.reduce(scores[near])
+        shares = np.exp(scores[near] - score)
+        pose = Pose(complex(np.exp(shares @ logarithms[near])), complex(shares @ shifts[near]))
+        yield Proposal(pose, float(score))
+        scores, logarithms, shifts = scores[~near], logarithms[~near], shifts[~near]
