@@ -2,14 +2,14 @@
 
 import errno
 import os
-import platform
+import sys
 import threading
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from scenes import write_people
 from threadpoolctl import ThreadpoolController
-from typer.testing import CliRunner
 
 from subface import Gallery, parallel
 from subface.cli.app import app
@@ -38,12 +38,12 @@ def test_work_is_shared_out_where_threadpoolctl_finds_no_blas(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("system", "file", "status"), [("Windows", None, 141), ("Windows", "a?", 2), ("Linux", None, 2)]
+    ("system", "file", "status"), [("win32", None, 141), ("win32", "a?", 2), ("linux", None, 2)]
 )
 def test_a_closed_pipe_is_an_invalid_argument_on_windows(system, file, status, monkeypatch):
     def fail(*_, **__):
         raise OSError(errno.EINVAL, "Invalid argument", file)
 
-    monkeypatch.setattr(platform, "system", lambda: system)
+    monkeypatch.setattr(sys, "platform", system)
     monkeypatch.setattr(Gallery, "open", fail)
     assert CliRunner().invoke(app, ["list", "people.db"]).exit_code == status

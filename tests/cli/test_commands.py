@@ -11,10 +11,9 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer
+from click.testing import CliRunner
 from PIL import Image
 from scenes import blank, portraits, scene, write_people
-from typer.testing import CliRunner
 
 from subface.cli import options
 from subface.cli.app import app
@@ -258,7 +257,10 @@ def test_a_closed_pipe_and_ctrl_c_end_quietly():
 
 @pytest.mark.parametrize(
     ("line", "unwanted"),
-    [("--help", "numpy|rich|PIL"), ("identify g.db new/a.jpg", "scipy|sklearn|rich|pillow_heif")],
+    [
+        ("--help", "numpy|rich|PIL"),
+        ("identify g.db new/a.jpg", "scipy|sklearn|rich|pillow_heif|av|pydantic"),
+    ],
 )
 def test_start_up_imports_only_what_it_needs(line, unwanted):
     command = [sys.executable, "-X", "importtime", *PROGRAM[1:], *line.split()]
@@ -281,14 +283,14 @@ def test_the_default_share_is_the_librarys():
     assert options.FALSE_ALARMS == DEFAULT_FALSE_ALARMS
 
 
-@pytest.mark.parametrize("name", typer.main.get_command(app).commands)
+@pytest.mark.parametrize("name", app.list_commands(None))
 def test_every_command_and_option_is_documented(name):
-    command = typer.main.get_command(app).commands[name]
+    command = app.get_command(None, name)
     pages = [page.read_text(encoding="utf-8") for page in DOCS.glob("*.md")]
     manual = "\n".join(page for page in pages if f"subface {name}" in page)
     assert manual, f"no page shows `subface {name}`"
     assert command.help
     for parameter in command.params:
         assert parameter.help, f"{parameter.name} has no help"
-        for flag in (flag for flag in parameter.opts if flag.startswith("--")):
+        for flag in (f for f in parameter.secondary_opts or parameter.opts if f.startswith("--")):
             assert re.search(rf"{flag}(?![\w-])", manual), f"{flag} is not in docs/"

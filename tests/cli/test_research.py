@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from face_stack import face_stack
 from scenes import write_people
-from typer.testing import CliRunner
 
 from subface.cli.app import app
 

@@ -3,6 +3,8 @@
 The library is imported inside the commands, so that `--help` need not wait for NumPy.
 """
 
+INTERRUPTED = 130  # what a shell reports after Ctrl-C
+
 
 def main() -> None:
     """Run the command line of this process."""
@@ -11,4 +13,4 @@ def main() -> None:
 
         run()
     except KeyboardInterrupt:
-        raise SystemExit(130) from None
+        raise SystemExit(INTERRUPTED) from None

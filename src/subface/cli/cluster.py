@@ -5,8 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
+from subface.cli.declare import Argument, Commands, Option
 from subface.cli.options import (
     Cropped,
     Csv,
@@ -29,20 +28,18 @@ from subface.cli.output import (
 if TYPE_CHECKING:
     from subface.library.clustering import Clustering
 
-commands = typer.Typer()
+commands = Commands()
 
 
 @commands.command()
 def cluster(
-    sources: Annotated[
-        list[str], typer.Argument(metavar="FOLDER", help="Folders of photos, or photos.")
-    ],
+    sources: Annotated[list[str], Argument(metavar="FOLDER", help="Folders of photos, or photos.")],
     output: Annotated[
-        Path, typer.Option(metavar="DIR", help="The folder for the contact sheets.")
+        Path, Option(metavar="DIR", help="The folder for the contact sheets.")
     ] = Path("subface-groups"),
     copy_to: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Copy the photos here, into a folder for each group."),
+        Option(metavar="DIR", help="Copy the photos here, into a folder for each group."),
     ] = None,
     method: MethodName = None,
     cropped: Cropped = False,
@@ -81,7 +78,7 @@ def cluster(
         _print_groups(result)
     _sum_up(result, copy_to)
     if any(one.error for one in result.faces):
-        raise typer.Exit(2)
+        raise SystemExit(2)
 
 
 def _print_groups(result: "Clustering") -> None:

@@ -3,19 +3,18 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from subface.cli.declare import Commands, Option
 from subface.cli.options import MethodName
 from subface.cli.output import print_line, print_table, remark
 
-commands = typer.Typer()
+commands = Commands()
 
 
 @commands.command()
 def demo(
-    output: Annotated[
-        Path, typer.Option(metavar="DIR", help="The folder for the contact sheet.")
-    ] = Path("subface-demo"),
+    output: Annotated[Path, Option(metavar="DIR", help="The folder for the contact sheet.")] = Path(
+        "subface-demo"
+    ),
     method: MethodName = None,
 ) -> None:
     """Try subface on real photos and write a contact sheet."""

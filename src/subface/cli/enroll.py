@@ -4,8 +4,7 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
+from subface.cli.declare import Argument, Commands, Option
 from subface.cli.options import Cropped, GalleryPath, Jobs, Json, MinFace, WhichFace
 from subface.cli.output import count, print_json, print_line, print_table, progress, remark
 from subface.errors import InputError
@@ -14,7 +13,7 @@ if TYPE_CHECKING:
     from subface.faces.results import Enrollment
     from subface.files.labels import Labelling
 
-commands = typer.Typer()
+commands = Commands()
 _LISTS = (".csv", ".tsv", ".txt")
 
 
@@ -23,19 +22,19 @@ def enroll(
     gallery: GalleryPath,
     sources: Annotated[
         list[Path],
-        typer.Argument(
+        Argument(
             metavar="FOLDER|CSV|PHOTO",
             help="A folder with a sub-folder for each person or with photos named after the "
             "person; a CSV list of paths and names; or, with --name, one person's photos.",
         ),
     ],
     name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help="The person in all the photos.")
+        str | None, Option("--name", metavar="NAME", help="The person in all the photos.")
     ] = None,
     face: WhichFace = None,
     method: Annotated[
         str | None,
-        typer.Option(
+        Option(
             metavar="M",
             help="A new gallery's method, as in k2dpca:degree=3. Default: gabor-k2dpca.",
         ),
@@ -44,7 +43,7 @@ def enroll(
     min_face: MinFace = None,
     numbers: Annotated[
         str | None,
-        typer.Option(
+        Option(
             metavar="keep|drop",
             help="Whether the numbers that end file names tell people apart, as in STU001.jpg, "
             "or only count photos, as in Ada_2.jpg. Default: drop them if that is beyond doubt.",
@@ -52,7 +51,7 @@ def enroll(
     ] = None,
     name_column: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             metavar="HEADER|N",
             help="The column of a CSV list that has the names. Repeat it to join several.",
         ),
@@ -90,7 +89,7 @@ def enroll(
     if not statuses & {"enrolled", "duplicate"}:
         raise InputError(f"{sources[0]}: none of the photos could be used; nothing was enrolled.")
     if "error" in statuses:
-        raise typer.Exit(2)
+        raise SystemExit(2)
 
 
 def _check_sources(sources: list[Path], name: str | None, labelling: "Labelling") -> None:

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from subface.cli import advice
+from subface.cli.declare import Argument, Commands, Option
 from subface.cli.options import (
     FALSE_ALARMS,
     Cropped,
@@ -39,7 +38,7 @@ from subface.video.times import clock
 if TYPE_CHECKING:
     from subface.faces.results import Comparison, Identification, Verification
 
-commands = typer.Typer()
+commands = Commands()
 
 
 @commands.command()
@@ -47,7 +46,7 @@ def identify(
     gallery: GalleryPath,
     sources: Annotated[
         list[str],
-        typer.Argument(metavar="PHOTO|FOLDER|VIDEO", help="Photos, videos, or folders of them."),
+        Argument(metavar="PHOTO|FOLDER|VIDEO", help="Photos, videos, or folders of them."),
     ],
     top: Top = 1,
     false_alarms: FalseAlarms = FALSE_ALARMS,
@@ -55,18 +54,18 @@ def identify(
     cropped: Cropped = False,
     face: WhichFace = None,
     annotate: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write copies with boxes and names here.")
+        Path | None, Option(metavar="DIR", help="Write copies with boxes and names here.")
     ] = None,
     only: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             metavar="NAME",
             help="Report only this person's faces. Repeat it for photos with all of those people.",
         ),
     ] = None,
     copy_to: Annotated[
         Path | None,
-        typer.Option(
+        Option(
             metavar="DIR",
             help="Copy the photos that --only picks here; without it, into a folder per person.",
         ),
@@ -121,7 +120,7 @@ def identify(
     if hint:
         remark(hint)
     if tally["error"]:
-        raise typer.Exit(2)
+        raise SystemExit(2)
 
 
 def _tallied(
@@ -181,8 +180,8 @@ def print_faces_csv(results: Iterable["Identification"], top: int) -> None:
 @commands.command()
 def verify(
     gallery: GalleryPath,
-    name: Annotated[str, typer.Argument(metavar="NAME", help="An enrolled person.")],
-    photo: Annotated[str, typer.Argument(metavar="PHOTO", help="The photo to check.")],
+    name: Annotated[str, Argument(metavar="NAME", help="An enrolled person.")],
+    photo: Annotated[str, Argument(metavar="PHOTO", help="The photo to check.")],
     false_alarms: FalseAlarms = FALSE_ALARMS,
     min_face: MinFace = None,
     cropped: Cropped = False,
@@ -200,8 +199,8 @@ def verify(
 
 @commands.command()
 def compare(
-    first: Annotated[str, typer.Argument(metavar="PHOTO", help="One photo.")],
-    second: Annotated[str, typer.Argument(metavar="PHOTO", help="Another.")],
+    first: Annotated[str, Argument(metavar="PHOTO", help="One photo.")],
+    second: Annotated[str, Argument(metavar="PHOTO", help="Another.")],
     method: MethodName = None,
     false_alarms: FalseAlarms = FALSE_ALARMS,
     min_face: MinFace = None,
@@ -234,4 +233,4 @@ def _answer(result: "Verification | Comparison", verdict: str, hint: str, json: 
     if hint:
         remark(hint)
     if not result:
-        raise typer.Exit(1)
+        raise SystemExit(1)

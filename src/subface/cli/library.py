@@ -5,9 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
-import typer
-from typer import Argument, Option
-
+from subface.cli.declare import Argument, Commands, Option
 from subface.cli.options import Cropped, GalleryPath, Jobs, Json, MethodName, MinFace
 from subface.cli.output import (
     count,
@@ -19,7 +17,7 @@ from subface.cli.output import (
     remark,
 )
 
-commands = typer.Typer()
+commands = Commands()
 
 _UPDATING = "Updating the index"
 _GROUP_HELP = "A number that subface groups printed."
@@ -218,4 +216,4 @@ def _fail_on(errors: Iterable[str]) -> None:
     for message in messages:
         remark(f"Error: {message}")
     if messages:
-        raise typer.Exit(2)
+        raise SystemExit(2)

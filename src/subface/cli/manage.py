@@ -2,8 +2,7 @@
 
 from typing import Annotated
 
-import typer
-
+from subface.cli.declare import Argument, Commands, Option
 from subface.cli.options import FALSE_ALARMS, FalseAlarms, GalleryPath, Json
 from subface.cli.output import (
     count,
@@ -16,14 +15,14 @@ from subface.cli.output import (
 )
 from subface.errors import InputError
 
-commands = typer.Typer()
+commands = Commands()
 
 
 @commands.command("list")
 def list_people(
     gallery: GalleryPath,
     name: Annotated[
-        str | None, typer.Argument(metavar="NAME", help="List this person's faces instead.")
+        str | None, Argument(metavar="NAME", help="List this person's faces instead.")
     ] = None,
     json: Json = False,
 ) -> None:
@@ -76,8 +75,8 @@ def info(
 @commands.command()
 def rename(
     gallery: GalleryPath,
-    name: Annotated[str, typer.Argument(metavar="NAME", help="The person's present name.")],
-    new_name: Annotated[str, typer.Argument(metavar="NEW_NAME", help="A name that nobody has.")],
+    name: Annotated[str, Argument(metavar="NAME", help="The person's present name.")],
+    new_name: Annotated[str, Argument(metavar="NEW_NAME", help="A name that nobody has.")],
     json: Json = False,
 ) -> None:
     """Change a person's name."""
@@ -92,8 +91,8 @@ def rename(
 @commands.command()
 def merge(
     gallery: GalleryPath,
-    name: Annotated[str, typer.Argument(metavar="NAME", help="The name that goes.")],
-    into: Annotated[str, typer.Argument(metavar="INTO", help="The name that stays.")],
+    name: Annotated[str, Argument(metavar="NAME", help="The name that goes.")],
+    into: Annotated[str, Argument(metavar="INTO", help="The name that stays.")],
     json: Json = False,
 ) -> None:
     """Make two people one: give all of NAME's faces to INTO."""
@@ -109,9 +108,9 @@ def merge(
 def move(
     gallery: GalleryPath,
     ids: Annotated[
-        list[int], typer.Argument(metavar="ID...", help="The faces; 'list' with a name shows ids.")
+        list[int], Argument(metavar="ID...", help="The faces; 'list' with a name shows ids.")
     ],
-    into: Annotated[str, typer.Argument(metavar="INTO", help="Their person, who may be new.")],
+    into: Annotated[str, Argument(metavar="INTO", help="Their person, who may be new.")],
     json: Json = False,
 ) -> None:
     """Give faces that were enrolled under the wrong name to another person."""
@@ -128,12 +127,10 @@ def move(
 @commands.command()
 def remove(
     gallery: GalleryPath,
-    name: Annotated[str | None, typer.Argument(metavar="NAME", help="The person to erase.")] = None,
+    name: Annotated[str | None, Argument(metavar="NAME", help="The person to erase.")] = None,
     id: Annotated[
         int | None,
-        typer.Option(
-            "--id", metavar="ID", help="Erase one face instead; 'list' with a name shows ids."
-        ),
+        Option("--id", metavar="ID", help="Erase one face instead; 'list' with a name shows ids."),
     ] = None,
     json: Json = False,
 ) -> None:
@@ -158,7 +155,7 @@ def rebuild(
     gallery: GalleryPath,
     method: Annotated[
         str | None,
-        typer.Option("--method", metavar="M", help="The new method. Default: the present one."),
+        Option("--method", metavar="M", help="The new method. Default: the present one."),
     ] = None,
     json: Json = False,
 ) -> None:

@@ -10,8 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
+from subface.cli.declare import Argument, Commands, Option
 from subface.cli.identify import print_faces_csv
 from subface.cli.options import (
     FALSE_ALARMS,
@@ -36,7 +35,7 @@ from subface.video.times import clock
 if TYPE_CHECKING:
     from subface.gallery.appearances import Appearance
 
-commands = typer.Typer()
+commands = Commands()
 
 
 @commands.command()
@@ -44,16 +43,16 @@ def watch(
     gallery: GalleryPath,
     source: Annotated[
         str,
-        typer.Argument(metavar="SOURCE", help="A camera's number, from 0, or a stream's address."),
+        Argument(metavar="SOURCE", help="A camera's number, from 0, or a stream's address."),
     ],
     top: Top = 1,
     false_alarms: FalseAlarms = FALSE_ALARMS,
     min_face: MinFace = None,
     annotate: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Record a video with boxes and names here.")
+        Path | None, Option(metavar="DIR", help="Record a video with boxes and names here.")
     ] = None,
     timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", help="How long to try to get a stream back.")
+        float, Option(metavar="SECONDS", help="How long to try to get a stream back.")
     ] = 10,
     json: Json = False,
     csv: Csv = False,

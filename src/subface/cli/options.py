@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
+from subface.cli.declare import Argument, Option
 from subface.errors import InputError
 
 # `decision.DEFAULT_FALSE_ALARMS`, which cannot be imported without NumPy.

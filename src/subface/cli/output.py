@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from subface.errors import respell
 from subface.files.names import printable, spreadsheet_text
@@ -71,7 +71,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
             for cell, gap, right in zip(line, gaps, numeric, strict=True)
         ).rstrip()
         if number == 0:
-            typer.secho(text, bold=True)
+            click.secho(text, bold=True)
         else:
             print(text)
 

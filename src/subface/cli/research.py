@@ -5,10 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-from typer import Argument, Option
-from typer.core import TyperCommand
+import click
 
+from subface.cli.declare import Argument, Commands, Option
 from subface.cli.options import FALSE_ALARMS, Cropped, FalseAlarms, Jobs, Json
 from subface.cli.output import print_json, print_line, print_table, progress, remark
 from subface.errors import InputError
@@ -16,10 +15,10 @@ from subface.errors import InputError
 if TYPE_CHECKING:
     from subface.evaluation import Cell, Result
 
-commands = typer.Typer()
+commands = Commands()
 
 
-class _ListOptions(TyperCommand):
+class _ListOptions(click.Command):
     """Reads `--train 2 3` and `--train 2,3` as `--train 2 --train 3`, and likewise `--method`.
 
     Labels are lists too, but may hold commas.
@@ -55,7 +54,7 @@ def evaluate(
     method: Annotated[
         list[str],
         Option(metavar="M...", help="Methods, such as: pca k2dpca:degree=3,n_components=10."),
-    ] = ["gabor-k2dpca"],  # noqa: B006 - Typer copies the list
+    ] = ["gabor-k2dpca"],  # noqa: B006 - Click copies the list
     label: Annotated[
         list[str] | None, Option(metavar="TEXT...", help="A name for each method in the tables.")
     ] = None,
@@ -153,7 +152,7 @@ def evaluate(
     for path in filter(None, [*(table or ()), predictions, figures, report]):
         remark(f"Wrote {path}")
     if any(result.unreadable for result in results):
-        raise typer.Exit(2)
+        raise SystemExit(2)
 
 
 def _labelled(

@@ -3,25 +3,22 @@
 import os
 from typing import Annotated
 
-import typer
-
+from subface.cli.declare import Commands, Option
 from subface.cli.options import FALSE_ALARMS, FalseAlarms, GalleryPath, Jobs, MethodName
 from subface.cli.output import open_gallery
 
-commands = typer.Typer()
+commands = Commands()
 
 
 @commands.command()
 def serve(
     gallery: GalleryPath,
-    create: Annotated[
-        bool, typer.Option("--create", help="Make the gallery if there is none.")
-    ] = False,
+    create: Annotated[bool, Option("--create", help="Make the gallery if there is none.")] = False,
     method: MethodName = None,
-    port: Annotated[int, typer.Option(metavar="N", help="The port; 0 is any free one.")] = 8417,
+    port: Annotated[int, Option(metavar="N", help="The port; 0 is any free one.")] = 8417,
     false_alarms: FalseAlarms = FALSE_ALARMS,
     max_upload: Annotated[
-        int, typer.Option(metavar="MB", help="The largest photo to accept, in megabytes.")
+        int, Option(metavar="MB", help="The largest photo to accept, in megabytes.")
     ] = 100,
     jobs: Jobs = None,
 ) -> None:

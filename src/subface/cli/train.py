@@ -3,22 +3,21 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from subface.cli.declare import Argument, Commands, Option
 from subface.cli.output import print_line, progress, remark
 
-commands = typer.Typer()
+commands = Commands()
 
 
 @commands.command()
 def train(
     folder: Annotated[
-        Path, typer.Argument(metavar="FOLDER", help="Portraits, in one sub-folder per person.")
+        Path, Argument(metavar="FOLDER", help="Portraits, in one sub-folder per person.")
     ],
-    output: Annotated[Path, typer.Option(metavar="FILE", help="Where to save the model.")] = Path(
+    output: Annotated[Path, Option(metavar="FILE", help="Where to save the model.")] = Path(
         "face_model.npz"
     ),
-    seed: Annotated[int, typer.Option(metavar="N", help="Seeds every random choice.")] = 0,
+    seed: Annotated[int, Option(metavar="N", help="Seeds every random choice.")] = 0,
 ) -> None:
     """Build a face model. Recognising people needs only `enroll`.
 
