@@ -63,7 +63,7 @@ class Judge:
 
     def __call__(self, features: Floats) -> Floats:
         """Windows (n, FEATURES) -> (n, 5)."""
-        return self.kernel(features @ self.axes) @ self.weights + self.offsets
+        return np.asarray(self.kernel(features @ self.axes) @ self.weights + self.offsets)
 
     def kernel(self, points: Floats) -> Floats:
         """Points of the subspace (n, d) against the centres: (n, m)."""
