@@ -13,7 +13,7 @@ from subface.network.downloads import YUNET
 from subface.network.exposure import brightened, is_in_shadow
 from subface.network.landmarks import Landmarks, find_landmarks
 from subface.network.looking import CLEAR, SURE, filling, glance, is_settled, righted, settle
-from subface.network.scan import scan
+from subface.network.scan import scan, scan_turned
 from subface.network.yunet import Sighting, YuNet, distinct
 
 # Masked faces and profiles pass this confidence in the scan; lamps, plates and cats do not.
@@ -44,17 +44,23 @@ class Detector:
         if search.cropped:
             face = self._marked(Face((0, 0, *photo.size), shrunk_to_crop(photo.pixels), True))
             return [face] if self.landmarks(face).confidence >= _EXPECTED else []
-        narrowest = search.narrowest(max(photo.size), usual=SMALLEST_FACE) / photo.zoom
-        faces = self._confirmed(
-            photo, scan(self._yunet, photo.pixels, narrowest, _CANDIDATE), search
-        )
-        if not faces and search.thoroughness != "upright" and is_in_shadow(photo.pixels):
-            lifted = scan(self._yunet, brightened(photo.pixels), narrowest, _CANDIDATE)
-            faces = self._confirmed(photo, lifted, search)
-        if not faces and search.thoroughness == "everything":
+        pixels, narrowest = photo.pixels, _narrowest(photo, search)
+        proposed = scan(self._yunet, pixels, narrowest, _CANDIDATE)
+        faces = self._confirmed(photo, proposed, search)
+        if not faces and search.thoroughness != "upright" and is_in_shadow(pixels):
+            pixels = brightened(pixels)
+            proposed = scan(self._yunet, pixels, narrowest, _CANDIDATE)
+            faces = self._confirmed(photo, proposed, search)
+        if search.thoroughness != "everything":
+            return faces
+        if not faces:
             close = filling(self._yunet, photo.pixels)
-            if close is not None and close.confidence >= _FACE:
-                faces = self._confirmed(photo, [close], search)
+            proposed = [close] if close and close.confidence >= _FACE else []
+            return self._confirmed(photo, proposed, search)
+        if quarters := _quarter_turns(faces):
+            # The photo lies on its side or upside down, where the scan misses many faces.
+            proposed += scan_turned(self._yunet, pixels, narrowest, _CANDIDATE, quarters)
+            return self._confirmed(photo, distinct(proposed), search)
         return faces
 
     def follow(self, frame: Photo, expected: Pose) -> Face | None:
@@ -69,7 +75,7 @@ class Detector:
         return find_landmarks(self._yunet, face)
 
     def _confirmed(self, photo: Photo, proposed: list[Sighting], search: FaceSearch) -> list[Face]:
-        least = _SIZE_TOLERANCE * search.narrowest(max(photo.size), SMALLEST_FACE) / photo.zoom
+        least = _SIZE_TOLERANCE * _narrowest(photo, search)
         large = (each for each in proposed if each.size.real + each.size.imag >= 2 * least)
         found = dict(filter(None, (self._examined(photo, each, search) for each in large)))
         # A close look may lead from one place to a face that has been found at another.
@@ -89,8 +95,9 @@ class Detector:
             seen = settle(self._yunet, photo.pixels, pose_of(proposed.points))
         else:
             seen = righted(self._yunet, photo.pixels, proposed)
-        # The best of many looks flatters a place, so it must be clear to overrule the scan.
-        if seen is None or seen.confidence < (SURE if found else CLEAR):
+        # The best of many looks flatters a place, so it must make up for all that the scan lacks.
+        needed = SURE if found else min(2 * _FACE - proposed.confidence, CLEAR)
+        if seen is None or seen.confidence < needed:
             return found
         return seen, self._marked(_cut_out(photo, seen))
 
@@ -99,6 +106,18 @@ class Detector:
         marked = _MarkedFace(face.box, face.crop, face.cropped, face.pose, found.points)
         marked.known.append(found)
         return marked
+
+
+def _narrowest(photo: Photo, search: FaceSearch) -> float:
+    """The narrowest face to look for, in `photo.pixels`."""
+    return search.narrowest(max(photo.size), usual=SMALLEST_FACE) / photo.zoom
+
+
+def _quarter_turns(faces: list[Face]) -> int:
+    """The commonest number of quarter turns clockwise among the faces that have any, or 0."""
+    tilts = [np.angle(face.pose.scale) for face in faces if face.pose]
+    turns = [round(tilt / (np.pi / 2)) % 4 for tilt in tilts]
+    return max(filter(None, turns), key=turns.count, default=0)
 
 
 def _cut_out(photo: Photo, sighting: Sighting) -> Face:

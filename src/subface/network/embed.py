@@ -13,7 +13,7 @@ from subface.network.detect import Detector
 from subface.network.downloads import SFACE, NetworkFile
 from subface.network.exposure import brightened
 from subface.network.looking import SURE
-from subface.network.runtime import Graph, Network
+from subface.network.runtime import Graph, Network, planes_of
 
 
 @dataclass(frozen=True)
@@ -94,10 +94,8 @@ class Embedder:
 
     def _tensor(self, picture: Pixels) -> Floats:
         wanted = self.signature
-        pixels = np.broadcast_to(np.atleast_3d(picture), (*picture.shape[:2], 3))
-        pixels = pixels[..., ::-1] if wanted.bgr else pixels
-        pixels = pixels if wanted.channels_last else pixels.transpose(2, 0, 1)
-        tensor = np.ascontiguousarray(pixels[None], np.float32)
+        planes = planes_of(picture, bgr=wanted.bgr)
+        tensor = np.stack(planes, axis=-1 if wanted.channels_last else 0, dtype=np.float32)[None]
         tensor *= (wanted.white - wanted.black) / 255
         tensor += wanted.black
         return tensor

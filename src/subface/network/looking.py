@@ -3,16 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from subface.faces.geometry import Pixels, Pose, resample
 from subface.network.align import pose_of
 from subface.network.exposure import brightened
-from subface.network.yunet import Sighting, YuNet
+from subface.network.yunet import VIEW, Sighting, YuNet
 
 # Of boxes from 64 to 106 pixels, this gave the best alignment on CFP's training folds.
-_VIEW, _BOX = 128, 84
-_MIDDLE = (_VIEW - 1) / 2 * (1 + 1j)
+_BOX = 84
+_MIDDLE = (VIEW - 1) / 2 * (1 + 1j)
 # Below this confidence the landmarks are no better than a guess.
 _LEAST_CONFIDENCE = 0.3
 _MIRRORED_ORDER = [1, 0, 2, 4, 3]
@@ -37,10 +38,10 @@ def glance(yunet: YuNet, picture: Pixels, pose: Pose) -> Sighting | None:
 def look(yunet: YuNet, picture: Pixels, pose: Pose) -> Sighting | None:
     """The mean of a `glance` at a face and at its mirror image, whose errors partly cancel."""
     view = _view(picture, pose)
-    own, mirrored = _in_view(yunet, view), _in_view(yunet, view[:, ::-1])
+    own, mirrored = _in_view(yunet, view), _in_view(yunet, np.asarray(cv2.flip(view, 1), np.uint8))
     if mirrored is not None:
-        points = _VIEW - 1 - mirrored.points[_MIRRORED_ORDER].conj()
-        mirrored = replace(mirrored, centre=_VIEW - 1 - mirrored.centre.conjugate(), points=points)
+        points = VIEW - 1 - mirrored.points[_MIRRORED_ORDER].conj()
+        mirrored = replace(mirrored, centre=VIEW - 1 - mirrored.centre.conjugate(), points=points)
     first, second = own or mirrored, mirrored or own
     if first is None or second is None:
         return None
@@ -109,11 +110,12 @@ def filling(yunet: YuNet, picture: Pixels) -> Sighting | None:
 
 
 def _view(picture: Pixels, pose: Pose) -> Pixels:
-    return brightened(resample(picture, pose.scale / _BOX, pose.shift, (_VIEW, _VIEW)))
+    return brightened(resample(picture, pose.scale / _BOX, pose.shift, (VIEW, VIEW)))
 
 
 def _in_view(yunet: YuNet, view: Pixels) -> Sighting | None:
-    return yunet.nearest(view, _MIDDLE, _BOX / 2, _LEAST_CONFIDENCE)
+    sightings = yunet.in_view(view, _LEAST_CONFIDENCE)
+    return next((each for each in sightings if abs(each.centre - _MIDDLE) < _BOX / 2), None)
 
 
 def _placed(seen: Sighting | None, pose: Pose) -> Sighting | None:

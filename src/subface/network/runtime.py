@@ -9,7 +9,7 @@ import os
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -22,6 +22,7 @@ import cv2
 import numpy as np
 
 from subface.errors import DataFileError, InputError
+from subface.faces.geometry import Pixels
 from subface.matching.vectors import Floats
 from subface.network.downloads import NetworkFile, cache_folder
 
@@ -46,6 +47,11 @@ class Graph:
     shape: tuple[int, ...]
     outputs: tuple[str, ...]
     bfloat16: bool = False
+
+
+def planes_of(picture: Pixels, *, bgr: bool) -> Sequence[Any]:
+    """The three channels of a grey or RGB picture, in the order that a network takes."""
+    return [picture] * 3 if picture.ndim == 2 else cv2.split(picture)[:: -1 if bgr else 1]
 
 
 def runtime_name() -> str:
@@ -105,7 +111,8 @@ def _openvino_session(graph: Graph) -> Session:
     request = _kept(_kept(_compiled(graph)).create_infer_request())
 
     def run(tensor: Floats) -> list[Floats]:
-        return list(request.infer(tensor, share_inputs=True).to_tuple())
+        request.set_input_tensor(_openvino()[0].Tensor(tensor, shared_memory=True))
+        return list(request.infer().to_tuple())
 
     return run
 

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from subface.faces.geometry import Pixels, Shape
 from subface.network.downloads import NetworkFile
-from subface.network.runtime import Graph, Network
+from subface.network.runtime import Graph, Network, planes_of
 
+# The side of the square picture that `YuNet.in_view` takes.
+VIEW = 128
 _STRIDES = (8, 16, 32)
-_OUTPUTS = [f"{kind}_{stride}" for kind in ("cls", "obj", "bbox", "kps") for stride in _STRIDES]
+_OUTPUTS = tuple(f"{kind}_{step}" for kind in ("cls", "obj", "bbox", "kps") for step in _STRIDES)
 # Boxes of one face share more than this much of the smaller one; those of neighbours do not.
 _SAME_FACE = 0.5
 
@@ -40,57 +42,54 @@ class Sighting:
 
     def overlaps(self, other: "Sighting") -> bool:
         """Whether the two must be of one face."""
-        apart, sizes = self.centre - other.centre, (self.size, other.size)
-        reach = (self.size + other.size) / 2
-        across = min(reach.real - abs(apart.real), *(size.real for size in sizes))
-        down = min(reach.imag - abs(apart.imag), *(size.imag for size in sizes))
-        smaller = min(size.real * size.imag for size in sizes)
-        return max(across, 0) * max(down, 0) > _SAME_FACE * smaller
+        apart, own, others = self.centre - other.centre, self.size, other.size
+        across = min((own.real + others.real) / 2 - abs(apart.real), own.real, others.real)
+        if across <= 0:
+            return False
+        down = min((own.imag + others.imag) / 2 - abs(apart.imag), own.imag, others.imag)
+        return across * down > _SAME_FACE * min(own.real * own.imag, others.real * others.imag)
 
 
 class YuNet:
     """Sees faces from about 10 to 300 pixels wide."""
 
     def __init__(self, file: NetworkFile) -> None:
-        self._network = Network(Graph(file, "input", (1, 3, -1, -1), tuple(_OUTPUTS)))
+        # Views have a network of their own, since OpenVINO plans anew for each change of size.
+        # The scan only proposes faces, so it can do with less precision.
+        self._any_size = Network(Graph(file, "input", (1, 3, -1, -1), _OUTPUTS, bfloat16=True))
+        self._for_views = Network(Graph(file, "input", (1, 3, VIEW, VIEW), _OUTPUTS))
 
-    def __call__(self, picture: Pixels, least_confidence: float) -> list[Sighting]:
+    def in_picture(self, picture: Pixels, least_confidence: float) -> list[Sighting]:
         """The faces in a grey or RGB picture, surest first."""
-        return distinct(self._candidates(picture, least_confidence))
+        return distinct(_sightings(self._any_size, picture, least_confidence))
 
-    def nearest(
-        self, picture: Pixels, place: complex, reach: float, least_confidence: float
-    ) -> Sighting | None:
-        """The surest face whose centre is within reach of a place."""
-        near = (
-            each
-            for each in self._candidates(picture, least_confidence)
-            if abs(each.centre - place) < reach
-        )
-        return next(near, None)
+    def in_view(self, view: Pixels, least_confidence: float) -> Iterator[Sighting]:
+        """The sightings in a picture of `VIEW` pixels a side, surest first. A face has several."""
+        return _sightings(self._for_views, view, least_confidence)
 
-    def _candidates(self, picture: Pixels, least_confidence: float) -> Iterator[Sighting]:
-        """What each cell of the network's three grids reports, surest first."""
-        rows, columns = picture.shape[:2]
-        height, width = (-(-side // _STRIDES[-1]) * _STRIDES[-1] for side in (rows, columns))
-        tensor = np.zeros((1, 3, height, width), np.float32)
-        planes = picture if picture.ndim == 2 else picture.transpose(2, 0, 1)[::-1]  # BGR
-        tensor[0, :, :rows, :columns] = planes
-        outputs = self._network(tensor)
-        is_face, is_object, boxes, marks = (
-            np.concatenate(outputs[at : at + 3], axis=1)[0] for at in range(0, 12, 3)
-        )
-        confidences = np.sqrt(is_face * is_object).ravel()
-        kept = np.flatnonzero(confidences >= least_confidence)
-        cells, strides = _anchors(height, width)
-        for row in kept[np.argsort(-confidences[kept], kind="stable")]:
-            cell, stride = complex(cells[row]), int(strides[row])
-            x, y, log_width, log_height = boxes[row].tolist()
-            # A box counts from the picture's corner, and we from its first pixel's centre.
-            centre = (cell + complex(x, y)) * stride - 0.5 - 0.5j
-            size = complex(math.exp(log_width), math.exp(log_height)) * stride
-            points = (cell + marks[row].astype(np.float64).view(np.complex128)) * stride
-            yield Sighting(float(confidences[row]), centre, size, points)
+
+def _sightings(network: Network, picture: Pixels, least_confidence: float) -> Iterator[Sighting]:
+    """What the cells of the network's three grids report, surest first."""
+    rows, columns = picture.shape[:2]
+    height, width = (-(-side // _STRIDES[-1]) * _STRIDES[-1] for side in (rows, columns))
+    tensor = np.zeros((1, 3, height, width), np.float32)
+    for channel, plane in enumerate(planes_of(picture, bgr=True)):
+        tensor[0, channel, :rows, :columns] = plane
+    outputs = network(tensor)
+    is_face, is_object, boxes, marks = (
+        np.concatenate(outputs[at : at + 3], axis=1)[0] for at in range(0, 12, 3)
+    )
+    confidences = np.sqrt(is_face * is_object).ravel()
+    kept = np.flatnonzero(confidences >= least_confidence)
+    cells, strides = _anchors(height, width)
+    for row in kept[np.argsort(-confidences[kept], kind="stable")]:
+        cell, stride = complex(cells[row]), int(strides[row])
+        x, y, log_width, log_height = boxes[row].tolist()
+        # A box counts from the picture's corner, and we from its first pixel's centre.
+        centre = (cell + complex(x, y)) * stride - 0.5 - 0.5j
+        size = complex(math.exp(log_width), math.exp(log_height)) * stride
+        points = (cell + marks[row].astype(np.float64).view(np.complex128)) * stride
+        yield Sighting(float(confidences[row]), centre, size, points)
 
 
 def distinct(sightings: Iterable[Sighting]) -> list[Sighting]:
