@@ -1,7 +1,8 @@
 """The estimators beside their best peers: `python -m benchmarks.estimators [PART ...]`.
 
 subface runs with its default settings. A peer counts if it is as accurate as subface promises to
-be. Error is the relative Frobenius distance from the exact scores, up to each component's sign.
+be; `Nystroem`, which cannot tell its own error, is given the least rank that matches subface's.
+Error is the relative Frobenius distance from the exact scores, up to each component's sign.
 """
 
 import argparse
@@ -50,7 +51,8 @@ def on_rows(work, model, images, least=1.0, peers=None):
     else:
         peers = kernel_peers(model, len(train))
         if model.kernel != "sigmoid":
-            peers |= nystroem_peers(model, train, test, exact, allowed)
+            as_exact = max(error(found, exact), 1e-6)
+            peers |= nystroem_peers(model, train, test, exact, as_exact)
     runs = {name: lambda p=peer: p.fit(train).transform(test) for name, peer in peers.items()}
     return Race(work, ours, *fastest(runs, exact, allowed), error(found, exact), least, allowed)
 

@@ -6,6 +6,7 @@ A block is on the images' device. On the host, blocks are shared among threads.
 import math
 import operator
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -140,7 +141,18 @@ def share_on_host(
     """Share the parts among threads, unless the data's own library runs each call in parallel."""
     if not device_of(data).is_host:
         return [work(parts)]
+    _keep_freed_memory()
     return share_out(lambda share: work([parts[index] for index in share]), range(len(parts)))
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Free one array of 16 MB, which is never touched and so costs nothing.
+
+    glibc hands freed memory back to the system until it has seen a block this large. Each block's
+    temporaries would then be faulted in afresh, which doubles the time of a small fit.
+    """
+    np.empty(2**21)
 
 
 def _blocks(images: DeviceArray, rows: int) -> list[slice]:

@@ -11,8 +11,9 @@ from subface.subspace.blocks import map_blocks
 from subface.subspace.devices import Array, DeviceArray, device_of, to_host
 
 EXACT = 1e-11
-# However small the last eigenvalue, every residual is brought below this share of it.
-LOOSEST = 1e-4
+# However small the last eigenvalue, every residual is brought below this share of it. A larger
+# `tol` asks for rough pairs, each with a relative error of about `tol`.
+_ROUGH = 1e-4
 # Residuals below this share of the largest eigenvalue are rounding.
 _ROUNDING = 1e-14
 _EPS = float(np.finfo(np.float64).eps)
@@ -37,7 +38,7 @@ def top_eigenpairs(matrix: DeviceArray, count: int, tol: float = EXACT) -> tuple
     if is_dense(size, count):
         return _dense(to_host(matrix).astype(np.float64, copy=False), count)
     # Small blocks need fewest products; larger ones read a matrix beyond the cache less often.
-    block = max(4, count // 12) if size < _CACHED_ORDER else min(max(8, count // 4), 24)
+    block = max(4, count // 12) if size < _CACHED_ORDER else min(max(8, count // 3), 24)
     dtype = np.float32 if matrix.dtype == device.xp.float32 else np.float64
 
     def multiply(vectors: Array) -> Array:
@@ -59,6 +60,12 @@ def _in_strips(matrix: Array, vectors: Array) -> Array:
     size, most = len(matrix), _UNCOPIED // vectors.size
     if size <= most:
         return np.asarray(vectors @ matrix)
+    if matrix.dtype == np.float32:
+        # Here copying is the lesser cost, so the matrix is only cut up for the threads.
+        parts = map_blocks(
+            lambda part: (vectors @ part[:, 0].T).T, matrix[:, None], len(vectors), 600, np.float32
+        )
+        return np.asarray(parts[:, 0].T)
     height = min(max(8, most // 8 * 8), 64)
     whole = size // height * height
     strips = matrix[:whole].reshape(-1, height, size)
@@ -92,7 +99,7 @@ def lanczos(
     unit = 0.0
     while restarts < _MAX_RESTARTS:
         new = slice(used, used + block)
-        basis[new] = orthonormal(residual, basis[:used])
+        basis[new] = orthonormal(residual, basis[:used], max(_EPS, tol**3))
         used += block
         product = require_finite(multiply(basis[new]))
         # Products are brought to about 1, so that their squares neither overflow nor vanish.
@@ -107,7 +114,7 @@ def lanczos(
             values, mix = _dense(reduced[:used, :used], used)
             last = mix[new, :count]
             squares = np.einsum("ij,ij->j", last, residual @ residual.T @ last)
-            allowed = _allowed_residuals(values, count, tol) ** 2
+            allowed = _allowed_residuals(values, mix[new], count, tol) ** 2
             if np.all(squares <= allowed):
                 if block < count and _may_hide_copies(values[:count], block, tol):
                     return lanczos(multiply, size, count, min(4 * block, count), tol, spare)
@@ -125,10 +132,21 @@ def lanczos(
     raise InputError("The eigenvalues did not converge. Use solver='gram' or fewer components.")
 
 
-def _allowed_residuals(values: Array, count: int, tol: float) -> Array:
-    """A residual r at eigenvalue v moves the scores by a share of about r / sqrt(v * largest)."""
+def _allowed_residuals(values: Array, newest: Array, count: int, tol: float) -> Array:
+    """The residuals at which the first `count` pairs are within `tol`.
+
+    `newest` holds each vector's part in the newest block, which is large until it has converged.
+    """
     sizes, scale = np.abs(values[:count]), np.abs(values).max()
-    allowed = np.minimum(tol * np.sqrt(scale * sizes), LOOSEST * sizes.min())
+    if tol <= _ROUGH:
+        # A residual r moves the scores by a share of about r / sqrt(value * largest).
+        allowed = np.minimum(tol * np.sqrt(scale * sizes), _ROUGH * sizes.min())
+    else:
+        # A vector is off by its residual over its distance from those that have not converged.
+        gaps = np.abs(values[:count, None] - values) + _ROUGH * sizes[:, None] + _ROUNDING * scale
+        np.fill_diagonal(gaps, np.inf)
+        nearness = np.sqrt((scale / gaps) ** 2 @ np.mean(newest**2, axis=0))
+        allowed = tol * np.minimum(sizes, scale / np.maximum(nearness, _EPS))
     return np.asarray(np.maximum(allowed, _ROUNDING * scale))
 
 
@@ -142,13 +160,16 @@ def _dense(matrix: Array, count: int) -> tuple[Array, Array]:
     return values[::-1][:count], np.ascontiguousarray(vectors[:, ::-1][:, :count])
 
 
-def orthonormal(vectors: Array, basis: Array) -> Array:
-    """Orthonormal rows that span `vectors`, which are nearly orthogonal to `basis` already."""
+def orthonormal(vectors: Array, basis: Array, within: float = _EPS) -> Array:
+    """Orthonormal rows that span `vectors`, which are nearly orthogonal to `basis` already.
+
+    Taking out an overlap leaves the rows off by its square, which must be `within` this much.
+    """
     for _ in range(3):
         vectors = _orthonormal_rows(vectors)
         overlap = vectors @ basis.T
         vectors = vectors - overlap @ basis
-        if np.vdot(overlap, overlap) < _EPS:
+        if np.vdot(overlap, overlap) < within:
             break
     return vectors
 
@@ -166,4 +187,4 @@ def _orthonormal_rows(vectors: Array) -> Array:
 def _may_hide_copies(values: Array, block: int, tol: float) -> bool:
     """A block of b vectors finds only b copies of a repeated eigenvalue."""
     high, low = values[: -block or None], values[block - 1 : -1]
-    return bool(np.any((high - low <= min(100 * tol, LOOSEST) * high) & (low > 1e-9 * values[0])))
+    return bool(np.any((high - low <= min(100 * tol, _ROUGH) * high) & (low > 1e-9 * values[0])))

@@ -10,7 +10,7 @@ from subface.parallel import block_threads
 from subface.subspace.blocks import as_rows, map_blocks, reshaped, slices, sum_blocks
 from subface.subspace.criteria import Axes, axes_from_gram, inverse_root, mean_by_label, significant
 from subface.subspace.devices import Array, DeviceArray, device_of, to_host
-from subface.subspace.eigen import LOOSEST, is_dense, lanczos, lanczos_capacity
+from subface.subspace.eigen import is_dense, lanczos, lanczos_capacity
 from subface.subspace.kernels import KernelColumns
 from subface.subspace.memory import require_room
 from subface.subspace.problem import Problem
@@ -70,10 +70,12 @@ def _in_float32(problem: Problem, rows: DeviceArray) -> Solution | None:
     most = 1e4 if problem.kernel.kind == "rbf" else FLOAT32_RANGE
     if not 1 / FLOAT32_RANGE < rounding.max() < most:
         return None
+    # A tenth of the error allowed goes to Lanczos, and never so much that an axis could be missed.
+    tol = min(problem.tol / 10, 1e-3)
     # The next eigenvalue shows how far rounding can turn the last axis.
-    solution = _from_matrix(problem, rows, columns.gram(), problem.n_components + 1, LOOSEST)
+    solution = _from_matrix(problem, rows, columns.gram(), problem.n_components + 1, tol)
     assert solution.scores is not None
-    error = rounding_error(solution.projection.eigenvalues, solution.scores, rounding)
+    error = rounding_error(solution.projection.eigenvalues, solution.scores, rounding) + tol
     return replace(solution, error=error) if error <= MARGIN * problem.tol else None
 
 

@@ -7,7 +7,6 @@ from subface.subspace.blocks import as_rows, sum_blocks
 from subface.subspace.centres import Basis
 from subface.subspace.criteria import inverse_root
 from subface.subspace.devices import HOST, Array, DeviceArray, summed_products, to_host
-from subface.subspace.eigen import LOOSEST
 from subface.subspace.kernels import KernelColumns
 from subface.subspace.problem import Problem
 from subface.subspace.projection import Projection
@@ -96,7 +95,7 @@ def rounding_error(values: Array, scores: Array, rounding: Array) -> float:
     outside = (
         (epsilon * rounding.sum()) * sizes * scale**2 * (1 + values[0] * scale**2 / len(scores))
     )
-    errors = outside + LOOSEST**2 * values + _turned(values, len(scores) * np.outer(sizes, sizes))
+    errors = outside + _turned(values, len(scores) * np.outer(sizes, sizes))
     return overall(errors[:-1], values[:-1])
 
 

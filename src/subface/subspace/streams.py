@@ -38,7 +38,7 @@ class Stream:
     usual_residual: float = 0.0
     """How much of a row the first centres left unexplained, on average."""
     error_per_residual: float = 0.0
-    """The first fit's error over its `_relative_residual`."""
+    """The error to expect for each unit of `_relative_residual`."""
 
 
 def require_streamable(problem: Problem, solver: str) -> None:
@@ -73,7 +73,8 @@ def started(problem: Problem, solver: str) -> Stream | None:
         return None
     assert first.sums is not None
     usual = first.sums.unexplained / problem.n_rows
-    ratio = first.error / _relative_residual(first)
+    # Centres that come late miss a little of the earlier rows. On faces, that doubles the error.
+    ratio = 2 * first.error / _relative_residual(first)
     return Stream(problem.kernel, first.sums, _ends(problem), usual, ratio)
 
 
