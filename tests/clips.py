@@ -57,6 +57,16 @@ def dissolve(first, second, seconds=1):
     return [cv2.addWeighted(one, 1 - share, other, share, 0) for share in shares]
 
 
+def turning(views):
+    """A head that turns to profile and back in three seconds, from crops that end facing ahead."""
+    order = np.abs(np.linspace(-1, 1, 3 * RATE)) * 1.4 * (len(views) - 1)
+    frames = []
+    for view in np.minimum(order.round().astype(int), len(views) - 1):
+        face = cv2.resize(views[view].astype(np.uint8), (115, 140))
+        frames.append(cv2.copyMakeBorder(face, 30, 30, 60, 65, cv2.BORDER_CONSTANT, value=60))
+    return frames
+
+
 def write_clip(path, frames, codec="libx264", *, rate=RATE, start=0, sound=None, **settings):
     """Encode grey or RGB frames, from `start` seconds on; a frame of None is left out.
 

@@ -177,6 +177,13 @@ def test_video(gallery, tmp_path):
     assert watched == found
 
 
+def test_attendance_and_enrolling_from_a_video(gallery, tmp_path):
+    clip = write_clip(tmp_path / "clip.mp4", film("Dee"))
+    assert gallery.attendance(clip).unknown_count == 1
+    assert [one.status for one in gallery.enroll("Dee", clip)] == ["enrolled"]
+    assert [one.name for one in gallery.attendance(clip).people if one.present] == ["Dee"]
+
+
 def test_the_commands(run, people):
     Image.fromarray(picture("Bob", "Dee")).save("new.png")
     run("enroll own.db people --method squares")

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from subface.files.saved_estimators import save as save
     from subface.gallery import Gallery as Gallery
     from subface.gallery.appearances import Appearance as Appearance
+    from subface.gallery.attendance import Attendance as Attendance
+    from subface.gallery.attendance import Attendee as Attendee
+    from subface.gallery.attendance import UnknownFace as UnknownFace
     from subface.gallery.demonstration import Demo as Demo
     from subface.gallery.demonstration import demo as demo
     from subface.gallery.watching import Watch as Watch
@@ -62,6 +65,7 @@ _EXPORTS = {
     "files.saved_estimators": "save load",
     "gallery": "Gallery",
     "gallery.appearances": "Appearance",
+    "gallery.attendance": "Attendance Attendee UnknownFace",
     "gallery.demonstration": "demo Demo",
     "gallery.watching": "Watch",
     "library": "Library",

@@ -4,14 +4,16 @@ import json
 
 import numpy as np
 import pytest
-from clips import RATE, crossing, dissolve, frame, read_clip, shot, write_clip
+from clips import RATE, crossing, dissolve, frame, read_clip, shot, turning, write_clip
 from scenes import NAMES, portraits, scene
+from scipy.io import loadmat
 
 from subface.faces.decision import Decision
 from subface.faces.search import FaceSearch
 from subface.gallery import Gallery
 from subface.gallery.appearances import Judge
 from subface.video.frames import Frame
+from subface.video.joining import Joiner
 from subface.video.times import clock
 from subface.video.tracking import Tracker
 
@@ -32,8 +34,8 @@ def about(seconds):
 
 
 def test_who_appears_from_when_to_when(appearances):
-    frames = shot(None, 0.6) + shot(ADA, 1) + shot(None, 1.4) + shot(ADA, 1)
-    assert appearances(frames) == [("Ada", about(0.6), 1.6), ("Ada", about(3), 4)]
+    frames = shot(None, 0.6) + shot(ADA, 1) + shot(None, 3) + shot(ADA, 1)
+    assert appearances(frames) == [("Ada", about(0.6), 1.6), ("Ada", about(4.6), 5.6)]
 
 
 def test_a_cut_hands_no_name_on(appearances):
@@ -54,17 +56,66 @@ def test_a_dissolve_hands_no_name_on(appearances):
 @pytest.mark.parametrize(("behind", "in_front"), [(ADA, DEE), (DEE, ADA)])
 def test_people_who_cross_keep_their_own_tracks(gallery, behind, in_front):
     tracker, paths = Tracker(gallery.recognizer, FaceSearch()), {}
+    joiner, places = Joiner(tracker, lambda _: None), []
     for number, picture in enumerate(crossing(behind, in_front)):
-        tracker.advance(Frame(number / RATE, 1 / RATE, np.dstack([picture] * 3)))
-        for track in tracker.visible:
-            paths.setdefault(track, []).append(track.latest.box[0])
+        joiner.advance(Frame(number / RATE, 1 / RATE, np.dstack([picture] * 3)))
+        places += [(track, track.box[0]) for track in tracker.tracks]
+    for track, place in places:
+        paths.setdefault(track.number, []).append(place)
     rightwards, leftwards = sorted(path for path in paths.values() if len(path) > 8)
     assert rightwards[-1] - rightwards[0] > 200
     assert leftwards[0] - leftwards[-1] > 200
 
 
-def test_a_face_hidden_for_a_moment_is_one_appearance(appearances):
-    assert appearances(shot(BOB, 0.8) + shot(None, 0.4) + shot(BOB, 0.8)) == [("Bob", 0, 2)]
+@pytest.mark.parametrize("hidden", [0.4, 2])
+@pytest.mark.parametrize("name", ["Bob", "Dee"])
+def test_a_face_hidden_for_a_moment_is_one_appearance(appearances, name, hidden):
+    before, after = portraits(name)[4:6]
+    found = appearances(shot(before, 0.8) + shot(None, hidden) + shot(after, 0.8, x=60))
+    assert found == [("Bob" if name == "Bob" else None, 0, pytest.approx(1.6 + hidden))]
+
+
+@pytest.mark.parametrize(("first", "second"), [(BOB, DEE), (DEE, EVE), (ADA, CY)])
+def test_someone_else_in_the_same_place_is_not_joined(appearances, first, second):
+    found = appearances(shot(first, 0.8) + shot(None, 0.4) + shot(second, 0.8))
+    assert [times for _, *times in found] == [[0, 0.8], [about(1.2), 2]]
+
+
+def test_someone_who_steps_in_front_has_a_row_of_their_own(appearances):
+    found = appearances(shot(ADA, 0.8) + shot(DEE, 0.6) + shot(ADA, 0.8))
+    assert found == [("Ada", 0, 2.2), (None, 0.8, 1.4)]
+
+
+def test_two_faces_in_view_are_never_joined_and_share_a_name_only_if_clear(gallery, appearances):
+    twins = [frame((ADA, 20), (portraits("Ada")[6], 250))] * 20
+    assert [times for _, *times in appearances(twins)] == [[0, 0.8], [0, 0.8]]
+    # At this rate a stranger alone gets somebody's name, but not beside that person.
+    ((name, *_),) = appearances(shot(DEE, 1), false_alarms=0.9999)
+    both = [frame((portraits(name)[4], 20), (DEE, 250))] * 25
+    assert [one[0] for one in appearances(both, false_alarms=0.9999)] == [name, None]
+
+
+@pytest.mark.parametrize("method", [None, "sface"])
+def test_a_head_that_turns_to_profile_and_back(data, tmp_path, method):
+    umist = loadmat(data / "mat/UMIST.mat")
+    with Gallery.create(tmp_path / "people.db", method) as gallery:
+        for label in np.unique(umist["label"])[[2, 3, 4, 7, 8, 9]]:
+            frames = turning(umist["x"].transpose(2, 0, 1)[umist["label"].ravel() == label])
+            gallery.enroll(str(label), frames[0])
+            found = gallery.identify(write_clip(tmp_path / "clip.mp4", frames))
+            assert [(one.name, one.start, one.end) for one in found] == [
+                (str(label), 0, about(len(frames) / RATE))
+            ]
+
+
+def test_boxes_keep_up_with_a_face_between_checks(gallery):
+    tracker, offsets = Tracker(gallery.recognizer, FaceSearch()), []
+    for number, x in enumerate(range(20, 220, 4)):
+        tracker.advance(Frame(number / RATE, 1 / RATE, np.dstack([frame((BOB, x))] * 3)))
+        (track,) = tracker.tracks
+        offsets.append(track.box[0] + track.box[2] / 2 - x)
+    assert track.frames == 50
+    assert np.ptp(offsets) < 5
 
 
 def test_a_changing_face_keeps_one_name(appearances):
@@ -127,9 +178,10 @@ def test_times_read_as_in_a_player():
     assert [clock(time) for time in (0, 59.96, 3725.5)] == ["0:00.0", "1:00.0", "1:02:05.5"]
 
 
-def test_real_videos(data, tmp_path):
+@pytest.mark.parametrize("method", [None, "sface"])
+def test_real_videos(data, tmp_path, method):
     book, thanks = (data / "formats/video" / name for name in ("book.mkv", "thanks.mkv"))
-    with Gallery.create(tmp_path / "people.db") as gallery:
+    with Gallery.create(tmp_path / "people.db", method) as gallery:
         gallery.enroll("Reader", read_clip(book)[0][0].pixels)
         found = gallery.identify([book, thanks])
     assert [(one.name, one.start) for one in found] == [("Reader", 0), (None, 0)]

@@ -24,16 +24,21 @@ ADA, BOB, DEE = (portraits(name)[4] for name in ("Ada", "Bob", "Dee"))
 
 
 def test_a_face_is_told_of_when_decided_and_when_gone(gallery, run):
-    write_clip("clip.mp4", shot(ADA, 1) + shot(None, 1.2) + shot(DEE, 1))
+    write_clip("clip.mp4", shot(ADA, 1) + shot(None, 2.8) + shot(DEE, 1))
     result = run(f"watch {gallery.path} clip.mp4 --json")
     rows = [json.loads(line) for line in result.stdout.splitlines()]
     assert [(row["track"], row["name"], row["end"]) for row in rows] == [
         (1, "Ada", None),
         (1, "Ada", 1),
         (2, None, None),
-        (2, None, 3.2),
+        (2, None, 4.8),
     ]
-    assert "ended at 0:03.2: 80 frames examined, 0 dropped" in result.stderr
+    assert "ended at 0:04.8: 120 frames examined, 0 dropped" in result.stderr
+
+
+def test_a_face_that_is_hidden_for_a_moment_does_not_arrive_again(gallery, tmp_path):
+    clip = write_clip(tmp_path / "clip.mp4", shot(ADA, 1) + shot(None, 1.6) + shot(ADA, 1))
+    assert [(one.track, one.end) for one in gallery.watch(clip)] == [(1, None), (1, 3.6)]
 
 
 def test_a_stream_that_ends(gallery, run, tmp_path):

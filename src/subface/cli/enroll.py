@@ -25,7 +25,8 @@ def enroll(
         Argument(
             metavar="FOLDER|CSV|PHOTO",
             help="A folder with a sub-folder for each person or with photos named after the "
-            "person; a CSV list of paths and names; or, with --name, one person's photos.",
+            "person; a CSV list of paths and names; or, with --name, one person's photos or "
+            "short video.",
         ),
     ],
     name: Annotated[

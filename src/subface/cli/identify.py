@@ -4,9 +4,10 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from subface.cli import advice
+from subface.cli.attendance import SHEET_FOLDER, SheetFolder, Summary, take_attendance
 from subface.cli.declare import Argument, Commands, Option
 from subface.cli.options import (
     FALSE_ALARMS,
@@ -33,6 +34,7 @@ from subface.cli.output import (
     remark,
     remark_on_small_faces,
 )
+from subface.errors import InputError
 from subface.video.times import clock
 
 if TYPE_CHECKING:
@@ -70,30 +72,34 @@ def identify(
             help="Copy the photos that --only picks here; without it, into a folder per person.",
         ),
     ] = None,
+    summary: Summary = False,
+    output: SheetFolder = SHEET_FOLDER,
     jobs: Jobs = None,
     json: Json = False,
     csv: Csv = False,
 ) -> None:
     """Name the faces in photos and videos."""
     check_one_format(json, csv)
+    if summary and only:
+        raise InputError("--summary has a row for everyone. Leave --only out.")
+    options: dict[str, Any] = {
+        "false_alarms": false_alarms,
+        "min_face": min_face,
+        "cropped": cropped,
+        "face": face,
+        "annotate": annotate,
+        "copy_to": copy_to,
+        "jobs": jobs,
+    }
+    if summary:
+        take_attendance(gallery, sources, options, output, json=json, csv=csv)
+        return
     tally: Counter[str] = Counter()
     unknown_scores: list[float] = []
     # Rows that stream onto the terminal show the progress themselves.
     bar = progress("Identifying", show=not ((json or csv) and sys.stdout.isatty()))
     with open_gallery(gallery) as opened, bar as advance:
-        faces = opened.identify_each(
-            sources,
-            top=top,
-            false_alarms=false_alarms,
-            min_face=min_face,
-            cropped=cropped,
-            face=face,
-            annotate=annotate,
-            only=only,
-            copy_to=copy_to,
-            jobs=jobs,
-            progress=advance,
-        )
+        faces = opened.identify_each(sources, top=top, only=only, progress=advance, **options)
         faces = _tallied(faces, tally, unknown_scores)
         results = [] if json or csv else list(faces)
         if json:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+from subface.cli.attendance import SHEET_FOLDER, SheetFolder, Summary, print_attendance
 from subface.cli.declare import Argument, Commands, Option
 from subface.cli.identify import print_faces_csv
 from subface.cli.options import (
@@ -34,6 +35,7 @@ from subface.video.times import clock
 
 if TYPE_CHECKING:
     from subface.gallery.appearances import Appearance
+    from subface.gallery.watching import Watch
 
 commands = Commands()
 
@@ -54,6 +56,8 @@ def watch(
     timeout: Annotated[
         float, Option(metavar="SECONDS", help="How long to try to get a stream back.")
     ] = 10,
+    summary: Summary = False,
+    output: SheetFolder = SHEET_FOLDER,
     json: Json = False,
     csv: Csv = False,
 ) -> None:
@@ -78,7 +82,9 @@ def watch(
         )
         remark("Watching. Ctrl-C stops.")
         with _on_interrupt(watching.stop):
-            if csv:
+            if summary:
+                _summarise(watching, top, output, json=json, csv=csv)
+            elif csv:
                 finished = (one for one in watching if one.end is not None)
                 print_faces_csv(finished, min(top, len(opened.people())))
             else:
@@ -90,6 +96,16 @@ def watch(
     )
     if watching.recorded is not None:
         remark(f"Video: {watching.recorded}")
+
+
+def _summarise(watching: "Watch", top: int, folder: Path, *, json: bool, csv: bool) -> None:
+    """Comings and goings become remarks. Who was seen is printed even if the source is lost."""
+    try:
+        for one in watching:
+            remark(_sentence(one, top))
+    finally:
+        if watching.frames:
+            print_attendance(watching.attendance(), folder, json=json, csv=csv)
 
 
 @contextmanager

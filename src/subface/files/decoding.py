@@ -4,13 +4,14 @@ import io
 import os
 import struct
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
-from PIL import Image
+from PIL import ExifTags, Image
 
 from subface.errors import PhotoError, SubfaceError
 from subface.files.pixels import flattened
@@ -136,6 +137,15 @@ def stored_orientation(path: str) -> int:
         # The HEIF plug-in moves the tag here as it opens the file.
         orientation = image.info.get("original_orientation") or _orientation(image)
     return int(orientation) if orientation in _TO_UPRIGHT else 1
+
+
+def time_taken(path: str) -> datetime | None:
+    """When a photo was taken by its camera's clock, if its EXIF data says so."""
+    with suppress(PhotoError, ValueError):
+        with _header(path) as image:
+            written = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
+        return datetime.strptime(str(written).strip("\0 "), "%Y:%m:%d %H:%M:%S")
+    return None
 
 
 @contextmanager

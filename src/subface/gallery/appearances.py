@@ -1,36 +1,69 @@
-"""Who appears in a video, and from when to when: one decision for each track."""
+"""Who comes and goes in a video: one decision for each track."""
 
 import math
 from collections import Counter
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from subface.errors import PhotoError
 from subface.faces.decision import Decision
-from subface.faces.geometry import Box
 from subface.faces.method import Templates
 from subface.faces.results import Candidate, Identification
 from subface.faces.search import FaceSearch
-from subface.files.outputs import OutputFolder
+from subface.gallery.naming import TWICE
 from subface.gallery.storage.store import Store
-from subface.parallel import Progress
-from subface.video.frames import Frame
-from subface.video.tracking import Track, Tracker
+from subface.video.frames import Frame, Gap
+from subface.video.joining import Joiner
+from subface.video.track import Track
+from subface.video.tracking import Tracker
 
-# An unnamed face seen for fewer seconds than this is a turned head or a slip of the detector.
-_GLIMPSE = 0.3
+# The person with the best mean score is among the first few for most of the single frames.
 _RUNNERS_UP = 4
+# In seconds in view. The first decision waits for three templates. The waits then double, since
+# each template moves the mean less, up to what someone who has just been enrolled should wait.
+_FIRST_LOOK, _LONGEST_WAIT = 0.5, 4.0
+# A face in view is judged about this many times before its mean is steady, and each time is
+# another chance to name a stranger.
+_EARLY_CAUTION = 4
 
 
 @dataclass(frozen=True)
 class Appearance(Identification):
-    """One face in a video, from `start` to `end` seconds and in `frames` frames.
+    """One person's stay in a video, through any short moments in which they turn or are hidden.
 
-    `box` is where it was first seen, and `score` is a mean over the track. While a watched face
-    is still in view, `end` is None.
+    Attributes
+    ----------
+    source : str
+        The file, the camera, or a stream's scheme, host and port.
+    status : {"known", "unknown"}
+    name : str or None
+        Set only if `score` passed `threshold`.
+    score : float or None
+        The mean, over evenly spaced frames, of the score against the closest person. None if
+        nobody is enrolled.
+    threshold : float or None
+        The gallery's threshold for a photo, or a higher one for a face that was seen for under a
+        second or is still in view.
+    box : tuple of int
+        (x, y, width, height) where the face was first seen.
+    candidates : tuple of Candidate
+        The `top` closest people, best first.
+    track : int
+        Identifies the appearance within its video. Numbers rise, and some are left out.
+    start : float
+        Seconds from the start of a file, or from the first frame of a live source.
+    end : float or None
+        When the face was last seen. None while a watched face is still in view.
+    frames : int
+        The number of frames in which the face was followed.
+
+    Examples
+    --------
+    >>> for one in gallery.identify("party.mp4"):  # doctest: +SKIP
+    ...     print(one.name, one.start, one.end)
+    Ada 0.0 4.2
+    None 3.1 9.6
     """
 
     track: int = 0
@@ -81,73 +114,80 @@ class Judge:
         return Identification.decide(tuple(means[: self.decision.top]), threshold)
 
 
-def is_worth_reporting(appearance: Appearance, track: Track) -> bool:
-    """False for a mere glimpse of an unnamed face, unless the video is hardly longer."""
-    return appearance.name is not None or track.seen >= min(_GLIMPSE, track.end / 2)
+@dataclass
+class _Told:
+    """The latest decision on a track, and the seconds in view at which the next is due."""
+
+    appearance: Appearance | None = None
+    next_look: float = _FIRST_LOOK
+    # The best score under each name among the faces that were in view beside it.
+    rivals: dict[str, float] = field(default_factory=dict)
 
 
-def identify_video(
-    judge: Judge,
-    search: FaceSearch,
-    path: str,
-    only: frozenset[str],
-    annotate: OutputFolder | None,
-    progress: Progress | None,
-) -> list[Identification]:
-    """A file's appearances in order, then an "error" if it broke off; or one "no_face"."""
-    from subface.video.file import VideoFile
+class Follower:
+    """Turns the frames of `source` into news of who has come and gone."""
 
-    found: dict[int, Appearance] = {}
-    boxes: list[list[tuple[int, Box]]] = []
-    failure = []
-    tracker = None
+    def __init__(self, judge: Judge, search: FaceSearch, source: str) -> None:
+        self._judge, self._source = judge, source
+        self._joiner = Joiner(Tracker(judge.store.recognizer, search), self._early_name)
+        self._told: dict[int, _Told] = {}
 
-    def conclude(tracks: list[Track]) -> None:
-        for track in tracks:
-            appearance = judge.appearance(track, path)
-            if is_worth_reporting(appearance, track) and (not only or appearance.name in only):
-                found[track.number] = appearance
+    @property
+    def in_view(self) -> list[Track]:
+        """The tracks of the latest frame."""
+        return self._joiner.tracker.tracks
 
-    try:
-        if search.cropped or search.face is not None:
-            raise PhotoError(f"{path}: `cropped` and `face` are for photos. Leave them out.")
-        with VideoFile.open(path) as video:
-            tracker = Tracker(judge.store.recognizer, search)
-            for frame in video:
-                conclude(tracker.advance(frame))
-                if not isinstance(frame, Frame):
-                    continue
-                if annotate is not None:
-                    boxes.append([(track.number, track.latest.box) for track in tracker.visible])
-                if progress is not None and video.duration:
-                    progress(int(frame.time), math.ceil(video.duration))
-    except PhotoError as error:
-        failure = [Identification(path, "error", error=str(error))]
-    if tracker is not None:
-        conclude(tracker.tracks)
-    if not only <= {appearance.name for appearance in found.values()}:
-        found.clear()
-    if annotate is not None and boxes and (found or not only):
-        _write_annotated(path, annotate, boxes, found)
-    results = [*(found[number] for number in sorted(found)), *failure]
-    return results if results or only else [Identification(path, "no_face")]
+    def marks(self) -> list[Appearance]:
+        """The faces in view that have been decided, each with its box in the latest frame."""
+        told = ((track, self._told[track.number].appearance) for track in self._joiner.settled)
+        return [replace(appearance, box=track.box) for track, appearance in told if appearance]
 
+    def advance(self, frame: Frame | Gap) -> Iterator[tuple[Track, Appearance]]:
+        """Each departure, then each first decision and any later one that differs, with no end.
 
-def _write_annotated(
-    path: str,
-    folder: OutputFolder,
-    boxes: list[list[tuple[int, Box]]],
-    found: dict[int, Appearance],
-) -> None:
-    """Read the file again, so that each face bears its final name from its first frame."""
-    from subface.video.file import VideoFile
-    from subface.video.recording import Recording
+        A `Gap` makes everybody depart, so the last frame must be followed by one.
+        """
+        for track in self._joiner.advance(frame):
+            appearance = self._decide(track)
+            was_told = self._of(track).appearance is not None
+            for part in track.parts:
+                self._told.pop(part, None)
+            if was_told or appearance.name is not None or not self._joiner.is_fleeting(track):
+                yield track, appearance
+        for track in self._joiner.settled:
+            if (news := self._look_again(track)) is not None:
+                yield track, news
+        self._note_rivals()
 
-    with (
-        VideoFile.open(path) as video,
-        Recording(folder.reserve(Path(path), suffix=".mp4"), video) as recording,
-        suppress(PhotoError),  # the first reading reported it
-    ):
-        frames = (frame for frame in video if isinstance(frame, Frame))
-        for frame, marks in zip(frames, boxes, strict=False):
-            recording.add(frame, [replace(found[n], box=box) for n, box in marks if n in found])
+    def _look_again(self, track: Track) -> Appearance | None:
+        told = self._of(track)
+        if track.seen < told.next_look:
+            return None
+        told.next_look = track.seen + min(track.seen, _LONGEST_WAIT)
+        before = told.appearance
+        # A name is harder to gain than to keep, so that one near the threshold is steady.
+        caution = 1 if before and before.name else _EARLY_CAUTION
+        now = told.appearance = replace(self._decide(track, caution), end=None)
+        return now if before is None or before.name != now.name else None
+
+    def _early_name(self, track: Track) -> str | None:
+        return self._decide(track, _EARLY_CAUTION).name
+
+    def _decide(self, track: Track, caution: float = 1) -> Appearance:
+        """As in a photo, a face shares a name with a better one beside it only on a clear match."""
+        found = self._judge.appearance(track, self._source, caution=caution)
+        if found.name is None or found.score is None:
+            return found
+        if self._of(track).rivals.get(found.name, -math.inf) > found.score:
+            return self._judge.appearance(track, self._source, caution=caution * TWICE)
+        return found
+
+    def _note_rivals(self) -> None:
+        told = [self._of(track) for track in self.in_view]
+        for one in told:
+            if (seen := one.appearance) and seen.name and seen.score is not None:
+                for rivals in (other.rivals for other in told if other is not one):
+                    rivals[seen.name] = max(seen.score, rivals.get(seen.name, seen.score))
+
+    def _of(self, track: Track) -> _Told:
+        return self._told.setdefault(track.number, _Told())

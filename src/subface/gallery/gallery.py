@@ -11,14 +11,16 @@ from subface.faces.face import Face
 from subface.faces.results import Identification, Person, Verification
 from subface.faces.search import FaceSearch
 from subface.files.photos import PhotoLike
-from subface.gallery.identification import Folder, Photos, Query, identify_batch, is_single
+from subface.gallery.identification import Folder, Photos, identify_batch, is_single
 from subface.gallery.intake import Intake, vectors_of
 from subface.gallery.naming import name_templates, placed
 from subface.gallery.people import PersonLike, look_up
+from subface.gallery.query import Query
 from subface.parallel import Progress
 from subface.video.frames import DEFAULT_TIMEOUT, VideoSource
 
 if TYPE_CHECKING:
+    from subface.gallery.attendance import Attendance
     from subface.gallery.watching import Watch
 
 
@@ -137,6 +139,41 @@ class Gallery(Intake):
         query = Query(decision, search, self._names(only), annotate, copy_to, jobs, progress)
         return identify_batch(self._store, photos, query)
 
+    def attendance(
+        self,
+        photos: Photos,
+        *,
+        false_alarms: float = DEFAULT_FALSE_ALARMS,
+        min_face: int | None = None,
+        cropped: bool = False,
+        face: str | int | None = None,
+        annotate: Folder | None = None,
+        copy_to: Folder | None = None,
+        jobs: int | None = None,
+        progress: Progress | None = None,
+    ) -> "Attendance":
+        """Say of each enrolled person whether the photos and videos show them, and when.
+
+        Parameters
+        ----------
+        photos, false_alarms, min_face, cropped, face, annotate, copy_to, jobs, progress
+            As for `identify_each`.
+
+        Returns
+        -------
+        Attendance
+
+        Raises
+        ------
+        PhotoError
+            If there is nothing that can be read.
+        """
+        from subface.gallery.attendance import take_attendance
+
+        decision, search = Decision(1, false_alarms), FaceSearch(cropped, min_face, face)
+        query = Query(decision, search, frozenset(), annotate, copy_to, jobs, progress)
+        return take_attendance(self._store, photos, query)
+
     def watch(
         self,
         source: VideoSource,
@@ -153,15 +190,15 @@ class Gallery(Intake):
         Parameters
         ----------
         source : int, str or path
-            A camera's number, a stream's address or a video file.
+            A camera's number from 0, a stream's address, or a video file.
         top, false_alarms, min_face
-            As for `identify`.
+            As for `identify`. `false_alarms` counts per appearance.
         annotate : path, optional
             A folder for a recording with boxes and names.
-        timeout : float, optional
-            A broken stream is tried again for this many seconds, and then raises `PhotoError`.
+        timeout : float, default 10
+            The seconds without a frame after which to stop reconnecting.
         notify : callable, optional
-            Told in a sentence when the stream breaks.
+            Called with a sentence when the connection is lost, and when it is back.
 
         Returns
         -------

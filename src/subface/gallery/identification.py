@@ -2,38 +2,23 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
 from subface.errors import InputError, PhotoError
-from subface.faces.decision import Decision
 from subface.faces.results import Identification
-from subface.faces.search import FaceSearch
 from subface.files.folders import find_photos
 from subface.files.outputs import OutputFolder
 from subface.files.photos import PhotoLike, is_one_photo, rereadable, source_path
 from subface.gallery.naming import name_templates, placed
+from subface.gallery.query import Query
 from subface.gallery.storage.store import Store
-from subface.parallel import Progress, ordered_map
+from subface.parallel import ordered_map
 from subface.video.frames import VIDEO_SUFFIXES, is_video, public_address
 
 Photos: TypeAlias = PhotoLike | Iterable[PhotoLike]
 Folder: TypeAlias = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class Query:
-    """The keywords of `Gallery.identify`. `only` has enrolled names, or is empty for everyone."""
-
-    decision: Decision
-    search: FaceSearch
-    only: frozenset[str] = frozenset()
-    annotate: Folder | None = None
-    copy_to: Folder | None = None
-    jobs: int | None = None
-    progress: Progress | None = None
 
 
 def list_photos(
@@ -76,7 +61,9 @@ def identify_batch(store: Store, photos: Photos, query: Query) -> Iterator[Ident
     for source, (results, picture) in zip(listed, examined, strict=True):
         path = Path(source_path(source) or "photo")
         if is_video(str(path)):
-            results = _identify_video(store, query, os.fspath(source), pictures)  # type: ignore[arg-type]
+            from subface.gallery.video_files import identify_video
+
+            results = identify_video(store, query, os.fspath(source), pictures)  # type: ignore[arg-type]
         if pictures is not None and picture is not None:
             pictures.write(picture, path, suffix=".jpg")
         names = sorted({result.name for result in results if result.name})
@@ -100,6 +87,9 @@ def _identify_photo(
         templates = store.recognizer.embed(faces)
         named = name_templates(store, templates, query.decision, one_photo=True)
         results = placed(named, faces, photo.source)
+        for result, face in zip(results, faces, strict=True):
+            if query.on_unknown is not None and result.name is None:
+                query.on_unknown(result, face)
         if query.only:
             results = [result for result in results if result.name in query.only]
             if {result.name for result in results} != query.only:
@@ -112,12 +102,3 @@ def _identify_photo(
     except PhotoError as error:
         return [Identification(path, "error", error=str(error))], None
     return results or [Identification(path, "no_face")], picture
-
-
-def _identify_video(
-    store: Store, query: Query, path: str, pictures: OutputFolder | None
-) -> list[Identification]:
-    from subface.gallery.appearances import Judge, identify_video
-
-    judge = Judge(store, query.decision)
-    return identify_video(judge, query.search, path, query.only, pictures, query.progress)

@@ -15,14 +15,17 @@ from subface.faces.results import Enrollment, Person
 from subface.faces.search import FaceSearch
 from subface.files.labels import Labelling, labelled_photos
 from subface.files.names import clean_name
+from subface.files.photos import PhotoLike, source_path
 from subface.gallery.catalog import Catalog
 from subface.gallery.enrollment.batch import Batch, Order
 from subface.gallery.enrollment.doubts import Label
+from subface.gallery.enrollment.examined import Examined
 from subface.gallery.identification import Photos, is_single, list_photos
 from subface.gallery.people import PersonLike, name_for
 from subface.gallery.storage.records import FaceRecord
 from subface.parallel import Progress
 from subface.recognizer import MethodLike, Recognizer
+from subface.video.frames import is_video
 
 
 class Intake(Catalog):
@@ -49,8 +52,9 @@ class Intake(Catalog):
         name : str, Person or path
             With `photos`, whose they are. A name may be new, and a `Person` must still be enrolled.
             Without `photos`, the folder or the list.
-        photos : photo, folder or iterable of them, optional
-            A photo is a path, bytes, an open file, a Pillow image or an array.
+        photos : photo, video, folder or iterable of them, optional
+            A photo is a path, bytes, an open file, a Pillow image or an array. A video of up to
+            five minutes gives up to five sharp and varied frames, each with a result of its own.
         face, cropped, min_face
             As for `Recognizer.detect`.
         method : str or Recognizer, optional
@@ -118,7 +122,14 @@ class Intake(Catalog):
     def _enroll_person(self, who: PersonLike, photos: Photos, order: Order) -> list[Enrollment]:
         person = self.person(who) if isinstance(who, Person) else None
         label = Label(clean_name(who) if person is None else person.name)  # type: ignore[arg-type]
-        listed = list_photos(photos)
+        listed: list[PhotoLike | Examined] = []
+        for photo in list_photos(photos):
+            if is_video(path := source_path(photo) or ""):
+                from subface.gallery.enrollment.videos import examine_video
+
+                listed += examine_video(self.recognizer, order.search, label.name, path)
+            else:
+                listed.append(photo)
         order = replace(order, labels=[label] * len(listed), photos=listed, person=person)
         results = Batch(self._store, order).run()
         if is_single(photos) and results[0].status == "error":

@@ -12,7 +12,7 @@ from subface.gallery.storage.store import Store
 
 # A person is seldom twice in one photo, so a second face that fits them is likely a stranger's.
 # It must pass a threshold that strangers pass this many times less often, as a mirror image does.
-_TWICE = 1000
+TWICE = 1000
 
 
 def name_templates(
@@ -38,7 +38,7 @@ def name_templates(
 
 def repeat_threshold(fitted: FittedMethod, false_alarms: float) -> float:
     """What a face must pass to get a name that another face of its photo has."""
-    return float(fitted.threshold(false_alarms / _TWICE).value)
+    return float(fitted.threshold(false_alarms / TWICE).value)
 
 
 def placed(

@@ -2,33 +2,51 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from subface.errors import PhotoError
 from subface.faces.search import FaceSearch
-from subface.files.outputs import OutputFolder
-from subface.gallery.appearances import Appearance, Judge, is_worth_reporting
+from subface.gallery.appearances import Appearance, Follower, Judge
+from subface.gallery.attendance import Attendance, Register, UnknownFace, reserve_dated
 from subface.gallery.identification import Folder
-from subface.video.file import VideoFile
-from subface.video.frames import Frame, Video, VideoSource
-from subface.video.live import Patience
+from subface.video.frames import Frame, Gap, VideoSource
+from subface.video.live import LiveVideo, Patience
+from subface.video.portraits import best_face
 from subface.video.recording import Recording
 from subface.video.sources import open_video
-from subface.video.tracking import Track, Tracker
-
-# In seconds in view: the first decision, and the longest wait for another.
-_FIRST_LOOK, _LONGEST_WAIT = 0.5, 4.0
-# A face in view is judged again and again, and each time is another chance to name a stranger.
-_EARLY_CAUTION = 4
 
 
 class Watch:
-    """Iterate to watch. See `Gallery.watch`.
+    """Who comes and goes before a camera or in a stream. Get one from `Gallery.watch`.
 
-    `frames` and `dropped` count the frames examined and skipped, `seconds` is the time watched,
-    and `recorded` is the path of the annotated video.
+    Iterating opens the source and yields an `Appearance` with no `end` once a face is decided,
+    another if the decision changes, and a last one when the face has gone. However the source
+    ends, the faces in view are reported first. If it could not be opened, was lost for good or is
+    a damaged file, `PhotoError` is raised after them.
+
+    Attributes
+    ----------
+    frames : int
+        The frames examined so far.
+    dropped : int
+        The frames of a live source that were skipped, because a newer one had come.
+    seconds : float
+        The time of the latest frame.
+    began : datetime or None
+        When a live source sent its first frame, from which `Appearance.start` counts.
+    recorded : Path or None
+        The annotated video, once it has a frame.
+    stopped : bool
+        Whether `stop` was called.
+
+    Examples
+    --------
+    >>> watching = gallery.watch(0)  # doctest: +SKIP
+    >>> threading.Timer(600, watching.stop).start()  # doctest: +SKIP
+    >>> for one in watching:  # doctest: +SKIP
+    ...     print(one.name, "arrived" if one.end is None else "left")
+    >>> watching.attendance().people  # doctest: +SKIP
     """
 
     def __init__(
@@ -42,78 +60,68 @@ class Watch:
     ) -> None:
         self._judge, self._source, self._search = judge, source, search
         self._annotate, self._patience = annotate, Patience(timeout, notify)
-        self._announced: dict[Track, Appearance] = {}
-        self._next_look: dict[Track, float] = {}
+        self._register = Register(judge.store)
         self.frames = self.dropped = 0
         self.seconds = 0.0
+        self.began: datetime | None = None
         self.recorded: Path | None = None
 
     @property
     def stopped(self) -> bool:
-        """Whether `stop` was called."""
         return self._patience.stopping.is_set()
 
     def stop(self) -> None:
         """End the iteration once the faces in view are reported. Any thread may call this."""
         self._patience.stopping.set()
 
+    def attendance(self) -> Attendance:
+        """Say who has been seen. A face counts once it has gone, or the iteration has ended.
+
+        Returns
+        -------
+        Attendance
+            With local clock times for a live source, and seconds for a file.
+        """
+        return self._register.attendance()
+
     def __iter__(self) -> Iterator[Appearance]:
         with ExitStack() as stack:
             video = stack.enter_context(open_video(self._source, self._patience))
-            tracker = Tracker(self._judge.store.recognizer, self._search)
+            follower = Follower(self._judge, self._search, video.name)
             recording = None
             if self._annotate is not None:
-                recording = stack.enter_context(_recording(OutputFolder(self._annotate), video))
+                path = reserve_dated(self._annotate, "watch", ".mp4", [video.name])
+                recording = stack.enter_context(Recording(path, video))
             try:
                 for frame in video:
-                    yield from self._departures(tracker.advance(frame), video.name)
-                    if not isinstance(frame, Frame):
-                        continue
-                    yield from self._arrivals(tracker.visible, video.name)
-                    self.frames, self.dropped = self.frames + 1, video.dropped
-                    self.seconds = frame.time
-                    if recording is not None:
-                        recording.add(frame, self._marks(tracker.visible))
-                        self.recorded = recording.path
+                    self.began = video.began if isinstance(video, LiveVideo) else None
+                    yield from self._news(follower, frame)
+                    if isinstance(frame, Frame):
+                        self.frames, self.dropped = self.frames + 1, video.dropped
+                        self.seconds = frame.time
+                        if recording is not None:
+                            recording.add(frame, follower.marks())
+                            self.recorded = recording.path
                     if self.stopped:
                         break
-            except PhotoError:
-                yield from self._departures(tracker.tracks, video.name)
+            except PhotoError as error:
+                self._register.errors.append(str(error))
+                yield from self._news(follower, Gap())
                 raise
-            yield from self._departures(tracker.tracks, video.name)
+            yield from self._news(follower, Gap())
 
-    def _arrivals(self, tracks: list[Track], source: str) -> Iterator[Appearance]:
-        """The first decision on each track, and any later one that differs."""
-        for track in tracks:
-            if track.seen < self._next_look.get(track, _FIRST_LOOK):
-                continue
-            self._next_look[track] = track.seen + min(track.seen, _LONGEST_WAIT)
-            before = self._announced.get(track)
-            # A name is harder to gain than to keep, so that one near the threshold is steady.
-            caution = 1 if before and before.name else _EARLY_CAUTION
-            now = replace(self._judge.appearance(track, source, caution=caution), end=None)
-            self._announced[track] = now
-            if before is None or before.name != now.name:
-                yield now
+    def _news(self, follower: Follower, frame: Frame | Gap) -> Iterator[Appearance]:
+        for track, appearance in follower.advance(frame):
+            if appearance.end is not None:
+                span = appearance.start, appearance.end
+                if appearance.name is not None:
+                    self._register.note(appearance.name, *(self._moment(time) for time in span))
+                else:
+                    face = UnknownFace.of(appearance, best_face(track), self._moment(span[0]))
+                    self._register.note_unknown(face)
+            yield appearance
 
-    def _departures(self, tracks: list[Track], source: str) -> Iterator[Appearance]:
-        for track in tracks:
-            self._announced.pop(track, None)
-            self._next_look.pop(track, None)
-            appearance = self._judge.appearance(track, source)
-            if is_worth_reporting(appearance, track):
-                yield appearance
-
-    def _marks(self, tracks: list[Track]) -> list[Appearance]:
-        decided = (track for track in tracks if track in self._announced)
-        return [replace(self._announced[track], box=track.latest.box) for track in decided]
-
-
-def _recording(folder: OutputFolder, video: Video) -> Recording:
-    """As private as the source: a file by its mode, and what a camera sees to its owner alone."""
-    source = Path(video.name)
-    name = Path(f"watch-{datetime.now():%Y%m%d-%H%M%S}")
-    path = folder.reserve(name, suffix=".mp4", shows=[source])
-    if not (isinstance(video, VideoFile) and source.is_file()):
-        path.chmod(0o600)
-    return Recording(path, video)
+    def _moment(self, seconds: float) -> float | datetime:
+        if self.began is None:
+            return seconds
+        return (self.began + timedelta(seconds=seconds)).astimezone().replace(microsecond=0)

@@ -36,7 +36,7 @@ class Order:
     """
 
     labels: Sequence[Label]
-    photos: Sequence[PhotoLike]
+    photos: Sequence[PhotoLike | Examined]
     search: FaceSearch
     jobs: int | None = None
     progress: Progress | None = None
@@ -91,9 +91,11 @@ class Batch:
         order, recognizer = self._order, self._store.recognizer
 
         def work(position: int) -> Examined:
-            name = self._names[position]
+            name, photo = self._names[position], order.photos[position]
+            if isinstance(photo, Examined):  # a frame that was picked from a video
+                return photo
             seen = self._seen.get(name, set())
-            return examine(recognizer, order.search, name, order.photos[position], seen)
+            return examine(recognizer, order.search, name, photo, seen)
 
         results = ordered_map(work, positions, total=len(positions), jobs=order.jobs)
         for result, position in zip(results, positions, strict=True):

@@ -1,0 +1,101 @@
+"""Joining tracks, so that someone who turns away or is hidden for a moment appears once.
+
+A new track resumes one that was lost shortly before if their templates agree, or if each gets the
+same name on its own. Being in the same place is never enough.
+"""
+
+from collections.abc import Callable
+from weakref import WeakSet
+
+from subface.video.frames import Frame, Gap
+from subface.video.track import Track
+from subface.video.tracking import Tracker
+
+# In seconds. A glance aside, or someone who walks past in front, is over within this.
+LONGEST_ABSENCE = 2.5
+# Seconds between attempts to join a track, in which it gains two or three templates.
+_TRY_EVERY = 0.5
+# A face seen for fewer seconds than this is a slip of the detector, or too little to show.
+_GLIMPSE = 0.3
+# `Track.continuity` is about 0.8 where a turning head is lost, and under 0.65 at a cut to another.
+_NO_CUT = 0.7
+
+
+class Joiner:
+    """The tracks of `tracker`, joined. `name_of` gives the name that a track has earned so far."""
+
+    def __init__(self, tracker: Tracker, name_of: Callable[[Track], str | None]) -> None:
+        self.tracker, self._name_of = tracker, name_of
+        self._lost: dict[Track, str | None] = {}
+        # For each track in view, the seconds in view at the next attempt, or None if it is settled.
+        self._next_try: dict[Track, float | None] = {}
+        # Tracks that seem to be somebody's turned head: those that look aside just where a face
+        # that looks ahead was lost or is found, and those that lead from one part to the next.
+        self._asides, self._bridges = WeakSet[Track](), WeakSet[Track]()
+
+    @property
+    def settled(self) -> list[Track]:
+        """The tracks in view that will keep their numbers."""
+        return [track for track, due in self._next_try.items() if due is None]
+
+    def advance(self, frame: Frame | Gap) -> list[Track]:
+        """Take in the next frame, and return the tracks whose people have left."""
+        for track in self.tracker.advance(frame):
+            if self._next_try.pop(track) is not None:
+                self._try_to_join(track)
+            self._lost[track] = self._name_of(track)
+        for track in self.tracker.tracks:
+            due = self._next_try.get(track, 0)
+            if due is not None and track.seen >= due:
+                due = None if self._try_to_join(track) else track.seen + _TRY_EVERY
+            self._next_try[track] = due
+        gone = list(self._lost)
+        if isinstance(frame, Frame):
+            # Whoever is still unsettled may yet prove to be someone who was lost before they came.
+            unsettled = [track.start for track, due in self._next_try.items() if due is not None]
+            now = min(unsettled, default=frame.time)
+            gone = [track for track in gone if now - track.end > LONGEST_ABSENCE]
+        for track in gone:
+            del self._lost[track]
+        return gone
+
+    def is_fleeting(self, track: Track) -> bool:
+        """Whether a track that has no name is too slight to count as a person."""
+        if track in self._bridges or (track in self._asides and track.is_turned):
+            return track.seen < LONGEST_ABSENCE
+        # In a video that is hardly longer than a glimpse, a glimpse counts.
+        return track.seen < min(_GLIMPSE, track.end / 2)
+
+    def _try_to_join(self, track: Track) -> bool:
+        """Whether the track is now settled, as part of an earlier one or on its own."""
+        name = self._name_of(track)
+        before = [
+            lost
+            for lost, other in self._lost.items()
+            if lost.time < track.start <= lost.end + LONGEST_ABSENCE
+            and (name == other or None in (name, other))
+        ]
+        sightings = [sample.sighting for sample in track.samples]
+        margins = {lost: lost.margin(sightings) for lost in before}
+        same = [lost for lost in before if margins[lost] > 0 or (name and self._lost[lost] == name)]
+        for lost in before:
+            if lost.pose.covers(track.first_pose) and lost.is_turned != track.is_turned:
+                self._asides.add(lost if lost.is_turned else track)
+        if same:
+            # A stray fragment may fit as well as the track that it fell from.
+            earlier = max(same, key=lambda lost: (lost.seen >= _GLIMPSE, margins[lost]))
+            del self._lost[earlier]
+            self._note_bridges(earlier, track)
+            track.resume(earlier)
+            return True
+        if name is not None:
+            return not before or track.seen >= _TRY_EVERY
+        return track.seen >= LONGEST_ABSENCE or not (before or track.is_turned)
+
+    def _note_bridges(self, earlier: Track, later: Track) -> None:
+        """Note the tracks that bridge a person's absence in their place, with no cut on the way."""
+        for between in self._lost:
+            inside = earlier.time < between.start and between.time < later.start
+            smooth = max(earlier.continuity, between.continuity) > _NO_CUT
+            if inside and smooth and earlier.pose.covers(between.first_pose):
+                self._bridges.add(between)

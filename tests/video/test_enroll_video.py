@@ -1,0 +1,74 @@
+import hashlib
+
+import cv2
+import pytest
+from clips import frame, shot, write_clip
+from scenes import portraits, scene
+
+from subface import Gallery, PhotoError
+
+ADA, BOB, DEE = (portraits(name)[4] for name in ("Ada", "Bob", "Dee"))
+
+
+@pytest.fixture
+def empty(tmp_path):
+    with Gallery.create(tmp_path / "own.db") as gallery:
+        yield gallery
+
+
+def test_a_video_enrols_a_few_frames_once(run, tmp_path):
+    clip = write_clip("bob.mp4", [one for path in portraits("Bob")[:8] for one in shot(path, 0.4)])
+    assert "Added 5 faces" in run("enroll own.db bob.mp4 --name Bob").stdout
+    assert "Added 0 faces" in run("enroll own.db bob.mp4 --name Bob").stdout
+    with Gallery.open("own.db") as gallery:
+        assert [one.name for one in gallery.identify(scene(portraits("Bob")[9], DEE))] == [
+            "Bob",
+            None,
+        ]
+        hashes = {face.source_hash for face in gallery.faces("Bob")}
+    assert hashes == {hashlib.sha256(clip.read_bytes()).hexdigest()}
+
+
+def test_sharp_frames_are_picked_and_no_pose_twice(empty, tmp_path):
+    """Each pose has its own place, and the second is blurred."""
+    frames = []
+    for place, path in enumerate(portraits("Bob")[:3]):
+        picture = frame((path, 20 + 120 * place))
+        frames += [cv2.GaussianBlur(picture, (0, 0), 3) if place == 1 else picture] * 20
+    results = empty.enroll("Bob", write_clip(tmp_path / "clip.mp4", frames))
+    assert sorted(round(one.box[0] / 120) for one in results) == [0, 2]
+
+
+def test_a_passer_by_is_left_out(empty, tmp_path):
+    frames = [frame((ADA, 20), *[(DEE, 250)] * (20 < number < 35)) for number in range(60)]
+    results = empty.enroll("Ada", write_clip(tmp_path / "clip.mp4", frames))
+    assert [(one.status, one.box[0] < 100) for one in results] == [("enrolled", True)]
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [[frame((ADA, 20), (BOB, 250))] * 20, shot(ADA, 0.8, x=20) + shot(BOB, 0.8, x=250)],
+    ids=["together", "in turn"],
+)
+def test_two_people_need_a_choice(empty, tmp_path, frames):
+    clip = write_clip(tmp_path / "clip.mp4", frames)
+    (result,) = empty.enroll("Bob", clip)
+    assert (result.status, empty.people()) == ("several_faces", [])
+    assert {one.box[0] > 200 for one in empty.enroll("Bob", clip, face=2)} == {True}
+
+
+def test_what_cannot_be_used_says_why(empty, tmp_path):
+    (result,) = empty.enroll("Ada", write_clip(tmp_path / "nobody.mp4", shot(None, 0.4)))
+    assert result.status == "no_face"
+    with pytest.raises(PhotoError, match="longer than 5 minutes"):
+        empty.enroll("Ada", write_clip(tmp_path / "long.mp4", shot(ADA, 0.4) * 40, rate=1))
+    with pytest.raises(PhotoError, match="`cropped` is for photos"):
+        empty.enroll("Ada", tmp_path / "nobody.mp4", cropped=True)
+
+
+@pytest.mark.parametrize("method", [None, "sface"])
+def test_real_videos(data, tmp_path, method):
+    book, thanks = (data / "formats/video" / name for name in ("book.mkv", "thanks.mkv"))
+    with Gallery.create(tmp_path / "own.db", method) as gallery:
+        assert {one.status for one in gallery.enroll("Signer", thanks)} == {"enrolled"}
+        assert [one.name for one in gallery.identify([book, thanks])] == [None, "Signer"]
