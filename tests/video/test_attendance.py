@@ -3,6 +3,7 @@ import io
 import json
 import sys
 from datetime import UTC, datetime
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -145,3 +146,13 @@ def test_only_the_last_unknown_faces_are_kept(gallery, monkeypatch):
     monkeypatch.setattr("subface.gallery.attendance._MOST_UNKNOWN", 2)
     attendance = gallery.attendance([scene(DEE), scene(DEE, EVE)])
     assert (len(attendance.unknown), attendance.unknown_count) == (2, 3)
+
+
+def test_the_example_of_the_manual(lesson, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lesson.rename("monday.mp4")
+    write_clip("ada.mp4", shot(portraits("Ada")[0], 0.6))
+    page = (Path(__file__).parents[2] / "docs/attendance.md").read_text("utf-8")
+    names = {}
+    exec(page.split("```python\n")[1].split("```")[0], names)
+    assert (names["absent"], names["attendance"].unknown_count) == ([], 2)

@@ -27,8 +27,9 @@ class Joiner:
     def __init__(self, tracker: Tracker, name_of: Callable[[Track], str | None]) -> None:
         self.tracker, self._name_of = tracker, name_of
         self._lost: dict[Track, str | None] = {}
-        # For each track in view, the seconds in view at the next attempt, or None if it is settled.
-        self._next_try: dict[Track, float | None] = {}
+        self._settled = WeakSet[Track]()
+        # For each other track in view, its seconds in view at the next attempt to join it.
+        self._next_try: dict[Track, float] = {}
         # Tracks that seem to be somebody's turned head: those that look aside just where a face
         # that looks ahead was lost or is found, and those that lead from one part to the next.
         self._asides, self._bridges = WeakSet[Track](), WeakSet[Track]()
@@ -36,24 +37,25 @@ class Joiner:
     @property
     def settled(self) -> list[Track]:
         """The tracks in view that will keep their numbers."""
-        return [track for track, due in self._next_try.items() if due is None]
+        return [track for track in self.tracker.tracks if track in self._settled]
 
     def advance(self, frame: Frame | Gap) -> list[Track]:
         """Take in the next frame, and return the tracks whose people have left."""
         for track in self.tracker.advance(frame):
-            if self._next_try.pop(track) is not None:
-                self._try_to_join(track)
+            if self._next_try.pop(track, None) is not None and self._try_to_join(track):
+                self._settled.add(track)
             self._lost[track] = self._name_of(track)
         for track in self.tracker.tracks:
-            due = self._next_try.get(track, 0)
-            if due is not None and track.seen >= due:
-                due = None if self._try_to_join(track) else track.seen + _TRY_EVERY
-            self._next_try[track] = due
+            if track not in self._settled and track.seen >= self._next_try.get(track, 0):
+                if self._try_to_join(track):
+                    self._settled.add(track)
+                    self._next_try.pop(track, None)
+                else:
+                    self._next_try[track] = track.seen + _TRY_EVERY
         gone = list(self._lost)
         if isinstance(frame, Frame):
             # Whoever is still unsettled may yet prove to be someone who was lost before they came.
-            unsettled = [track.start for track, due in self._next_try.items() if due is not None]
-            now = min(unsettled, default=frame.time)
+            now = min((track.start for track in self._next_try), default=frame.time)
             gone = [track for track in gone if now - track.end > LONGEST_ABSENCE]
         for track in gone:
             del self._lost[track]
@@ -76,7 +78,7 @@ class Joiner:
             and (name == other or None in (name, other))
         ]
         sightings = [sample.sighting for sample in track.samples]
-        margins = {lost: lost.margin(sightings) for lost in before}
+        margins = {lost: lost.margin(sightings, among=len(before)) for lost in before}
         same = [lost for lost in before if margins[lost] > 0 or (name and self._lost[lost] == name)]
         for lost in before:
             if lost.pose.covers(track.first_pose) and lost.is_turned != track.is_turned:
@@ -87,7 +89,7 @@ class Joiner:
             del self._lost[earlier]
             self._note_bridges(earlier, track)
             track.resume(earlier)
-            return True
+            return earlier in self._settled or self._try_to_join(track)
         if name is not None:
             return not before or track.seen >= _TRY_EVERY
         return track.seen >= LONGEST_ABSENCE or not (before or track.is_turned)

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from subface.faces.face import Face
+from subface.faces.geometry import CROP_POSE
 from subface.video.sighting import Sighting
 from subface.video.track import Track
 
@@ -32,12 +33,16 @@ def varied_faces(tracks: list[Track]) -> list[Face]:
     chosen = [max(left, key=_merit)]
     pairs = chosen[0].finder.pairs
     while len(chosen) < _MOST_PORTRAITS:
-        left = [one for one in left if one is not chosen[-1] and one.likeness(chosen[-1]) < _REPEAT]
+        left = [one for one in left if not _repeats(one, chosen[-1])]
         if not left:
             break
         rows = (np.concatenate([one.prepared for one in some]) for some in (left, chosen))
         chosen.append(left[int(pairs.between(*rows).max(axis=1).argmin())])
     return [one.face for one in chosen]
+
+
+def _repeats(one: Sighting, other: Sighting) -> bool:
+    return one is other or other.sought(one.face.grey, CROP_POSE)[1] > _REPEAT
 
 
 def _merit(sighting: Sighting) -> float:

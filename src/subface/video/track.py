@@ -95,12 +95,12 @@ class Track:
             return self.margin([found]) > 0
         return not self._needs_check(found, now) or self._drift_margin(found.prepared) > 0
 
-    def margin(self, others: list[Sighting]) -> float:
-        """Above zero if the sightings are of this person, going by templates alone."""
+    def margin(self, others: list[Sighting], among: int = 1) -> float:
+        """Above zero if the sightings are of this person, of the `among` whom they might be of."""
         rows = np.concatenate([other.prepared for other in others])
         own = [sample.sighting for sample in self.samples]
         recent = [*own[-_RECENT:], self._checked]
-        alike = max(self._margin(rows, some, _AFTER_JUMP) for some in (own, recent))
+        alike = max(self._margin(rows, some, _AFTER_JUMP / among) for some in (own, recent))
         return min(alike, self._drift_margin(rows))
 
     def extend(self, frame: Frame, pose: Pose, found: Sighting | None = None) -> None:
