@@ -44,10 +44,14 @@ def update_names(index: IndexStore, changed: Sequence[int] = ()) -> None:
     state = index.whole.state()
     if _names_are_stale(index):
         _follow_enrolments(index)
-    start = state.last_scored if state.people_revision == index.store.revision else 0
+    people = sorted((entry.person, entry.sort_key) for entry in index.store.people.values())
+    key = checksum(repr(people).encode())
+    start = state.last_scored if key == state.people_key else 0
     score_faces(index, sorted({*index.faces.open_after(start), *changed}))
     name_faces(index)
-    index.whole.advance(people_revision=index.store.revision, last_scored=index.faces.last_id())
+    index.whole.advance(
+        people_revision=index.store.revision, people_key=key, last_scored=index.faces.last_id()
+    )
 
 
 def update_groups(index: IndexStore, *, everyone: bool) -> None:
@@ -104,7 +108,9 @@ def _remake_templates(index: IndexStore, progress: Progress | None) -> None:
     with index.updating():
         if index.whole.state().fingerprint != index.recognizer.fingerprint:
             index.faces.discard_templates()
-            index.whole.advance(fingerprint=index.recognizer.fingerprint, people_revision=-1)
+            index.whole.advance(
+                fingerprint=index.recognizer.fingerprint, people_revision=-1, people_key=b""
+            )
         missing = index.faces.without_templates()
 
     def embed(crops: list[tuple[Any, ...]]) -> Templates:

@@ -28,10 +28,14 @@ class Placing(IntEnum):
 
 
 class IndexState(NamedTuple):
-    """How far the index has caught up with the gallery."""
+    """How far the index has caught up with the gallery.
+
+    `people_key` is a checksum of who had which faces at `people_revision`; a rename leaves it.
+    """
 
     fingerprint: str
     people_revision: int
+    people_key: bytes
     last_scored: int
     last_group: int
     scanning: bool
@@ -51,8 +55,8 @@ _TABLES = {
     " height INTEGER, status INTEGER, person INTEGER, guess INTEGER, score REAL,"
     " face_group INTEGER, placing INTEGER, enrolled INTEGER, region INTEGER",
     "index_rejections": "face INTEGER, person INTEGER, PRIMARY KEY (face, person)",
-    "index_state": "fingerprint TEXT, people_revision INTEGER, last_scored INTEGER,"
-    " last_group INTEGER, scanning INTEGER, revision INTEGER",
+    "index_state": "fingerprint TEXT, people_revision INTEGER, people_key BLOB,"
+    " last_scored INTEGER, last_group INTEGER, scanning INTEGER, revision INTEGER",
 }
 _FILE_INDEXES = {
     "index_files_by_photo": "index_files (photo)",
@@ -90,7 +94,7 @@ class PhotoIndex:
             self._execute(f"CREATE TABLE {table} ({columns})")
         for index, definition in (_FILE_INDEXES | _FACE_INDEXES).items():
             self._execute(f"CREATE INDEX {index} ON {definition}")
-        self._execute("INSERT INTO index_state VALUES (?, 0, 0, 0, 0, 1)", (fingerprint,))
+        self._execute("INSERT INTO index_state VALUES (?, 0, x'', 0, 0, 0, 1)", (fingerprint,))
         self._execute(f"PRAGMA user_version = {INDEXED_FORMAT_VERSION}")
 
     def drop(self) -> None:
@@ -103,7 +107,7 @@ class PhotoIndex:
     def state(self) -> IndexState:
         return IndexState(*self._execute("SELECT * FROM index_state").fetchone())
 
-    def advance(self, **changes: str | int) -> None:
+    def advance(self, **changes: str | bytes | int) -> None:
         """Record a change to the index, and any new values in its `state`."""
         columns = "".join(f", {column} = :{column}" for column in changes)
         self._execute(f"UPDATE index_state SET revision = revision + 1{columns}", changes)
