@@ -151,6 +151,7 @@ def test_test_images_have_no_say_in_tuning():
         ("all", {"groups": PLACE}, "`groups` is for"),
         ("all", {"test": "all"}, "in the training set and in `test`"),
         ("train", {"test": (IMAGES, LABELS)}, "both as photos"),
+        ((IMAGES, LABELS), {"test": (IMAGES / 255, LABELS)}, "Scale the two alike"),
         ("all", {"train_files": "*01.png|*.jpg"}, r"No file of all matches '\*.jpg'"),
         ("all", {"train_files": "*"}, "no image outside the training set"),
         ("all", {"train_files": "Person_0*/*"}, "Person_10 and 2 more have test images"),

@@ -91,9 +91,9 @@ def evaluate(
     ] = None,
     cropped: Cropped = False,
     false_alarms: FalseAlarms = FALSE_ALARMS,
-    open_set: Annotated[
-        bool, Option(help="Also measure each method at its own threshold, which takes longer.")
-    ] = True,
+    no_open_set: Annotated[
+        bool, Option("--no-open-set", help="Skip the test with strangers, which takes longest.")
+    ] = False,
     best_dimension: Annotated[
         bool,
         Option("--best-dimension", help="Add the best dimension on the test set (optimistic)."),
@@ -132,7 +132,7 @@ def evaluate(
             size=size,
             cropped=cropped,
             false_alarms=false_alarms,
-            open_set=open_set,
+            open_set=not no_open_set,
             best_dimension=best_dimension,
             report=report,
             table=table or (),

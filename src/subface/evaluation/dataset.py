@@ -19,6 +19,9 @@ from subface.files.outputs import create_like
 PathLike: TypeAlias = str | os.PathLike[str]
 DataLike: TypeAlias = PathLike | tuple[ArrayLike, ArrayLike]
 
+# A dark set's brightest pixel is not this far below a bright one's, but 1 is below 255.
+_OTHER_SCALE = 50
+
 
 @dataclass(frozen=True)
 class DataSet:
@@ -73,14 +76,23 @@ class DataSet:
         """These images and then the other's, with one person for each name."""
         if self.has_files != other.has_files:
             raise InputError("Give the data and `test` both as photos, or both as arrays.")
+        if not self.has_files:
+            own, theirs = (
+                max(np.abs(np.asarray(s)).max() for s in d.sources) for d in (self, other)
+            )
+            if max(own, theirs) > _OTHER_SCALE * float(min(own, theirs)):
+                raise InputError(
+                    f"The pixels of the data reach {own:g} and those of `test` {theirs:g}. "
+                    "Scale the two alike."
+                )
         index = {name: row for row, name in enumerate(dict.fromkeys(self.names + other.names))}
-        own, theirs = (np.array([index[name] for name in part.names]) for part in (self, other))
+        first, second = (np.array([index[name] for name in part.names]) for part in (self, other))
         return DataSet(
             self.title,
             [*self.sources, *other.sources],
             self.captions + other.captions,
             list(index),
-            np.concatenate([own[self.people], theirs[other.people]]).astype(np.intp),
+            np.concatenate([first[self.people], second[other.people]]).astype(np.intp),
             [*self.files, *other.files],
         )
 

@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 from subface.faces.method import Scores
 
 # The variance of strangers' log squared distances in one dimension, and its weight in people.
-# With these, benchmarks/baselines.py finds about 1% of strangers named in galleries of 3 and 10.
+# With these, benchmarks/baselines.py finds up to 2% of strangers named where 1% is asked for.
 _USUAL_VARIANCE = 0.72
 _USUAL_WEIGHT = 6
 # That variance falls with the dimension only this far, since a few axes hold most of a distance.
