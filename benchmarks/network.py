@@ -19,7 +19,7 @@ from benchmarks.estimators_data import DATA
 from benchmarks.timing import Row, print_markdown, print_table, take_turns
 from subface import Gallery, Recognizer
 from subface.network.downloads import FOLDER_VARIABLE, SFACE, YUNET
-from subface.network.runtime import RUNTIME_VARIABLE, runtime_name
+from subface.network.runtime import RUNTIME_VARIABLE, runtimes
 
 # OpenCV's default of 0.9 misses most masked faces.
 PEER_CONFIDENCE = 0.8
@@ -133,7 +133,7 @@ def speed(data, peer, scratch):
     with Gallery.create(path, "sface") as gallery:
         for person, own in enumerate(caltech.by_person()):
             gallery.enroll(f"caltech {person}", caltech.photos[own[0]])
-        for runtime, target in ({"opencv": None} | {runtime_name(): 2}).items():
+        for runtime, target in ({"opencv": None} | {runtimes()[0]: 2}).items():
             yield small_photos(caltech, path, peer, runtime, target)
         for share, target in (1, 1 / 1.2), (0.4, 1 / 1.2), (0.1, None):
             yield phone_photo(caltech, gallery, scratch / "phone.jpg", share, target)

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from importlib.util import find_spec
 
 import pytest
 import toy_networks
@@ -7,8 +6,7 @@ import toy_networks
 from subface import Recognizer
 from subface.network import detect, embed
 from subface.network.downloads import SFACE, YUNET, NetworkFile
-
-RUNTIMES = ["opencv", *(["openvino"] if find_spec("openvino") else [])]
+from subface.network.runtime import runtimes
 
 
 @pytest.fixture(scope="session")
@@ -36,7 +34,7 @@ def detector(toys):
     return detect.Detector()
 
 
-@pytest.fixture(params=RUNTIMES)
+@pytest.fixture(params=runtimes())
 def runtime(request, monkeypatch):
     monkeypatch.setenv("SUBFACE_RUNTIME", request.param)
     return request.param

@@ -3,9 +3,11 @@
 import hashlib
 import os
 import threading
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from PIL import Image
 
 from subface.errors import DataFileError
 from subface.network.downloads import SFACE, YUNET, Published
@@ -36,14 +38,13 @@ def hub(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import constants
+    from huggingface_hub import constants, hf_hub_download
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.status, server.content, server.requests = 200, CONTENT, []
         address = f"http://127.0.0.1:{server.server_port}"
-        template = address + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setattr(constants, "ENDPOINT", address)
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        download = partial(hf_hub_download, endpoint=address)
+        monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr("time.sleep", lambda _: None)  # between the client's retries
@@ -97,8 +98,6 @@ def test_a_failure_says_which_files_to_put_where_and_keeps_nothing(
 def test_without_a_connection_no_gallery_is_left(hub, run, tmp_path):
     hub.shutdown()
     hub.server_close()
-    from PIL import Image
-
     Image.new("L", (50, 50)).save("ada.png")
     result = run("enroll people.db ada.png --name Ada --method sface", status=2)
     assert f"Cannot download {YUNET.name}" in result.stderr

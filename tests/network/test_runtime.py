@@ -8,13 +8,13 @@ import pytest
 from toy_networks import write_embedder
 
 from subface.errors import DataFileError, InputError
-from subface.network import runtime as runtimes
 from subface.network.downloads import NetworkFile
 from subface.network.embed import Embedder, Signature
+from subface.network.runtime import runtimes
 
 SIGNATURE = Signature("data", "fc1", 128)
 PICTURES = list(np.random.default_rng(0).integers(0, 256, (12, 112, 112, 3), np.uint8))
-needs_openvino = pytest.mark.skipif(runtimes.runtime_name() != "openvino", reason="needs OpenVINO")
+needs_openvino = pytest.mark.skipif("openvino" not in runtimes(), reason="needs OpenVINO")
 EMBED = """
 import os, signal, sys, numpy
 from subface.network.downloads import NetworkFile
@@ -57,6 +57,12 @@ def test_an_unknown_runtime_is_refused(file, monkeypatch):
     monkeypatch.setenv("SUBFACE_RUNTIME", "abacus")
     with pytest.raises(InputError, match=r"SUBFACE_RUNTIME is 'abacus'.*opencv"):
         Embedder(file, SIGNATURE)
+
+
+def test_opencv_stands_in_for_an_openvino_that_cannot_be_loaded(file, tmp_path, monkeypatch):
+    (tmp_path / "openvino.py").write_text("raise ImportError('built for another machine')")
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), *sys.path]))
+    in_a_new_process(file, "assert vector.shape == (1, 128) and 'openvino' not in sys.modules")
 
 
 @needs_openvino

@@ -114,11 +114,11 @@ def _cause(error: BaseException) -> str:
 
 
 def _failure(problem: str) -> DataFileError:
-    addresses = "".join(
-        f"\n  https://huggingface.co/{each.repository}/resolve/main/{each.name}"
+    addresses = " and ".join(
+        f"https://huggingface.co/{each.repository}/resolve/main/{each.name}"
         for each in (YUNET, SFACE)
     )
     return DataFileError(
-        f"{problem} The sface method needs these two files. Put them in {networks_folder()}, "
-        f"or set {FOLDER_VARIABLE} to a folder that holds them:{addresses}"
+        f"{problem} The sface method needs two files. Put them in {networks_folder()}, "
+        f"or set {FOLDER_VARIABLE} to a folder that holds them. They are at {addresses}"
     )

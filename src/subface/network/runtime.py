@@ -54,44 +54,51 @@ def planes_of(picture: Pixels, *, bgr: bool) -> Sequence[Any]:
     return [picture] * 3 if picture.ndim == 2 else cv2.split(picture)[:: -1 if bgr else 1]
 
 
-def runtime_name() -> str:
-    """The runtime that SUBFACE_RUNTIME names, or else the quickest that is installed."""
+def runtimes() -> list[str]:
+    """The runtime that SUBFACE_RUNTIME names, or else all that are installed, quickest first."""
     installed = [*(["openvino"] if find_spec("openvino") else []), "opencv"]
-    name = os.environ.get(RUNTIME_VARIABLE, "").strip().lower() or installed[0]
-    if name not in installed:
+    name = os.environ.get(RUNTIME_VARIABLE, "").strip().lower()
+    if name and name not in installed:
         raise InputError(
             f"{RUNTIME_VARIABLE} is {name!r}, which is not an installed runtime. "
             f"Unset it, or set it to {' or '.join(installed)}."
         )
-    return name
+    return [name] if name else installed
 
 
 class Network:
     """A graph that threads may share: each caller borrows a session, loaded when first needed."""
 
     def __init__(self, graph: Graph) -> None:
-        self._graph, self._runtime = graph, runtime_name()
+        self._graph, self._runtimes = graph, tuple(runtimes())
 
     def __call__(self, tensor: Floats) -> list[Floats]:
         """The graph's outputs for one input."""
-        idle = _idle_sessions(self._graph, self._runtime)
-        session = None
+        idle, session = _idle_sessions(self._graph, self._runtimes), None
         with suppress(IndexError):
             session = idle.pop()
         try:
-            session = session or _LOADERS[self._runtime](self._graph)
+            session = session or self._load()
             outputs = session(tensor)
         except (RuntimeError, cv2.error) as error:
             raise DataFileError(
-                f"{self._runtime} cannot run {self._graph.file.path}: {str(error).strip()}\n"
-                f"Upgrade it, or choose another runtime with {RUNTIME_VARIABLE}."
+                f"{' and '.join(self._runtimes)} cannot run {self._graph.file.path} "
+                f"({' '.join(str(error).split())}). Check the file, and use OpenCV 4.11 or "
+                "OpenVINO 2026.5 at least."
             ) from error
         idle.append(session)
         return outputs
 
+    def _load(self) -> Session:
+        # An older OpenVINO, installed for another program, cannot read SFace's file.
+        for name in self._runtimes[:-1]:
+            with suppress(ImportError, AttributeError, RuntimeError):
+                return _LOADERS[name](self._graph)
+        return _LOADERS[self._runtimes[-1]](self._graph)
+
 
 @cache
-def _idle_sessions(_graph: Graph, _runtime: str) -> list[Session]:
+def _idle_sessions(_graph: Graph, _runtimes: tuple[str, ...]) -> list[Session]:
     """Kept for the process, since each call of `compare` makes a recogniser of its own."""
     return []
 
