@@ -100,14 +100,13 @@ def test_crops_keep_their_colour_exactly(gallery):
     assert np.array_equal(stored, gallery.recognizer.detect(photo)[0].crop)
 
 
-@pytest.mark.parametrize("edited", [False, True])
-def test_a_photo_that_was_stored_in_grey_is_a_duplicate(gallery, edited, tmp_path):
+@pytest.mark.parametrize("which", [None, "largest"])
+def test_a_photo_that_was_stored_in_grey_is_a_duplicate(gallery, which, tmp_path):
     tinted(portraits("Dee")[0]).save(file := tmp_path / "dee.png")
     (face,) = gallery.recognizer.detect(file)
-    grey = replace(face, crop=face.grey)
+    grey = replace(face, crop=face.grey, box=tuple(side + 4 for side in face.box))
     digest = hashlib.sha256(file.read_bytes()).digest()
     with gallery._store.writing():
         gallery._store.add([FaceRecord.of("Dee", grey, *gallery.recognizer.embed([grey]), digest)])
-    file.write_bytes(file.read_bytes() + b"a photo manager's tags" * edited)
-    results = gallery.enroll("Dee", [file, tinted(portraits("Dee")[1])], face="largest")
+    results = gallery.enroll("Dee", [file, tinted(portraits("Dee")[1])], face=which)
     assert [result.status for result in results] == ["duplicate", "enrolled"]

@@ -78,7 +78,9 @@ class Batch:
                 queue[position] = photo.records[0]
             elif photo.records:
                 groups[position] = photo
-            if time.monotonic() - committed > _COMMIT_SECONDS:
+            # A video's frames go in together, or the later would pass for copies of the earlier.
+            is_frame = isinstance(self._order.photos[position], Examined)
+            if time.monotonic() - committed > _COMMIT_SECONDS and not is_frame:
                 self._commit(queue)
                 queue, committed = {}, time.monotonic()
         next(fresh, None)  # lets its threads end

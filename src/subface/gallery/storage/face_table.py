@@ -7,6 +7,7 @@ import numpy as np
 
 from subface.errors import NotEnrolledError
 from subface.faces.face import Face
+from subface.faces.geometry import Box
 from subface.faces.method import Method, Templates
 from subface.faces.results import StoredFace
 from subface.gallery.storage.database import Database, damaged
@@ -114,6 +115,14 @@ class FaceTable:
         """The digests of the photos from which a person's faces came."""
         query = "SELECT source_hash FROM faces WHERE person = ?"
         return {digest for (digest,) in self._execute(query, (person,))}
+
+    def places(self, person: int) -> dict[tuple[bytes, bool], list[Box]]:
+        """The boxes of a person's faces, by their photo's digest and whether it was `cropped`."""
+        query = "SELECT source_hash, cropped, x, y, width, height FROM faces WHERE person = ?"
+        places: dict[tuple[bytes, bool], list[Box]] = {}
+        for row in self._execute(query, (person,)):
+            places.setdefault((row[0], bool(row[1])), []).append(row[2:])
+        return places
 
     def listed(self, person: int, name: str) -> list[StoredFace]:
         """A person's faces, in the order in which the person got them."""

@@ -13,6 +13,9 @@ from subface.faces.geometry import Box
 from subface.faces.method import Templates
 from subface.files.photos import acquire
 
+# Detectors agree on a face's centre within this share of its width, and no two faces are so close.
+_SAME_PLACE = 0.25
+
 
 @dataclass(frozen=True, eq=False)
 class FaceRecord:
@@ -42,6 +45,11 @@ class FaceRecord:
         return cls(
             name, digest, source_hash or digest, face.cropped, face.box, png.getvalue(), template
         )
+
+    def is_at(self, box: Box) -> bool:
+        """Whether a box in the same photo is this face's, as any detector may have drawn it."""
+        shift = np.subtract(box, self.box)
+        return bool(abs(shift[:2] + shift[2:] / 2).max() < _SAME_PLACE * self.box[2])
 
     def face(self) -> Face:
         """The face as a rebuild would see it."""

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache
 from typing import Self
 
 from subface.errors import GalleryError
 from subface.files.names import name_key, plain_name
 from subface.gallery.storage.database import Database
-from subface.gallery.storage.duplicates import Holdings
 from subface.gallery.storage.face_table import FaceTable
 from subface.gallery.storage.photo_index import PhotoIndex
 from subface.gallery.storage.rebuilding import rebuild, rebuild_in_memory, stored_model
@@ -135,12 +134,12 @@ class Store:
         """Each face's new id, or None where its person has it already."""
         persons: dict[str, int] = {}
         ids: list[int | None] = []
-        holdings = cache(partial(Holdings, self.faces))
+        places = cache(self.faces.places)
         for record in records:
             person = persons.get(record.name) or self._id_for(record.name)
-            if person in self.faces.owners(record.hash) or (
-                record.name in self.people and holdings(person).include(record)
-            ):
+            # Crops differ between methods and versions, so a face is also known by its place.
+            boxes = places(person).get((record.source_hash, record.cropped), ())
+            if person in self.faces.owners(record.hash) or any(map(record.is_at, boxes)):
                 ids.append(None)
                 continue
             persons[record.name] = person
