@@ -7,11 +7,11 @@ square about the origin, with the eyes level.
 
 from typing import NamedTuple, TypeAlias
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from subface.files.photos import Photo
+from subface.opencv import cv2
 
 Box: TypeAlias = tuple[int, int, int, int]
 Shape: TypeAlias = NDArray[np.complex128]
