@@ -1,23 +1,38 @@
-"""Finding and aligning faces: BioID's eyes, tilted and small heads, and pictures of no face.
-
-python -m benchmarks.detection
-"""
+"""How well the default method finds and aligns faces: `python -m benchmarks.detection`."""
 
 import argparse
 import csv
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from PIL import Image
 
 from benchmarks import face_sets
-from benchmarks.accuracy import Line, Trial, print_lines
 from benchmarks.estimators_data import DATA
-from benchmarks.recognisers import Subface
-from subface import Recognizer
+from benchmarks.network import count_faces
+from benchmarks.timing import print_markdown
+from subface import Gallery, Recognizer
 from subface.files.photos import acquire
+
+
+class Share(NamedTuple):
+    """One line of the table: a mean of outcomes, and its bounds in per cent."""
+
+    measure: str
+    outcomes: object
+    least: float = 0
+    most: float = 100
+
+    @property
+    def percent(self):
+        return 100 * np.mean(self.outcomes)
+
+    @property
+    def met(self):
+        return self.least <= self.percent <= self.most
 
 
 def eye_errors(folder, every=1):
@@ -41,31 +56,46 @@ def eye_errors(folder, every=1):
 def bioid(data):
     errors, extra = eye_errors(data / "bioid")
     found = errors < 0.25
-    yield _line("bioid: found, eyes within 0.25 eye distances", found, least=98)
-    yield _line("bioid: of those, eyes within 0.1", errors[found] < 0.1, least=95)
-    yield _line("bioid: other detections per 100 photos", extra / len(errors))
+    yield Share("bioid: found, eyes within 0.25 eye distances", found, least=98)
+    yield Share("bioid: of those, eyes within 0.1", errors[found] < 0.1, least=95)
+    yield Share("bioid: other detections per 100 photos", extra / len(errors))
+
+
+def everyday_photos(data):
+    recognizer = Recognizer()
+
+    def has_its_subject(path):
+        """LFW puts the person's face in the middle of 250 pixels."""
+        boxes = [face.box for face in recognizer.detect(path)]
+        return any(x < 125 < x + width and y < 125 < y + height for x, y, width, height in boxes)
+
+    found = list(map(has_its_subject, face_sets.load(data, "lfw-test").photos))
+    yield Share("lfw-test: the central face found", found, least=99)
+    found, total, others = count_faces(data, lambda path: [f.box for f in recognizer.detect(path)])
+    yield Share(f"scenes: {found} of {total} faces found, and {others} others", found / total)
 
 
 def changed_probes(data):
-    """Rank-1 on Caltech with one photo each, when only the probes are tilted or shrunk."""
-    faces = face_sets.load(data, "caltech")
-    plain = Trial(Subface(), faces)
-    upright = plain.rank_one(1)
+    """Rank-1 on Caltech from each person's first photo, when only the others are changed."""
+    caltech = face_sets.load(data, "caltech")
     changes = {
-        f"tilted {angle:+}": lambda photo, a=angle: photo.rotate(a, Image.BICUBIC, expand=True)
-        for angle in (25, -25, 30, -30)
+        f"tilted {angle} degrees either way": lambda photo, side, angle=angle: photo.rotate(
+            side * angle, Image.BICUBIC, expand=True
+        )
+        for angle in (15, 30, 40, 90, 180)
     }
-    changes["a third the size, faces about 50 pixels"] = lambda photo: photo.reduce(3)
-    for title, change in changes.items():
-        changed = [change(Image.open(path)) for path in faces.photos]
-        people = np.tile(faces.people, 2)
-        features = plain.features + [plain.recogniser.describe(photo, False) for photo in changed]
-        both = Trial(Subface(), face_sets.FaceSet("caltech", [], people), features)
-        right = []
-        for enrolled, probes in (plain.split(1, seed) for seed in range(3)):
-            right.append(both.answers(enrolled, probes + len(changed))[0] == people[probes])
-        target = round(upright - 3, 1) if "25" in title else None
-        yield _line(f"caltech: rank-1, probes {title}", right, least=target)
+    changes["a third the size, faces about 50 pixels"] = lambda photo, _: photo.reduce(3)
+    with Gallery.create(":memory:") as gallery:
+        probes = []
+        for person, (first, *others) in enumerate(caltech.by_person()):
+            gallery.enroll(str(person), caltech.photos[first])
+            probes += [(str(person), Image.open(caltech.photos[index])) for index in others]
+        for title, change in changes.items():
+            right = []
+            for number, (person, photo) in enumerate(probes):
+                faces = gallery.identify(change(photo, (-1) ** number), face="largest")
+                right.append([face.candidates[0].name for face in faces] == [person])
+            yield Share(f"caltech: rank-1, probes {title}", right, least=97)
 
 
 def faceless_pictures(data):
@@ -84,32 +114,35 @@ def faceless_pictures(data):
 
 
 def faceless(data):
-    pictures, recogniser = faceless_pictures(data), Subface()
-    probes = [recogniser.describe(each, cropped) for each in pictures for cropped in (False, True)]
-    detected = [each is not None for each in probes[::2]]
-    yield _line(f"{len(pictures)} faceless pictures: a face found", detected)
-    probes = [each for each in probes if each]
+    pictures, recognizer = faceless_pictures(data), Recognizer()
+    whole, cropped = (
+        [recognizer.detect(picture, cropped=cropped) for picture in pictures]
+        for cropped in (False, True)
+    )
+    yield Share(f"{len(pictures)} faceless pictures: a face found", list(map(bool, whole)))
+    vectors = [recognizer.embed(faces) for faces in whole + cropped]
     for name in face_sets.NAMES:
         faces = face_sets.load(data, name)
-        chosen = np.concatenate(
-            [own[1 :: len(own) // 3 or 1][:3] for own in faces.by_person()[:10]]
-        )
-        features = [recogniser.describe(faces.photos[index], faces.cropped) for index in chosen]
-        found = [each is not None for each in features]
-        named = recogniser.name(list(filter(None, features)), faces.people[chosen[found]], probes)
-        yield _line(f"named, whole or as cropped, against ten of {name}", named[1], most=0)
-
-
-def _line(measure, outcomes, **bounds):
-    return Line(measure, {"subface": 100 * np.mean(outcomes)}, **bounds)
+        with Gallery.create(":memory:") as gallery:
+            for person, own in enumerate(faces.by_person()[:10]):
+                photos = [faces.photos[index] for index in own[1 :: len(own) // 3 or 1][:3]]
+                gallery.enroll(str(person), photos, cropped=faces.cropped, face="central")
+            named = [
+                len(each) and any(face.name for face in gallery.identify_templates(each))
+                for each in vectors
+            ]
+        yield Share(f"named, whole or as cropped, against ten of {name}", named, most=0)
 
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA)
     data = parser.parse_args(arguments).data
-    parts = (bioid, changed_probes, faceless)
-    return print_lines("Detection and alignment", (line for part in parts for line in part(data)))
+    parts = (bioid, everyday_photos, changed_probes, faceless)
+    shares = [share for part in parts for share in part(data)]
+    rows = [[each.measure, f"{each.percent:.1f}", "" if each.met else "MISSED"] for each in shares]
+    print_markdown("Detection and alignment", ["Measure", "%", "Target"], rows)
+    return all(share.met for share in shares)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,12 @@
-"""Start-up time, use of two cores, and large galleries: `python -m benchmarks.gallery`.
+"""Use of two cores, and large galleries: `python -m benchmarks.gallery`.
 
 The large galleries hold synthetic templates and 8 x 8 crops. Opening and searching never read a
 crop, so real ones would change the file's size and not these times. It needs 2 GB of disk.
 """
 
 import argparse
-import os
 import shutil
 import sqlite3
-import subprocess
 import sys
 import tempfile
 import time
@@ -47,30 +45,6 @@ def write_photos(folder: Path, people: int = 12) -> Path:
             ground.paste(Image.open(path).resize((166, 202)), (int(rng.integers(20, 260)), 50))
             ground.save(folder / name / f"{path.stem}.jpg", quality=90)
     return folder
-
-
-def start_up(scratch: Path, photos: Path) -> list[Row]:
-    with Gallery.create(scratch / "small.db") as gallery:
-        gallery.enroll(photos)
-    # An installed package has its bytecode; a checkout may not.
-    environment = {**os.environ, "PYTHONPYCACHEPREFIX": str(scratch / "bytecode")}
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
-
-    def python(*arguments: str | Path) -> Callable[[], object]:
-        command = [sys.executable, *arguments]
-        return partial(subprocess.run, command, env=environment, capture_output=True, check=True)
-
-    peer, helping, naming = take_turns(
-        python("-c", "import cv2"),
-        python("-m", "subface", "--help"),
-        python("-m", "subface", "identify", gallery.path, min(photos.glob("*/*.jpg"))),
-        rounds=10,
-    )
-    note = "peer: python -c 'import cv2'"
-    return [
-        Row("subface --help", helping, peer, 1, note),
-        Row("subface identify, one photo, whole process", naming, peer, 1 / 3, note),
-    ]
 
 
 def two_cores(scratch: Path, photos: Path) -> list[Row]:
@@ -206,10 +180,9 @@ def large(scratch: Path, photos: Path) -> list[Row]:
 def main(arguments: list[str] | None = None) -> bool:
     """Print the table, and say whether every target was met."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["start", "jobs", "large"], help="run one part")
+    parser.add_argument("--only", choices=["jobs", "large"], help="run one part")
     options = parser.parse_args(arguments)
     parts: dict[str, Callable[[Path, Path], list[Row]]] = {
-        "start": start_up,
         "jobs": two_cores,
         "large": large,
     }
@@ -217,7 +190,7 @@ def main(arguments: list[str] | None = None) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         photos = write_photos(Path(scratch, "photos"))
         rows = [row for name in chosen for row in parts[name](Path(scratch), photos)]
-    return print_table("The gallery and the command line", rows)
+    return print_table("The gallery", rows)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import sys
 from subface.errors import SubfaceError
 
 # As pyproject.toml declares it.
-REQUIREMENT = "opencv-contrib-python-headless>=4.10.0.84"
+REQUIREMENT = "opencv-contrib-python-headless>=4.11.0.86"
 
 
 class BrokenOpenCVError(SubfaceError, ImportError):

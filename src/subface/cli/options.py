@@ -27,8 +27,8 @@ MinFace = Annotated[
     Option(
         "--min-face",
         metavar="PIXELS",
-        help="The narrowest face to look for. Default: 40 (20 with sface), or a fiftieth of the "
-        "long side if more.",
+        help="The narrowest face to look for. Default: a fiftieth of the long side, but from 40 "
+        "(20 with sface) to 160.",
     ),
 ]
 WhichFace = Annotated[
