@@ -50,9 +50,23 @@ def test_groups_are_named_one_after_another_by_keyboard(page, gallery, library):
     waiting = fields.count()
     page.keyboard.type("Bob\n")
     expect(fields).to_have_count(waiting - 1)
-    button(page, "Undo").click()
+    page.keyboard.press("Control+z")
     expect(fields).to_have_count(waiting)
     assert names(gallery)["Bob"] == 3
+
+
+def test_a_half_typed_name_stays_with_its_group(page, gallery, library):
+    group, other = library.groups()[:2]
+    field = page.get_by_label(f"Name for group {group.group}", exact=True)
+    field.fill("C")
+    library.ignore(group.covers[:1])
+    expect(page.locator("#waiting .size").first).to_contain_text(str(group.faces - 1))
+    page.keyboard.type("y")
+    expect(field).to_have_value("Cy")
+    library.ignore_group(group.group)
+    expect(field).to_be_hidden()
+    page.keyboard.type("ril")
+    expect(page.get_by_label(f"Name for group {other.group}", exact=True)).to_be_empty()
 
 
 def test_a_group_is_weeded_and_then_named(page, gallery, library):
@@ -66,11 +80,10 @@ def test_a_group_is_weeded_and_then_named(page, gallery, library):
     expect(tiles).to_have_count(group.faces - 2)
     page.get_by_label("Name for this group").fill("Cy")
     page.keyboard.press("Enter")
-    expect(page.locator("#person h2")).to_have_text("Cy")
+    expect(page.locator("#roster")).to_contain_text("Cy")
     (ignored,) = library.faces(ignored=True)
     assert ignored.id not in faces_of(gallery, library, "Cy")
 
-    page.go_back()
     page.get_by_role("link", name="1 ignored face").click()
     page.locator("#ignored .tick").click()
     button(page, "Restore").click()

@@ -44,11 +44,11 @@ function follow(faces, before) {
 
 function show(faces) {
   const { videoWidth: width, videoHeight: height } = video;
-  const shown = faces.map(({ name, frames, box: [x, y, w, h] }) => ({
+  const shown = faces.map(({ name, too_poor, frames, box: [x, y, w, h] }) => ({
     box: [width - x - w, y, w, h], // the video is shown as a mirror
     ...(name !== null && frames >= FRAMES_TO_AGREE
       ? { status: "known", label: name }
-      : { status: "unknown", label: "Unknown" }),
+      : { status: "unknown", label: too_poor ? "Too unclear to judge" : "Unknown" }),
   }));
   drawBoxes($(".boxes", panel), shown, width, height);
   say(shown.map((face) => isolated(face.label)).join(", ") || "No face in view");

@@ -85,7 +85,9 @@ function undo() {
 }
 
 addEventListener("keydown", (event) => {
-  if (!waiting || event.key.toLowerCase() !== "z" || isTyping(event)) return;
+  // Naming a group leaves the focus in the next one's field, where Ctrl-Z has nothing else to do.
+  const inEmptyField = (event.ctrlKey || event.metaKey) && event.target.value === "";
+  if (!waiting || event.key.toLowerCase() !== "z" || (isTyping(event) && !inEmptyField)) return;
   event.preventDefault();
   undo();
 });

@@ -157,7 +157,7 @@ export class FaceRow {
 }
 
 function describeScore({ score, threshold, too_poor }) {
-  if (too_poor) return "Too poor a picture to judge";
+  if (too_poor) return "Too unclear to judge";
   if (score === null) return "Nobody to compare with yet";
   // Enough digits to tell the two apart.
   const digits = [2, 3].find((n) => score.toFixed(n) !== threshold.toFixed(n)) ?? 4;

@@ -5,9 +5,8 @@ import { isLeaving } from "./changes.js";
 import { namingForm } from "./groups.js";
 import { corrections, ignoreGroup, libraryTiles, ungroup } from "./library.js";
 import { libraryFace, showPicture } from "./pictures.js";
-import { addView, draw, go } from "./router.js";
+import { addView, cameFrom, draw, go } from "./router.js";
 import { selectableGrid } from "./selection.js";
-import { personCalled } from "./store.js";
 import { $, count } from "./view.js";
 import { openViewer } from "./viewer.js";
 
@@ -15,21 +14,20 @@ const view = $("#group");
 const actions = () => [{ label: "Not in this group", key: "N", run: ungroup }, ...corrections()];
 const grid = selectableGrid(view, actions, openViewer);
 let group;
+let list;
 
 addView("group", {
   open(id) {
-    group = { group: Number(id) };
+    group = { group: Number(id), faces: 0 };
+    list = cameFrom() === "groups" ? "groups" : "people";
+    $(".back", view).href = `#${list}`;
     $("input.name", view).value = "";
     $(".totals", view).textContent = "";
     grid.clear();
   },
-  load: () =>
-    json("GET", "library/faces", { group: group.group }).catch((error) => {
-      if (error.status === 404) return [];
-      throw error;
-    }),
+  load: () => json("GET", "library/faces", { group: group.group }),
   draw(faces) {
-    if (!faces.length || isLeaving("group", group.group)) return go("people", { replace: true });
+    if (!faces.length || isLeaving("group", group.group)) return go(list, { replace: true });
     const tiles = libraryTiles(faces, $("[value=photos]", view).checked);
     group.faces = faces.length;
     $(".totals", view).textContent = count(tiles.length, "face");
@@ -38,10 +36,6 @@ addView("group", {
   },
 });
 
-namingForm(
-  $("form", view),
-  () => group,
-  ({ name }) => personCalled(name) && go(`person/${personCalled(name).id}`),
-);
+namingForm($("form", view), () => group);
 $(".ignore", view).onclick = () => ignoreGroup(group);
 $(".switch", view).onchange = draw;

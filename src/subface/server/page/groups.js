@@ -9,58 +9,53 @@ import { libraryFace, showMosaic } from "./pictures.js";
 import { addView } from "./router.js";
 import { Shelf } from "./shelf.js";
 import { personWithId, store } from "./store.js";
-import { complain } from "./toast.js";
-import { $, clone, count, isolated, onSubmit } from "./view.js";
+import { $, clone, count, isolated, onSubmit, setText } from "./view.js";
 
 // Naming and ignoring bring the next ones up, so nobody needs the long tail at once.
 const MOST = 1000;
 
-/** Make a form's field name the group that `group()` gives, and then call `named`. */
-export function namingForm(form, group, named = () => {}) {
+/** Make a form's field name the group that `group()` gives. */
+export function namingForm(form, group) {
   const input = $("input", form);
   offerPeople(input);
-  onSubmit(form, async () => {
-    if (input.readOnly) return;
-    input.readOnly = true;
-    try {
-      const person = whoIs(input.value);
-      await nameGroup(group(), person);
-      input.value = "";
-      named(person);
-    } catch (error) {
-      complain(error);
-    }
-    input.readOnly = false;
+  onSubmit(form, () => {
+    const person = whoIs(input.value);
+    input.value = "";
+    nameGroup(group(), person);
   });
 }
 
-function groupCard(group) {
+// A group may gain or lose faces while its name is being typed, so its card stays and is updated.
+const shown = new WeakMap();
+
+function groupCard({ group }) {
   const card = clone("group");
-  const size = count(group.faces, "face");
-  $("a", card).href = `#group/${group.group}`;
-  $("a", card).setAttribute("aria-label", `Group ${group.group}, ${size}`);
-  $(".size", card).textContent = size;
-  showMosaic($(".mosaic", card), group.covers.map(libraryFace));
-  $("input", card).setAttribute("aria-label", `Name for group ${group.group}`);
-  const guess = personWithId(group.person);
-  $(".guess", card).hidden = !guess;
-  $(".guess", card).textContent = guess && `Is this ${isolated(guess.name)}?`;
-  $(".guess", card).onclick = () => nameGroup(group, guess);
-  $(".close", card).onclick = () => ignoreGroup(group);
-  namingForm($("form", card), () => group);
+  $("a", card).href = `#group/${group}`;
+  $("input", card).setAttribute("aria-label", `Name for group ${group}`);
+  $(".close", card).onclick = () => ignoreGroup(shown.get(card));
+  namingForm($("form", card), () => shown.get(card));
   return card;
+}
+
+function updateCard(card, group) {
+  const [size, guess] = [count(group.faces, "face"), personWithId(group.person)];
+  shown.set(card, group);
+  $("a", card).setAttribute("aria-label", `Group ${group.group}, ${size}`);
+  setText($(".size", card), size);
+  showMosaic($(".mosaic", card), group.covers.map(libraryFace));
+  $(".guess", card).hidden = !guess;
+  setText($(".guess", card), guess ? `Add to ${isolated(guess.name)}?` : "");
+  $(".guess", card).onclick = () => nameGroup(group, guess);
 }
 
 export const loadGroups = (limit) => json("GET", "library/groups", { limit });
 
 /** Returns a function that shows groups in this list. */
 export function groupShelf(list) {
-  const shelf = new Shelf(list, groupCard);
+  const shelf = new Shelf(list, groupCard, updateCard);
   return (groups, most) => {
     const staying = groups.filter(({ group }) => !isLeaving("group", group)).slice(0, most);
-    shelf.show(
-      staying.map((group) => ({ ...group, key: `${group.group} ${group.faces} ${group.name}` })),
-    );
+    shelf.show(staying.map((group) => ({ ...group, key: group.group })));
   };
 }
 

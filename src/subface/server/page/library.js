@@ -1,10 +1,9 @@
 // The faces of the photo library as tiles, and the corrections that can be made to them.
 
 import { json } from "./api.js";
-import { change, isLeaving, postpone } from "./changes.js";
+import { isLeaving, postpone, settle } from "./changes.js";
 import { askWhoseFaces, destination } from "./edits.js";
 import { libraryFace, libraryPhoto } from "./pictures.js";
-import { toast } from "./toast.js";
 import { count, isolated } from "./view.js";
 
 // The longer side of a tile's photo. Its square middle is still sharp on a phone's dense screen.
@@ -74,16 +73,12 @@ export const corrections = (owner) => [
   { label: "Ignore", key: "X", run: (ids) => ignore(ids) },
 ];
 
-/** A new name is easily changed, so it is stored at once. Joining a person can be undone. */
-export async function nameGroup(group, person) {
-  const what = `${count(group.faces, "face")} ${isolated(person.name)}`;
-  const send = ["POST", `library/groups/${group.group}/name`, destination(person)];
-  if (person.id !== undefined) {
-    const words = { doing: `Naming ${what}…`, done: `Named ${what}.` };
-    return postpone({ ...words, send, kind: "group", ids: [group.group] });
-  }
-  await change(...send);
-  toast(`Named ${what}.`);
+export function nameGroup({ group, faces }, person) {
+  const what = `${count(faces, "face")} ${isolated(person.name)}`;
+  const send = ["POST", `library/groups/${group}/name`, destination(person)];
+  postpone({ doing: `Naming ${what}…`, done: `Named ${what}.`, send, kind: "group", ids: [group] });
+  // Only joining a person needs Undo. A new name is easily changed, and should appear at once.
+  if (person.id === undefined) settle();
 }
 
 export function ignoreGroup({ group, faces }) {

@@ -8,24 +8,22 @@ import { addView, draw } from "./router.js";
 import { search, searchSeveral } from "./search.js";
 import { Shelf } from "./shelf.js";
 import { store } from "./store.js";
-import { $, clone, count, isTyping, listed, onSubmit } from "./view.js";
+import { $, clone, count, isTyping, listed, onSubmit, setText } from "./view.js";
 
 // One row on a wide screen, and two on a phone.
 const GROUPS_SHOWN = 6;
 const view = $("#people");
-const roster = new Shelf($("#roster"), personCard);
+const roster = new Shelf($("#roster"), () => clone("person"), updateCard);
 const showGroups = groupShelf($(".groups", view));
 
 const describe = ({ album, faces }) =>
   album ? count(album.photos, "photo") : count(faces, "face");
 
-function personCard(person) {
-  const card = clone("person");
+function updateCard(card, person) {
   $("a", card).href = `#person/${person.id}`;
-  $("bdi", card).textContent = person.name;
-  $("span", card).textContent = describe(person);
+  setText($("bdi", card), person.name);
+  setText($("span", card), describe(person));
   showPicture($("img", card), portrait(person));
-  return card;
 }
 
 function drawPeople(text) {
@@ -34,8 +32,7 @@ function drawPeople(text) {
   everyone.sort((a, b) => (b.album?.photos ?? 0) - (a.album?.photos ?? 0));
   const found = search(everyone, text);
   const several = store.library.photos && !found.length && searchSeveral(everyone, text);
-  const key = (person) => [person.id, person.name, describe(person), portrait(person)].join();
-  roster.show(found.map((person) => ({ ...person, key: key(person) })));
+  roster.show(found.map((person) => ({ ...person, key: person.id })));
   $("#several").hidden = !several;
   if (several) {
     $("#several").href = `#together/all/${several.map(({ id }) => id).join("/")}`;
@@ -50,8 +47,8 @@ function drawPeople(text) {
 
 addView("people", {
   keepsPlace: true,
-  // One more than is shown takes the place of a group whose naming can still be undone.
-  load: () => Promise.all([loadGroups(GROUPS_SHOWN + 1), reviewLabel()]),
+  // The spare ones take the places of groups whose naming is not stored yet.
+  load: () => Promise.all([loadGroups(2 * GROUPS_SHOWN), reviewLabel()]),
   draw([groups, review]) {
     const text = $("#search").value.trim();
     const { photos, faces, groups: waiting, ignored } = store.library;

@@ -66,7 +66,7 @@ export function showMosaic(mosaic, some) {
     showPicture(image, source);
     return image;
   });
-  mosaic.replaceChildren(...images);
+  if (images.length !== mosaic.children.length) mosaic.replaceChildren(...images);
 }
 
 export const enrolledFace = (id) => [`faces/${id}`];

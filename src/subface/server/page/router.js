@@ -17,6 +17,9 @@ export function addView(id, view) {
   views.set(id, view);
 }
 
+/** The address of the view before this one. */
+export const cameFrom = () => current.from;
+
 /** Go to an address such as "person/3". `replace` leaves no way back to the present one. */
 export function go(address, { replace = false } = {}) {
   if (current?.address === address) return;
@@ -46,7 +49,7 @@ export async function route() {
   if (!views.has(id)) return go("people", { replace: true });
   const previous = current;
   if (previous) places.set(previous.address, { top: scrollY, focus: document.activeElement });
-  const shown = (current = { address, view: views.get(id), turns: 0 });
+  const shown = (current = { address, view: views.get(id), turns: 0, from: previous?.address });
   previous?.view.close?.();
   for (const other of views.keys()) $(`#${other}`).hidden = other !== id;
   for (const link of $("nav").children) {

@@ -5,6 +5,7 @@ const STEP = 120;
 export class Shelf {
   #list;
   #build;
+  #update;
   #items = [];
   #length = STEP;
   #elements = new Map();
@@ -13,8 +14,12 @@ export class Shelf {
     { rootMargin: "600px" },
   );
 
-  /** `build` makes an item's element, which is kept for as long as an item has its `key`. */
-  constructor(list, build) {
+  /**
+   * `build` makes an item's element, which is kept for as long as an item has its `key`.
+   * `update(element, item)` fills in whatever may change meanwhile.
+   */
+  constructor(list, build, update = () => {}) {
+    this.#update = update;
     this.#list = list;
     this.#build = build;
   }
@@ -23,11 +28,16 @@ export class Shelf {
     this.#items = items;
     const before = this.#elements;
     const focused = [...this.#list.children].findIndex(hasFocus);
-    const entry = (item) => [item.key, before.get(item.key) ?? this.#build(item)];
+    const halfTyped = Boolean(document.activeElement.value);
+    const entry = (item) => {
+      const element = before.get(item.key) ?? this.#build(item);
+      this.#update(element, item);
+      return [item.key, element];
+    };
     this.#elements = new Map(items.slice(0, this.#length).map(entry));
     for (const [key, element] of before) if (!this.#elements.has(key)) element.remove();
     this.#arrange();
-    if (focused >= 0 && !hasFocus(this.#list)) this.#focusNear(focused);
+    if (focused >= 0 && !hasFocus(this.#list)) this.#focusNear(focused, halfTyped);
     this.#end.disconnect();
     if (items.length > this.#length) this.#end.observe(this.#list.lastElementChild);
   }
@@ -58,9 +68,11 @@ export class Shelf {
   }
 
   /** The item that had the focus has gone, so the one in its place takes over. */
-  #focusNear(position) {
+  #focusNear(position, halfTyped) {
     const heir = this.#list.children[position] ?? this.#list.lastElementChild;
-    const target = heir?.querySelector("input") ?? heir?.querySelector("a") ?? heir;
+    // The rest of a name that was meant for the other item must not end up in this one's field.
+    const field = halfTyped ? null : heir?.querySelector("input");
+    const target = field ?? heir?.querySelector("a") ?? heir;
     (target ?? this.#list.closest(".view")?.querySelector("h2"))?.focus({ preventScroll: true });
   }
 }
