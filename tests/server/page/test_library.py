@@ -111,6 +111,21 @@ def test_several_faces_are_moved_or_rejected(page, gallery, library):
     assert moved in faces_of(gallery, library, "Bob")
 
 
+def test_a_late_rejection_spares_a_face_that_has_become_someone_elses(page, gallery, library):
+    tile = open_person(page, "Ada").first
+    face, held = int(tile.get_attribute("data-id")), []
+    page.route("**/reject?*", lambda route: held.append(route))
+    tile.press(" ")
+    with page.expect_request("**/reject?*"):
+        tile.press("n")
+        wait_out_undo(page, "Marking")
+    library.assign([face], "Bob")
+    expect(page.locator("#undo")).to_be_hidden()
+    held[0].continue_()
+    expect(page.locator("#news")).to_contain_text("Marked")
+    assert face in faces_of(gallery, library, "Bob")
+
+
 def test_photos_are_in_colour_open_at_full_size_and_outlast_their_drive(page, photos):
     tiles = open_person(page, "Ada")
     red, _, blue = colour_of(tiles.first.locator("img"))

@@ -67,9 +67,10 @@ export function merge(person, other, { asRenaming = false } = {}) {
 
 export async function remove(person) {
   const who = isolated(person.name);
-  const indexed = person.album ? `, as is what the library knows of ${who}. The photos stay` : "";
-  const faces = count(person.faces, "face");
-  const consequence = `The name and ${faces} are erased from the gallery${indexed}.`;
+  const photos = person.album && count(person.album.photos, "photo");
+  const consequence =
+    `The name and ${count(person.faces, "face")} are erased from the gallery.` +
+    (photos ? ` The library forgets ${who}’s face in ${photos}, whose files stay.` : "");
   if (!(await confirmed({ question: `Remove ${who}?`, consequence, action: "Remove", person })))
     return;
   postpone({

@@ -44,7 +44,7 @@ export function assign(ids, person, undone) {
 export function reject(ids, person, undone) {
   const what = `${count(ids.length, "face")} as not ${isolated(person.name)}`;
   const words = { doing: `Marking ${what}…`, done: `Marked ${what}.`, undone };
-  correct("reject", {}, ids, words);
+  correct("reject", { person: person.id }, ids, words);
 }
 
 export function ungroup(ids) {

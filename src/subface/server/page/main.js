@@ -15,6 +15,7 @@ import "./together.js";
 import { $ } from "./view.js";
 
 function setLocked(locked) {
+  $("#opening").hidden = true;
   $("#locked").hidden = !locked;
   $("main").hidden = $("nav").hidden = locked;
 }
@@ -27,7 +28,7 @@ async function open() {
   document.body.classList.toggle("read-only", read_only);
   setLocked(false);
   if (location.hash) route();
-  else go(store.library?.photos ? "people" : "identify", { replace: true });
+  else go(store.library.photos ? "people" : "identify", { replace: true });
 }
 
 connection.addEventListener("locked", () => {

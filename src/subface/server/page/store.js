@@ -13,7 +13,7 @@ let latest = Promise.resolve();
  * `info` is the server's settings, `library` the index's counts, and `people` everyone by name.
  * A person who is in the library's photos has an `album`.
  */
-export const store = { info: null, people: [], library: null };
+export const store = { info: null, people: [], library: { photos: 0, groups: 0 } };
 
 export const personWithId = (id) => store.people.find((person) => person.id === id);
 

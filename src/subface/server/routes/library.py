@@ -152,9 +152,9 @@ def _add_corrections(router: APIRouter, library: Library, gallery: Gallery) -> N
         return library.assign(body.faces, query.receiver(gallery))
 
     @router.post("/library/faces/reject", status_code=204)
-    def reject(body: Faces) -> None:
-        """Say that these faces are not the person whom they are named or suggested as."""
-        library.reject(body.faces)
+    def reject(body: Faces, person: int | None = None) -> None:
+        """Say that faces are not this person, or not whom each is named or suggested as."""
+        library.reject(body.faces, person)
 
     @router.post("/library/faces/ungroup", status_code=204)
     def ungroup(body: Faces) -> None:
