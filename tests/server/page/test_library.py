@@ -69,6 +69,13 @@ def test_a_half_typed_name_stays_with_its_group(page, gallery, library):
     expect(page.get_by_label(f"Name for group {other.group}", exact=True)).to_be_empty()
 
 
+def test_a_double_click_ignores_one_group_and_not_the_next_as_well(page, library):
+    first, second = library.groups()[:2]
+    button(page, "Ignore this group").first.dblclick()
+    wait_out_undo(page, f"Ignored a group of {first.faces} faces")
+    assert library.groups()[0].group == second.group
+
+
 def test_a_group_is_weeded_and_then_named(page, gallery, library):
     group = library.groups()[0]
     page.locator("#waiting li a").first.click()

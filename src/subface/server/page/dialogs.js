@@ -73,8 +73,6 @@ offerPeople($("#ask-name input"), () => candidates());
 for (const dialog of document.querySelectorAll("dialog")) {
   for (const button of dialog.querySelectorAll(".cancel")) button.onclick = () => dialog.close();
 }
-// The second click of a slow double click must not answer the question that the first one raised.
-$("#confirm").addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
 onChange(() => {
   if (!subject?.dialog.open) return;
   const { id, revision, name } = subject.person;

@@ -76,7 +76,8 @@ export const corrections = (owner) => [
 export function nameGroup({ group, faces }, person) {
   const what = `${count(faces, "face")} ${isolated(person.name)}`;
   const send = ["POST", `library/groups/${group}/name`, destination(person)];
-  postpone({ doing: `Naming ${what}…`, done: `Named ${what}.`, send, kind: "group", ids: [group] });
+  const words = { doing: `Naming ${what}…`, done: `Named ${what}.` };
+  postpone({ ...words, send, kind: "group", ids: [group] });
   // Only joining a person needs Undo. A new name is easily changed, and should appear at once.
   if (person.id === undefined) settle();
 }

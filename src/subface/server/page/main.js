@@ -9,6 +9,7 @@ import "./people.js";
 import "./person.js";
 import "./review.js";
 import { go, route } from "./router.js";
+import "./slips.js";
 import { connect, store } from "./store.js";
 import { complain } from "./toast.js";
 import "./together.js";
