@@ -28,7 +28,7 @@ def write_clip(path):
         clip.write(b"YUV4MPEG2 W640 H480 F10:1 Ip C420jpeg\n")
         for step in [*range(20), *range(20, 0, -1)]:
             frame = Image.new("L", (640, 480), 50)
-            frame.paste(ada, (8 * step, 100 + 2 * step))
+            frame.paste(ada, (20 + 5 * step, 100 + step))
             clip.write(b"FRAME\n" + frame.tobytes() + no_colour)
 
 

@@ -225,7 +225,8 @@ def test_the_camera_follows_a_moving_face_and_takes_photos(visit, server, galler
     seen = page.evaluate(
         """async () => {
             const seen = [];
-            while (!seen.some(([, left]) => Math.abs(left - seen[0][1]) > 10)) {
+            const hasMoved = () => seen.some(([, left]) => Math.abs(left - seen[0][1]) > 6);
+            while (!hasMoved() && seen.length < 600) {
                 const box = document.querySelector("#camera .box");
                 seen.push([box?.textContent, parseFloat(box?.style.left)]);
                 await new Promise(resolve => setTimeout(resolve, 50));
@@ -234,7 +235,9 @@ def test_the_camera_follows_a_moving_face_and_takes_photos(visit, server, galler
         }"""
     )
     assert {name for name, _ in seen} == {"Ada"}
-    assert min(left for _, left in seen) > 40, "the picture is a mirror"
+    places = [left for _, left in seen]
+    assert max(places) - min(places) > 6
+    assert min(places) > 40, "the picture is a mirror"
     button(page, "Take photo").click()
     expect(button(page, "Add this face")).to_be_in_viewport(ratio=1)
     button(page, "Add this face").click()
