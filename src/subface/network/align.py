@@ -11,13 +11,15 @@ _DOWN = np.array([51.6963, 51.5014, 71.7366, 92.3655, 92.2041]) - (SIDE - 1) / 2
 # ArcFace's pixels to a unit of the face frame, and where the picture's middle lies in that frame.
 _PIXELS_PER_BOX, _MIDDLE = 102.0, -0.06j
 MEAN_POINTS: Shape = (_ACROSS + 1j * _DOWN) / _PIXELS_PER_BOX + _MIDDLE
+_MEAN_CENTRE = MEAN_POINTS.mean()
 
 
 def pose_of(points: Shape) -> Pose:
     """The pose whose inverse carries the landmarks closest to their mean places."""
-    centred = points - points.mean()
+    centre = points.sum() / len(points)
+    centred = points - centre
     scale = np.vdot(centred, centred) / np.vdot(centred, MEAN_POINTS)
-    return Pose(complex(scale), complex(points.mean() - scale * MEAN_POINTS.mean()))
+    return Pose(complex(scale), complex(centre - scale * _MEAN_CENTRE))
 
 
 def is_turned(points: Shape) -> bool:
