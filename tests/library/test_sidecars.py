@@ -142,6 +142,14 @@ def test_a_name_in_a_new_sidecar_is_taken_without_decoding(scanned, album, encod
     assert (names(scanned), found(scanned, "Søren")) == (["Søren"], ["c0"])
 
 
+def test_a_sidecar_of_subface_hides_no_name_that_is_given_later(scanned, album):
+    subface.name(scanned, 2, "Bob")
+    subface.tag(scanned)
+    (album / "both.xmp").write_bytes(foreign("Ada", x=0.22))
+    subface.scan(scanned)
+    assert found(scanned, "Ada", "Bob") == ["both"]
+
+
 def test_the_later_word_wins(scanned, album):
     sidecar = album / "c0.jpg.xmp"
     sidecar.write_bytes(foreign("Cy"))

@@ -43,7 +43,7 @@ class Browser:
         """A number that changes whenever any program changes the index. It is cheap to poll."""
         index = self._index
         with index.looking() as scanned:
-            return index.whole.state().revision if scanned else 0
+            return index.whole.revision() if scanned else 0
 
     def summary(self) -> Summary:
         """Count what the index holds."""

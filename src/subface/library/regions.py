@@ -60,10 +60,20 @@ def stored_size(upright: Size, orientation: int) -> Size:
 
 
 def others_regions(packets: Sequence[Packet]) -> list[Region]:
-    """The named faces that subface did not write, from the first packet that has regions."""
-    packet = next((one for one in packets if one.get(_REGIONS) is not None), Packet())
-    written = [region for one in packets for region in _written(one)]
-    return [region for _, region in _named(packet) if not _is_among(region, written)]
+    """The named faces that subface did not write. Of a photo's packets, the earlier count first.
+
+    A packet's regions replace those of the later ones, unless subface has written to it: the
+    program that keeps those may know nothing of this packet.
+    """
+    written = [region for packet in packets for region in _written(packet)]
+    found: list[Region] = []
+    for packet in packets:
+        theirs = [region for _, region in _named(packet) if not _is_among(region, written)]
+        covered = paired([one.area for one in theirs], [one.area for one in found])
+        found += [region for at, region in enumerate(theirs) if at not in covered]
+        if packet.get(_REGIONS) is not None and not has_written(packet):
+            break
+    return found
 
 
 def has_written(packet: Packet) -> bool:

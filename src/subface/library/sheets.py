@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from subface.drawing.contact_sheet import Section, Tile, contact_sheet
+from subface.errors import NotIndexedError
 from subface.files.outputs import OutputFolder
-
-if TYPE_CHECKING:
-    from subface.library.library import Library
-    from subface.library.results import Group
+from subface.library.library import Library
+from subface.library.results import Group
 
 Item = TypeVar("Item")
 
@@ -26,12 +25,18 @@ def shown(faces: Sequence[Item]) -> list[Item]:
     return [faces[place] for place in np.unique(places)]
 
 
-def write_index_sheets(folder: OutputFolder, library: "Library", groups: Sequence["Group"]) -> None:
+def write_index_sheets(folder: OutputFolder, library: Library, groups: Sequence[Group]) -> None:
     """Sheets of the groups that wait for a name."""
+
+    def file_name(photo: int) -> str:
+        try:
+            return library.path(photo).name
+        except NotIndexedError:  # its file was replaced during a scan that has not finished
+            return ""
 
     def tiles(group: int) -> list[Tile]:
         faces = shown(library.faces(group=group))
-        return [Tile(library.thumbnail(f.id), detail=library.path(f.photo).name) for f in faces]
+        return [Tile(library.thumbnail(face.id), detail=file_name(face.photo)) for face in faces]
 
     sections = ((f"Group {one.group}", one.faces, tiles(one.group)) for one in groups)
     write_sheets(folder, sections, [Path(path) for one in groups for path in one.photos])

@@ -6,7 +6,12 @@ A gallery has them, and with them format 2, from its first scan until the index 
 from enum import IntEnum
 from typing import NamedTuple
 
-from subface.gallery.storage.database import FORMAT_VERSION, INDEXED_FORMAT_VERSION, Database
+from subface.gallery.storage.database import (
+    FORMAT_VERSION,
+    INDEXED_FORMAT_VERSION,
+    Database,
+    damaged,
+)
 
 
 class Status(IntEnum):
@@ -72,7 +77,7 @@ _FACE_INDEXES = {
 }
 _REOPENED = (
     f"status = {Status.OPEN}, person = NULL, guess = NULL, score = NULL, enrolled = NULL,"
-    f" placing = iif(face_group IS NULL, {Placing.PENDING}, placing)"
+    f" placing = CASE WHEN face_group IS NULL THEN {Placing.PENDING} ELSE placing END"
 )
 
 
@@ -105,7 +110,14 @@ class PhotoIndex:
             self._execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def state(self) -> IndexState:
-        return IndexState(*self._execute("SELECT * FROM index_state").fetchone())
+        row = self._execute("SELECT * FROM index_state").fetchone()
+        if row is None:
+            raise damaged(self._database.path, "its photo index has no state")
+        return IndexState(*row)
+
+    def revision(self) -> int:
+        """The file's own revision, whatever has been worked out in memory since."""
+        return int(self._execute("SELECT total(revision) FROM main.index_state").fetchone()[0])
 
     def advance(self, **changes: str | bytes | int) -> None:
         """Record a change to the index, and any new values in its `state`."""
