@@ -9,8 +9,11 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
-from clips import read_clip, shot, write_clip
+from clips import frame, read_clip, shot, write_clip
 from scenes import portraits
+
+from subface.video.frames import Frame
+from subface.video.recording import Recording
 
 ADA, DEE = portraits("Ada")[4], portraits("Dee")[4]
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes and limits")
@@ -69,6 +72,17 @@ def test_watching_a_file_keeps_its_sound_too(gallery, tmp_path):
     watching = gallery.watch(clip, annotate=tmp_path / "out")
     list(watching)
     assert loudness(watching.recorded).min() > 0.3
+
+
+def test_a_live_recording_plays_before_it_is_finished(tmp_path):
+    path, picture = tmp_path / "live.mp4", np.dstack([frame()] * 3)
+    with Recording(path, source=None) as recording:
+        for number in range(150):
+            recording.add(Frame(number / 25, 0.04, picture), [])
+        shutil.copy(path, tmp_path / "killed.mp4")
+    assert len(read_clip(tmp_path / "killed.mp4")[0]) >= 50
+    frames, error = read_clip(path)
+    assert (len(frames), error) == (150, None)
 
 
 def test_a_browser_plays_it(annotated):

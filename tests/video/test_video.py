@@ -12,6 +12,7 @@ from subface.faces.decision import Decision
 from subface.faces.search import FaceSearch
 from subface.gallery import Gallery
 from subface.gallery.appearances import Judge
+from subface.recognizer import Recognizer
 from subface.video.frames import Frame
 from subface.video.joining import Joiner
 from subface.video.times import clock
@@ -132,6 +133,15 @@ def test_the_score_is_the_mean_of_the_frames_and_not_the_best(gallery):
     for person in together.candidates:
         scores = [c.score for one in alone for c in one.candidates if c.name == person.name]
         assert person.score == pytest.approx(np.mean(scores), abs=1e-5)
+
+
+def test_a_still_scene_is_searched_once_a_second_and_a_change_at_once(gallery, monkeypatch):
+    searches, find = [], Recognizer.find
+    monkeypatch.setattr(Recognizer, "find", lambda *given: searches.append(given) or find(*given))
+    tracker = Tracker(gallery.recognizer, FaceSearch())
+    for number, picture in enumerate(shot(None, 1.6) + shot(ADA, 0.2)):
+        tracker.advance(Frame(number / RATE, 1 / RATE, np.dstack([picture] * 3)))
+    assert (len(searches), len(tracker.tracks)) == (3, 1)
 
 
 def test_a_long_track_keeps_few_samples(gallery):

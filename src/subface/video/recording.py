@@ -22,6 +22,8 @@ from subface.video.frames import Frame, Video
 _TICKS = 90_000
 # Slower presets would take longer than the recognition, for a file that is only looked over.
 _PICTURE_OPTIONS = {"preset": "superfast", "crf": "23", "bf": "0"}
+# Fragments of two seconds, so that a kill loses little.
+_IN_FRAGMENTS = {"movflags": "hybrid_fragmented", "frag_duration": "2000000", "flush_packets": "1"}
 # ITU-T H.273's number for the colours of BT.709, which browsers assume of an unmarked video.
 _BT709 = 1
 _SAMPLE_RATE = 48_000
@@ -40,9 +42,8 @@ class Recording:
     def __init__(self, path: Path, source: Video) -> None:
         self.path = path
         # A file gets its index in front, so that it plays while it loads. A live recording is
-        # written in fragments, so that it survives a power cut, and is made whole at the end.
-        flags = "faststart" if isinstance(source, VideoFile) else "hybrid_fragmented"
-        options = {"movflags": flags, "flush_packets": "1"}
+        # written in fragments, so that it survives a kill, and is made whole at the end.
+        options = {"movflags": "faststart"} if isinstance(source, VideoFile) else _IN_FRAGMENTS
         self._file = av.open(f"file:{path}", "w", "mp4", container_options=options)
         self._picture = self._file.add_stream("libx264", options=_PICTURE_OPTIONS)
         self._reformatter = VideoReformatter()

@@ -8,6 +8,7 @@ tell who is who after a cut or a crossing, so a changed face's template must agr
 from dataclasses import replace
 from itertools import count
 
+import cv2
 import numpy as np
 
 from subface.faces.face import Face
@@ -25,6 +26,9 @@ from subface.video.track import Track
 _SEARCH_EVERY, _TILTED_EVERY = 0.25, 1.0
 # A look that is sought has many places to match, so it must match better than `SAME_LOOK`.
 _UNCHANGED = 0.93
+# A scene is still if no block of this many pixels a side, a third of the smallest face, has changed
+# by this many grey levels, several times a camera's noise. It is then searched once a second.
+_BLOCK, _STILL = 8, 10
 
 
 class Tracker:
@@ -36,19 +40,21 @@ class Tracker:
         self._finder = Recognizer(recognizer.method.finder)
         self._numbers = count(1)
         self._searched = self._searched_tilted = -np.inf
+        self._scene: cv2.typing.MatLike = np.empty((0, 0), np.uint8)
 
     def advance(self, frame: Frame | Gap) -> list[Track]:
         """Take in the next frame, and return the tracks that have ended."""
         before = self.tracks
         if isinstance(frame, Gap):
-            self.tracks, self._searched = [], -np.inf
+            self.tracks = []
+            self._searched = self._searched_tilted = -np.inf
             return before
         photo = Photo(frame.pixels)
         with block_threads():
             self.tracks = self._followed(frame, photo)
             ended = [track for track in before if track not in self.tracks]
             if ended or frame.time - self._searched >= _SEARCH_EVERY:
-                self._search(frame, photo)
+                self._search(frame, photo, even_if_still=bool(ended))
         return ended
 
     def _followed(self, frame: Frame, photo: Photo) -> list[Track]:
@@ -75,16 +81,25 @@ class Tracker:
         found = self._sighting(face, photo)
         return None if found is None else (found.likeness(track.latest), found.pose, found)
 
-    def _search(self, frame: Frame, photo: Photo) -> None:
+    def _search(self, frame: Frame, photo: Photo, *, even_if_still: bool) -> None:
         """Start a track for each face that has none."""
         self._searched, search = frame.time, replace(self._wanted, thoroughness="upright")
+        size = [max(1, side // _BLOCK) for side in photo.size]
+        scene = cv2.resize(photo.grey, size, interpolation=cv2.INTER_AREA)
         if frame.time - self._searched_tilted >= _TILTED_EVERY:
             self._searched_tilted, search = frame.time, replace(search, thoroughness="tilted")
+        elif not even_if_still and self._is_still(scene):
+            return
+        self._scene = scene
         followed = [track.pose for track in self.tracks]
         for face in self._finder.find(photo, search):
             found = self._sighting(face, photo)
             if found and not any(pose.covers(found.pose) for pose in followed):
                 self.tracks.append(Track(next(self._numbers), found, frame, self._recognizer))
+
+    def _is_still(self, scene: cv2.typing.MatLike) -> bool:
+        same_size = scene.shape == self._scene.shape
+        return same_size and cv2.norm(scene, self._scene, cv2.NORM_INF) < _STILL
 
     def _sighting(self, face: Face | None, photo: Photo) -> Sighting | None:
         if face is None or face.pose is None or min(face.box[2:]) <= 0:
