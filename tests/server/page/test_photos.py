@@ -4,6 +4,7 @@ import io
 from itertools import combinations
 
 import pytest
+from as_json import as_json
 from browsing import PHONE, answer, button, choose, names, open_person, saying, wait_out_undo
 from photo_bytes import encoded, photo_of
 from PIL import Image, ImageOps
@@ -157,6 +158,14 @@ def test_smaller_faces_can_be_looked_for_beside_a_large_one(page):
     button(card, "Look for smaller faces").click()
     expect(card.locator(".box")).to_have_count(2)
     expect(card.get_by_label("Name for face 1")).to_have_value("Half a na")
+
+
+def test_a_face_that_is_too_poor_to_judge_says_so_and_offers_nobody(page, gallery):
+    (face,) = as_json(gallery.identify(photo_of("Cy")))
+    page.route("**/api/identify?", lambda route: route.fulfill(json=[face | {"too_poor": True}]))
+    card = choose(page, photo_of("Cy"))
+    expect(card).to_contain_text("Too unclear to judge")
+    expect(button(card, "Same person")).to_be_hidden()
 
 
 def test_a_failed_card_can_be_tried_again(page):
