@@ -12,22 +12,24 @@ from subface.faces.search import SMALLEST_FACE, FaceSearch
 from subface.files.decoding import Size
 from subface.files.photos import Photo
 
-# A trial looks for faces of twice the usual width, so three of them take less time than one search.
-_TRIAL = FaceSearch(min_face=2 * SMALLEST_FACE, thoroughness="upright")
+# A trial looks for faces this much wider, so that three take less time than one full search.
+_TRIAL_WIDTH = 2
 # Quarter turns anticlockwise. A camera held upright most often needs one clockwise.
 _TURNS = (3, 1, 2)
 
 
 def turned_faces(method: Method, photo: Photo, search: FaceSearch) -> list[Face]:
     """The faces that show when the photo is turned, placed in the photo as it is."""
-    shrink = max(1, int(search.narrowest(max(photo.size)) / photo.zoom / SMALLEST_FACE))
+    narrowest = search.narrowest(max(photo.size)) / photo.zoom
+    shrink = max(1, round(narrowest / SMALLEST_FACE))
+    trial = FaceSearch(min_face=round(_TRIAL_WIDTH * narrowest / shrink), thoroughness="upright")
     if min(photo.pixels.shape[:2]) < shrink * SMALLEST_FACE:
         return []
     small = cv2.resize(
         photo.pixels, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA
     )
     for quarters in _TURNS:
-        if method.detect(Photo(np.asarray(small)).turned(quarters), _TRIAL):
+        if method.detect(Photo(np.asarray(small)).turned(quarters), trial):
             turned = photo.turned(quarters)
             if faces := method.detect(turned, search):
                 return [_turned_on(face, turned.size, 4 - quarters) for face in faces]

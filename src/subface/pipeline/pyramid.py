@@ -130,13 +130,14 @@ def _cells(grey: Pixels) -> Floats:
     down /= step
     width = 2 * _STEPS + 1
     entries = cv2.addWeighted(np.rint(across, out=across), width, down, 1, width**2 / 2)
-    votes = _vote_table().take(entries.astype(np.intp)).view(np.uint8)
-    edges = cv2.LUT(_pooled(votes.reshape(*grey.shape, _DIRECTIONS)), _ROOT)
+    index = entries.astype(np.intp)
+    votes = (table.take(index).view(np.uint8).reshape(*grey.shape, 4) for table in _vote_tables())
+    edges = [cv2.LUT(_pooled(each), _ROOT) for each in votes]
     coarse = _pooled(light)
     detail = coarse - cv2.blur(coarse, (3, 3))
     # The 4 brings brightness to about the spread of the edges.
     detail /= 4 * np.sqrt(abs(cv2.blur(detail * detail, (5, 5)))) + np.float32(0.04)
-    return np.concatenate([edges, detail[..., None]], axis=2, dtype=np.float32)
+    return np.concatenate([*edges, detail[..., None]], axis=2, dtype=np.float32)
 
 
 def _pooled(maps: NDArray[Any]) -> NDArray[Any]:
@@ -145,11 +146,14 @@ def _pooled(maps: NDArray[Any]) -> NDArray[Any]:
 
 
 @cache
-def _vote_table() -> NDArray[np.uint64]:
-    """For each rounded gradient a byte for each direction, so that one look-up gives all eight."""
+def _vote_tables() -> NDArray[np.uint32]:
+    """For each rounded gradient a byte for each direction, as two tables of four bytes.
+
+    One look-up then gives four channels, the most that OpenCV pools with vector instructions.
+    """
     x, y = np.indices((2 * _STEPS + 1,) * 2).reshape(2, -1, 1) / _STEPS - 1
     gradients = x + 1j * y
     along = (gradients * np.exp(-2j * np.pi * np.arange(_DIRECTIONS) / _DIRECTIONS)).real
     # 0.7 is the cosine of 45 degrees: a vote fades to nothing at the next direction.
     votes = np.clip((along - 0.7 * abs(gradients)) / 0.3, 0, 1)
-    return np.asarray(np.rint(255 * votes).astype(np.uint8).view(np.uint64).ravel())
+    return np.ascontiguousarray(np.rint(255 * votes).astype(np.uint8).view(np.uint32).T)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,20 +83,30 @@ class Scanner:
 
     def proposals(self, grey: Pixels, min_face: float) -> list[Proposal]:
         """Every place that may hold a face of `min_face` pixels or more, the likeliest first."""
-        hits = [hit for level in levels(grey, min_face) for hit in self._hits(level)]
+        hits = [self._hits(*block) for block in self._sifted(grey, min_face)]
         scores, scales, shifts = np.concatenate([np.empty((3, 0), complex), *hits], axis=1)
         return sorted(_grouped(scores.real, scales, shifts), key=lambda place: -place.score)
 
-    def _hits(self, level: Level) -> Iterator[Shape]:
-        """The scores, scales and shifts of the windows that pass both stages: (3, n) at a time."""
-        rows, columns = self.sieve.survivors(level)
-        for first in range(0, len(rows), _BLOCK):
-            places = rows[first : first + _BLOCK], columns[first : first + _BLOCK]
-            score, growth, tilt, across, down = self.judge(level.windows(*places)).T
-            box = BOX * level.pixel
-            shifts = level.centres(*places) + box * (across + 1j * down)
-            hits = np.array([score, box * np.exp(growth + 1j * tilt), shifts])
-            yield hits[:, score > _LEAST_SCORE]
+    def _sifted(self, grey: Pixels, min_face: float) -> Iterator[list[NDArray[Any]]]:
+        """The features, boxes' widths and centres of the windows that pass, a block at a time."""
+        waiting = []
+        for level in levels(grey, min_face):
+            rows, columns = self.sieve.survivors(level)
+            for first in range(0, len(rows), _BLOCK):
+                places = rows[first : first + _BLOCK], columns[first : first + _BLOCK]
+                boxes = np.full(len(places[0]), BOX * level.pixel)
+                waiting.append((level.windows(*places), boxes, level.centres(*places)))
+                if sum(len(part[1]) for part in waiting) >= _BLOCK:
+                    yield [np.concatenate(parts) for parts in zip(*waiting, strict=True)]
+                    waiting = []
+        if waiting:
+            yield [np.concatenate(parts) for parts in zip(*waiting, strict=True)]
+
+    def _hits(self, features: Floats, boxes: Floats, centres: Shape) -> Shape:
+        """The scores, scales and shifts of the windows that the judge passes too: (3, n)."""
+        score, growth, tilt, across, down = self.judge(features).T
+        scales, shifts = boxes * np.exp(growth + 1j * tilt), centres + boxes * (across + 1j * down)
+        return np.asarray(np.array([score, scales, shifts])[:, score > _LEAST_SCORE])
 
 
 @cache
