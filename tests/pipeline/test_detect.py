@@ -96,6 +96,12 @@ def test_a_photo_turned_without_a_tag_is_named_in_its_own_frame(gallery, quarter
     assert found.landmarks["left_eye"] == pytest.approx(eye, abs=0.03 * width)
 
 
+def test_a_photo_may_be_longer_than_opencv_can_warp(gallery):
+    photo = Image.new("L", (40_000, 300), 60)
+    photo.paste(Image.open(portraits("Ada")[2]).resize((170, 207)), (35_000, 40))
+    assert names(gallery, photo) == ["Ada"]
+
+
 def test_frames_of_video_are_not_turned():
     frame = acquire(scene(portraits("Ada")[2]).rotate(90, expand=True))
     assert Recognizer().find(frame, FaceSearch(thoroughness="tilted")) == []

@@ -26,6 +26,7 @@ def draw_faces(image: Image.Image, faces: Iterable[Identification]) -> None:
             continue
         x, y, width, height = face.box
         colour = KNOWN if face.name else UNKNOWN
+        # The letters stay legible on a small face, and when a large photo is shrunk to a screen.
         size = max(11, width // 8, max(image.size) // 100)
         pad = max(2, size // 5)
         draw.rectangle(

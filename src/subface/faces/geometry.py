@@ -23,6 +23,8 @@ CROP_SIDE = 160
 _CROP_PER_BOX = 1.5
 # A box this many pixels wide holds all the detail that a method uses; below it, decode again.
 _DETAILED_BOX = 80
+# OpenCV 4 warps no picture with a longer side, so only the part that is needed is passed to it.
+_LONGEST_WARP = 32_766
 
 
 class Pose(NamedTuple):
@@ -87,7 +89,8 @@ def resample(
     """
     corner = centre - step * complex(size[0] - 1, size[1] - 1) / 2
     # Interpolation alone aliases when it skips pixels, and whole factors are quick to average.
-    if (factor := min(int(abs(step) + 0.25), *picture.shape[:2])) > 1:
+    factor = max(1, min(int(abs(step) + 0.25), *picture.shape[:2]))
+    if factor > 1 or max(picture.shape) > _LONGEST_WARP:
         reach = abs(step) * (np.hypot(*size) / 2 + 2)
         limits = np.array(picture.shape[1::-1]) // factor
         middle = np.array([centre.real, centre.imag])

@@ -19,6 +19,7 @@ from subface.files.pixels import flattened
 # (width, height)
 Size: TypeAlias = tuple[int, int]
 
+# Above the 200 megapixels of the largest phone cameras, and what those take uncompressed.
 MAX_PIXELS = 250_000_000
 MAX_FILE_BYTES = 1 << 30
 # Enough of a file's start to tell its format.

@@ -138,7 +138,7 @@ def acquire(source: PhotoLike, *, zoom: Callable[[int], float] = lambda _: 1) ->
         if array.shape[2:] == (4,):
             return _ImagePhoto(Image.fromarray(array))
         return Photo(np.ascontiguousarray(array))
-    label = source_path(source) or "the photo"
+    label = _label(source)
     with photo_errors(label):
         if isinstance(source, Image.Image):
             check_size(source.size, label)
@@ -155,7 +155,7 @@ def acquire_preview(source: PhotoLike, side: float = _PREVIEW_SIDE) -> tuple[Ima
     """The same, a JPEG reduced while its long side stays above `side`, and the full size."""
     if isinstance(source, np.ndarray):
         source = Image.fromarray(_checked_array(source))
-    label = source_path(source) or "the photo"
+    label = _label(source)
     with photo_errors(label):
         if isinstance(source, Image.Image):
             check_size(source.size, label)
@@ -187,8 +187,13 @@ def rereadable(source: PhotoLike) -> PhotoLike:
     """The photo in a form that can be read twice: an open file, which may be a pipe, as bytes."""
     if not hasattr(source, "read"):
         return source
-    with photo_errors("the photo"):
-        return _file_bytes(source, "the photo")
+    with photo_errors(_label(source)):
+        return _file_bytes(source, _label(source))
+
+
+def _label(source: object) -> str:
+    """What an error calls the photo: its path, or that of an open file."""
+    return source_path(source) or source_path(getattr(source, "name", None)) or "the photo"
 
 
 def _file_bytes(source: object, label: str) -> bytes:

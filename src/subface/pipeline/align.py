@@ -9,8 +9,18 @@ from subface.faces.geometry import Pixels, Shape
 from subface.pipeline.pooling import pool
 from subface.pipeline.shape import Window, pose
 
+# From the brows to the chin, and no wider than the cheeks, so that hair and scenery stay out.
 WINDOW = Window(60, 68, pixels_per_box=64, centre_y=0.1, flexibility=1.0)
-CELLS = (17, 15)
+# Cells of four pixels. Each is a Gaussian of this many cells, which just meets its neighbours.
+CELLS, _CELL_SIGMA = (17, 15), 0.45
+# Light is judged over about an eye's width, and contrast a little farther: sigmas in pixels.
+_LIGHT_SIGMA, _CONTRAST_SIGMA = 4.0, 6.0
+# Changes in log brightness below these are a sensor's noise, which must not be amplified.
+_SLOPE_NOISE, _DETAIL_NOISE = np.float32(0.003), np.float32(0.02)
+# The cosine of 45 degrees: an edge's vote for one direction fades to nothing at the next.
+_NEXT_DIRECTION = np.float32(0.7)
+# Brings brightness to about the spread of the edges, since one ridge serves both.
+_BRIGHTNESS_WEIGHT = np.float32(0.3)
 _ANGLES = np.arange(8) * np.pi / 4
 _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1).astype(np.float32)
 
@@ -24,15 +34,15 @@ def edge_features(patches: NDArray[np.float32]) -> NDArray[np.float32]:
     slopes[:, 1, 1:-1] = levels[:, 2:] - levels[:, :-2]
     strength = np.sqrt(np.square(slopes[:, 0]) + np.square(slopes[:, 1]))
     # Evening out the strength keeps a shadow's edge from drowning the faint ones beside it.
-    evened = 1 / (strength + np.float32(0.5) * pool(strength, size, 4.0) + np.float32(0.003))
+    evened = 1 / (strength + np.float32(0.5) * pool(strength, size, _LIGHT_SIGMA) + _SLOPE_NOISE)
     slopes *= evened[:, None]
     strength *= evened
     edges = (_DIRECTIONS @ slopes.reshape(count, 2, -1)).reshape(count, -1, *size)
-    edges -= np.float32(0.7) * strength[:, None]
-    cells = pool(np.maximum(edges, 0, out=edges), CELLS, 0.45)
-    detail = levels - pool(levels, size, 4.0)
-    detail /= np.sqrt(pool(np.square(detail), size, 6.0)) + np.float32(0.02)
-    brightness = np.float32(0.3) * pool(detail[:, None], CELLS, 0.45)
+    edges -= _NEXT_DIRECTION * strength[:, None]
+    cells = pool(np.maximum(edges, 0, out=edges), CELLS, _CELL_SIGMA)
+    detail = levels - pool(levels, size, _LIGHT_SIGMA)
+    detail /= np.sqrt(pool(np.square(detail), size, _CONTRAST_SIGMA)) + _DETAIL_NOISE
+    brightness = _BRIGHTNESS_WEIGHT * pool(detail[:, None], CELLS, _CELL_SIGMA)
     return np.concatenate([np.sqrt(cells), brightness], axis=1).reshape(count, -1)
 
 
