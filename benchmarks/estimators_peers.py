@@ -78,7 +78,9 @@ def pca_peers(count, shape):
 def kernel_peers(model, n_rows):
     """scikit-learn's `KernelPCA` with the settings of a fitted model."""
     settings = {name: getattr(model, name) for name in ("kernel", "degree", "coef0")}
-    solvers = ["arpack", "randomized"] + ["dense"] * (n_rows <= _MOST_DENSE_ORDER)
+    solvers = ["arpack"] + ["dense"] * (n_rows <= _MOST_DENSE_ORDER)
+    # The randomized solver refuses an indefinite kernel.
+    solvers += ["randomized"] * (model.kernel != "sigmoid")
     return {
         f"`KernelPCA`, {solver}": decomposition.KernelPCA(
             model.n_components, gamma=model.gamma_, eigen_solver=solver, random_state=0, **settings

@@ -53,7 +53,9 @@ def nystroem(
         previous, solution = solution, search.fit(rank)
         if solution is None:
             return None
-        if fisher:
+        if fisher and rank == problem.n_rows:
+            error = 0.0
+        elif fisher:
             assert previous is not None
             error = change(previous.projection, solution.projection, problem)
         else:

@@ -19,9 +19,10 @@ from subface.subspace.projection import Projection
 _MOST_SAMPLES = 2048
 # Wide rows are kept within 32 MB, but never fewer than this.
 _LEAST_SAMPLES, _SAMPLE_NUMBERS = 512, 2**22
-# On faces, rows of faces, digits and circles, clean or noisy, the error changes by under a fifth
-# from half to twice these values; see `python -m benchmarks.estimators denoising`.
-_GAMMA_SHARE, _RIDGE_PER_NOISE = 0.5, 2.0
+# These three suit faces, rows of faces, digits and circles, trained on clean or noisy samples;
+# see `python -m benchmarks.estimators denoising`. The regression's kernel is wide, and its ridge
+# is a multiple of the samples' noise, which grows with the share of it that the scores carry.
+_GAMMA_SHARE, _RIDGE_PER_NOISE, _RIDGE_PER_CARRIED_NOISE = 0.5, 0.3, 3.0
 # The fixed point is reached to within the noise in about five steps.
 _STEPS = 8
 # Enough samples to judge a median, or which estimate is the better.
@@ -69,8 +70,12 @@ class _Learned:
         self._scores = fitted.apply(samples[:, None])[:, 0]
         self._kernel = Kernel("rbf", _GAMMA_SHARE * scaled_gamma("rbf", self._scores[:, None]))
         gram = self._kernel.gram(self._scores)
+        carried = min(1.0, np.count_nonzero(fitted.eigenvalues) / samples.shape[1])
+        ridge = _noise_share(samples - self._mean) * (
+            _RIDGE_PER_NOISE + _RIDGE_PER_CARRIED_NOISE * carried
+        )
         # A ridge below a millionth would magnify the rounding of the scores.
-        ridge = max(_RIDGE_PER_NOISE * _noise_share(samples - self._mean), least_ridge, 1e-6)
+        ridge = max(ridge, least_ridge, 1e-6)
         gram[np.diag_indices_from(gram)] += ridge
         self._coefficients = np.linalg.solve(gram, samples - self._mean)
         self._fixed_point_share = 0.0
