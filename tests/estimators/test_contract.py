@@ -173,10 +173,12 @@ def test_files_of_format_1_transform_as_they_did(name, tmp_path):
 def test_files_of_format_1_say_what_they_lack():
     released = np.load(FORMAT_1 / "scores.npz")
     assert load(FORMAT_1 / "kpca.npz").inverse_transform(released["kpca"]).shape == (12, 4, 5)
-    with pytest.raises(InputError, match="Fit it again"):
+    with pytest.raises(InputError, match="fit it again"):
         load(FORMAT_1 / "k2dpca.npz").inverse_transform(released["k2dpca"])
     with pytest.raises(InputError, match="fit it again"):
         load(FORMAT_1 / "lda.npz").predict(released["images"])
+    with pytest.raises(InputError, match="fit it again"):
+        load(FORMAT_1 / "pca.npz").score(released["images"])
 
 
 @pytest.mark.parametrize(

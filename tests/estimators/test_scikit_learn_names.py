@@ -114,8 +114,8 @@ def test_bad_priors_are_named_and_leave_no_fit(priors):
 
 
 @pytest.mark.parametrize("noisy_training", [False, True])
-@pytest.mark.parametrize("count", [20, 120])
-def test_preimages_denoise_as_well_as_scikit_learns_best(count, noisy_training):
+@pytest.mark.parametrize(("count", "gamma"), [(20, None), (120, None), (200, 1e-3)])
+def test_preimages_denoise_as_well_as_scikit_learns_best(count, gamma, noisy_training):
     clean = DIGITS[:700] / 16
     noisy = clean + np.random.default_rng(0).normal(0, 0.25, clean.shape)
     train = (noisy if noisy_training else clean)[:600]
@@ -124,7 +124,7 @@ def test_preimages_denoise_as_well_as_scikit_learns_best(count, noisy_training):
         rebuilt = model.fit(train).inverse_transform(model.transform(noisy[600:]))
         return np.mean((rebuilt - clean[600:]) ** 2)
 
-    ours = e.KernelPCA(count, kernel="rbf")
+    ours = e.KernelPCA(count, kernel="rbf", gamma=gamma)
     found = loss(ours)
     theirs = decomposition.KernelPCA(
         count, kernel="rbf", gamma=ours.gamma_, fit_inverse_transform=True

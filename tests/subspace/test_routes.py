@@ -102,6 +102,16 @@ def test_landmarks_meet_tol_and_know_their_error(many, kind, degree, tol):
     assert actual / 2 < solution.error < 4 * actual
 
 
+def test_a_pilot_fit_sets_the_rank_of_a_large_one(many, monkeypatch):
+    problem = Problem(many, Kernel("rbf", scaled_gamma("rbf", many)), 3, tol=0.05)
+    guessed = solve(problem, "landmarks").projection
+    monkeypatch.setattr("subface.subspace.nystroem._PILOT_ROWS", 900)
+    monkeypatch.setattr("subface.subspace.nystroem._LEAST_ROWS_PER_PILOT", 3)
+    fitted = solve(problem, "landmarks").projection
+    assert len(fitted.centres) < len(guessed.centres)
+    assert error(fitted.apply(many), solve(problem, "gram").scores) < problem.tol
+
+
 def test_fisher_landmarks_meet_tol():
     images, labels = faces(30, 6, 16, 6)
     kernel = Kernel("rbf", scaled_gamma("rbf", images))

@@ -54,6 +54,12 @@ class ImageTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
+    def _saved_without(self, what: str) -> InputError:
+        return InputError(
+            f"This {type(self).__name__} was saved by subface 0.1, without {what}. It can still "
+            "transform; for more, fit it again."
+        )
+
     def _start_anew(self, X: Any) -> Stack:
         """Forget the last fit, and check the images of the next."""
         # A failed fit must not leave old axes beside a new image size.

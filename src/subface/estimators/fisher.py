@@ -154,10 +154,7 @@ class FisherClassifier(ClassifierMixin, Fisher):  # type: ignore[misc]
     def _all_axes(self) -> Projection:
         if not hasattr(self, "gaussians_"):
             self._require_fitted()
-            raise InputError(
-                f"This {type(self).__name__} was saved by subface 0.1, without the people's means. "
-                "It can transform; to predict, fit it again."
-            )
+            raise self._saved_without("the people's means")
         if self._unsaved.prepared is None:
             kept, rest = self.projection_, self.gaussians_.later_axes
             parts: dict[str, Any] = {

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from subface.errors import InputError
 from subface.estimators import inputs
 from subface.estimators.base import KernelSubspace
 from subface.estimators.pca import MostVariance
@@ -63,10 +62,7 @@ class _KernelPCA(MostVariance, KernelSubspace):
         if self._unsaved.prepared is None or self._unsaved.prepared[0] != self.alpha:
             samples = self._training_samples()
             if samples is None:
-                raise InputError(
-                    f"This {type(self).__name__} was saved by subface 0.1, without the samples "
-                    "that inverse_transform needs. Fit it again."
-                )
+                raise self._saved_without("the samples that inverse_transform needs")
             found = preimages(self.projection_, kept_samples(samples[:, None]), self.alpha)
             self._unsaved.prepared = self.alpha, found
         return self._unsaved.prepared[1]

@@ -168,6 +168,8 @@ class PCA(_LinearPCA):
 
     def _normal_distribution(self) -> tuple[Array, Array, float]:
         """The axes as columns, the variance along each, and that in every other direction."""
+        if not hasattr(self, "noise_variance_"):
+            raise self._saved_without("its noise variance")
         variances = self._variances()
         live = variances > 0
         # Data of low rank leaves no noise, and then rounding stands in for it.

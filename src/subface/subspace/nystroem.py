@@ -34,6 +34,10 @@ _SPARE_AXES = 4
 _LEAST_AXIS = 1e-11
 # Ranks are multiples of this, so that rounding in an error estimate seldom changes the next one.
 _RANK_STEP = 32
+# On faces the error falls about as rank ** -1.5.
+_ERROR_POWER = 1.5
+# The error changes little beyond this many rows. A pilot fit pays when it has a tenth of them all.
+_PILOT_ROWS, _LEAST_ROWS_PER_PILOT = 12_000, 10
 
 
 def nystroem(
@@ -46,7 +50,7 @@ def nystroem(
     """
     search, fisher = _Search(problem, least_pivot), problem.labels is not None
     most = min(give_up_at or max(MAX_CENTRES, problem.n_components), problem.n_rows)
-    rank = min(problem.n_centres or min(most, _first_rank(problem)), problem.n_rows)
+    rank = min(problem.n_centres or min(most, search.first_rank(most)), problem.n_rows)
     # Fisher's error is judged by how much the scores change when the rank doubles.
     solution = search.fit((rank + 1) // 2) if fisher else None
     while True:
@@ -66,9 +70,9 @@ def nystroem(
         shortfall = error / (MARGIN * problem.tol or EXACT)
         if rank >= most or (give_up_at and search.is_hopeless(shortfall, most)):
             return None if give_up_at else solution
-        # On faces the error falls about as rank ** -1.5. Small steps would only repeat the passes.
-        growth = 2 if fisher else np.clip(1.1 * shortfall**0.7, 1.6, 4)
-        rank = min(most, _RANK_STEP * int(rank * growth / _RANK_STEP + 1))
+        # Small steps would only repeat the passes.
+        growth = 2 if fisher else np.clip(1.1 * shortfall ** (1 / _ERROR_POWER), 1.6, 4)
+        rank = min(most, _stepped(rank * growth))
 
 
 def nystroem_sums(problem: Problem, basis: Basis, dtype: type = np.float64) -> tuple[Sums, Array]:
@@ -113,6 +117,23 @@ class _Search:
         self._residuals = np.zeros(problem.n_rows)
         self._centres = np.empty((0, problem.width))
         self._dtype: type = np.float64
+
+    def first_rank(self, most: int) -> int:
+        """A guess or, where a pass over the rows is costly, what a fit to some of them needed."""
+        problem, guess = self._problem, _usual_rank(self._problem)
+        if (
+            problem.labels is not None
+            or not problem.tol
+            or problem.n_rows < _LEAST_ROWS_PER_PILOT * _PILOT_ROWS
+        ):
+            return guess
+        rows = take_rows(problem.images, self._order[:: problem.n_rows // _PILOT_ROWS])
+        pilot = nystroem(replace(problem, images=rows[:, None]), min(most, _PILOT_ROWS // 4))
+        if pilot is None or pilot.projection.centres is None:
+            return guess
+        # Half of `tol` is aimed at, since a miss would cost a second pass.
+        share = np.clip((2 * pilot.error / problem.tol) ** (1 / _ERROR_POWER), 0.5, 1.5)
+        return _stepped(max(guess, len(pilot.projection.centres)) * share)
 
     def fit(self, rank: int) -> Solution | None:
         problem = self._problem
@@ -205,7 +226,11 @@ def _least_eigenvalue(solution: Solution) -> float:
     return _LEAST_AXIS * (solution.total + summed.n_rows * float(np.sum(summed.means**2)))
 
 
-def _first_rank(problem: Problem) -> int:
+def _stepped(rank: float) -> int:
+    return _RANK_STEP * int(rank / _RANK_STEP + 1)
+
+
+def _usual_rank(problem: Problem) -> int:
     """A guess that is usually enough for faces; see `python -m benchmarks.estimators growth`."""
     count = problem.n_components
     generous = 128 + 16 * count if problem.kernel.kind == "rbf" else 64 + 6 * count

@@ -2,7 +2,7 @@
 
 Two estimates are mixed. A kernel ridge regression from scores to rows (Bakir, Weston and
 Schoelkopf) suits every kernel, and is the better with few components. For "rbf", the fixed point of
-Mika and others is the better with many, and noise does not draw it towards the mean row.
+Mika and others is often better with many, unless the kernel is so wide that it keeps the noise.
 """
 
 from collections.abc import Callable
@@ -71,21 +71,31 @@ class _Learned:
         self._kernel = Kernel("rbf", _GAMMA_SHARE * scaled_gamma("rbf", self._scores[:, None]))
         gram = self._kernel.gram(self._scores)
         carried = min(1.0, np.count_nonzero(fitted.eigenvalues) / samples.shape[1])
-        ridge = _noise_share(samples - self._mean) * (
-            _RIDGE_PER_NOISE + _RIDGE_PER_CARRIED_NOISE * carried
-        )
+        noise, variances = _noise_share(samples - self._mean), samples.var(axis=0)
+        ridge = noise * (_RIDGE_PER_NOISE + _RIDGE_PER_CARRIED_NOISE * carried)
         # A ridge below a millionth would magnify the rounding of the scores.
         ridge = max(ridge, least_ridge, 1e-6)
         gram[np.diag_indices_from(gram)] += ridge
         self._coefficients = np.linalg.solve(gram, samples - self._mean)
         self._fixed_point_share = 0.0
         if fitted.kernel.kind == "rbf":
-            # Each estimate is weighted by the other's squared error on the training rows.
-            trials = slice(None, None, -(-len(samples) // _TRIALS))
-            scores, errors = self._scores[trials, None], []
-            for self._fixed_point_share in (0.0, 1.0):
-                errors.append(np.sum((self(scores)[:, 0] - samples[trials]) ** 2))
-            self._fixed_point_share = float(errors[0] / (sum(errors) or 1.0))
+            # Two neighbours differ by the noise of both.
+            self._choose_share(np.sqrt(noise * variances.mean() / 2))
+
+    def _choose_share(self, spread: float) -> None:
+        """Mix the two estimates as best removes made-up noise of this spread from some samples.
+
+        The samples may hold such noise themselves. Aiming as far beyond them again allows for that
+        (Moran and others, "Noisier2Noise").
+        """
+        trials = self._samples[:: -(-len(self._samples) // _TRIALS), None]
+        noise = np.random.default_rng(0).normal(0, spread, trials.shape)
+        scores = self._fitted.apply(trials + noise)
+        regressed = self(scores)
+        self._fixed_point_share = 1.0
+        step = self(scores) - regressed
+        best = np.vdot(trials - noise - regressed, step) / (np.vdot(step, step) or 1.0)
+        self._fixed_point_share = float(np.clip(best, 0, 1))
 
     def __call__(self, scores: DeviceArray) -> DeviceArray:
         device, share = device_of(scores), self._fixed_point_share
