@@ -21,7 +21,7 @@ from subface.subspace import Kernel, KernelColumns
 
 SHIPPED = Path(__file__).with_name("scanner.npz")
 # Faces were trained towards 1 and clutter towards -1. Below this, face space confirms next to none.
-_LEAST_SCORE = -0.4
+_LEAST_SCORE = -0.6
 # Windows judged at a time, so that their kernel values stay in the processor's cache.
 _BLOCK = 256
 # Windows are of one face if their sizes differ by less than this logarithm, and their centres by
