@@ -18,8 +18,8 @@ from subface import estimators as e
 ROWS, NEW = 1200, 200
 
 
-def with_rare_rows(rows):
-    rows[:4] *= 30
+def with_rare_rows(rows, factor=30):
+    rows[:4] *= factor
     return rows
 
 
@@ -31,6 +31,7 @@ KINDS = {
     "far clusters": lambda rng, n: rng.normal(size=(n, 3)) + 1e3 * rng.integers(2, size=(n, 3)),
     "heavy tails": lambda rng, n: rng.standard_t(2, size=(n, 4)),
     "rare rows": lambda rng, n: with_rare_rows(rng.normal(size=(n, 8)) * 0.6 ** np.arange(8)),
+    "wild values": lambda rng, n: with_rare_rows(rng.normal(size=(n, 2)) * [9, 5], 1e9),
     "badly scaled": lambda rng, n: rng.normal(size=(n, 4)) * [5e3, 20, 0.5, 0.01],
     "offset": lambda rng, n: rng.normal(size=(n, 3)) * [3, 2, 1] + 300,
     "few values": lambda rng, n: rng.integers(3, size=(n, 3)) * [3.0, 2.0, 1.0],

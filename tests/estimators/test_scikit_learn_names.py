@@ -159,5 +159,7 @@ def test_two_directional_pca_follows_zhang_and_zhou():
     down = np.linalg.eigh(sum((x - mean) @ (x - mean).T for x in IMAGES))[1][:, :-3:-1]
     expected = down.T @ textbook.two_d_pca(IMAGES, test, 3)[1].reshape(30, 6, 3)
     assert error(model.transform(test), expected.reshape(30, 6)) < 1e-9
+    with pytest.raises(InputError, match="height is 6"):
+        e.TwoDirectionalPCA(7).fit(IMAGES)
     full = e.TwoDirectionalPCA((6, 8)).fit(IMAGES)
     np.testing.assert_allclose(full.inverse_transform(full.transform(test)), test)

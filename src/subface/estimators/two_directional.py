@@ -1,11 +1,12 @@
 """2DPCA of the rows and of the columns at once."""
 
 import math
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
-from subface.errors import InputError
+from subface.errors import InputError, NotEnoughDataError
 from subface.estimators import inputs
 from subface.estimators.base import ImageTransformer, output_type
 from subface.estimators.pca import TwoDPCA
@@ -131,6 +132,12 @@ class TwoDirectionalPCA(ImageTransformer):
             asked = (None if images.shape[1] == 1 else asked, asked)
         if len(asked) != 2:
             raise InputError(f"n_components must be one value or (height, width), not {asked!r}.")
+        for count, side, name in zip(asked, self.image_shape_, ("height", "width"), strict=True):
+            if isinstance(count, Integral) and int(count) > side:
+                raise NotEnoughDataError(
+                    f"n_components={self.n_components} is too many: the images' {name} is {side}. "
+                    "Ask for fewer, or leave it unset."
+                )
         return TwoDPCA(asked[0]), TwoDPCA(asked[1])
 
     def _learn(self, images: Stack, halves: tuple[TwoDPCA, TwoDPCA], method: str) -> Self:

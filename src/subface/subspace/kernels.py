@@ -9,7 +9,14 @@ from numpy.typing import DTypeLike
 
 from subface.errors import InputError
 from subface.subspace.blocks import Stack, as_rows, share_on_host, slices, spread_rows, sum_blocks
-from subface.subspace.devices import DeviceArray, device_of, in_place, summed_products, to_host
+from subface.subspace.devices import (
+    Array,
+    DeviceArray,
+    device_of,
+    in_place,
+    summed_products,
+    to_host,
+)
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "cosine")
 KernelFunction = Callable[[Any, Any], Any]
@@ -17,6 +24,8 @@ KernelFunction = Callable[[Any, Any], Any]
 _TILE_ROWS = 420
 # A callable kernel gives its diagonal only as part of a square, so the squares are kept small.
 _DIAGONAL_ROWS = 64
+# Beyond this gamma |c|^2, expanding an RBF exponent leaves under six digits, so it is not expanded.
+_FAR = 1e10
 
 
 @dataclass(frozen=True)
@@ -92,15 +101,16 @@ class KernelColumns:
 
     def __init__(self, kernel: Kernel, centres: DeviceArray, dtype: DTypeLike = np.float64) -> None:
         self._kernel, self._dtype, self._device = kernel, dtype, device_of(centres)
-        if kernel.kind == "rbf":
-            # Distances are expanded about the centres' mean, where fewest digits cancel.
-            self._origin = self._device.xp.mean(centres, axis=0)
-        self._left = self._right = self._factor(centres)
-        if kernel.kind == "rbf":
-            # -gamma |x - c|^2 = (x, 1, |x|^2) . gamma (2 c, -|c|^2, -1)
-            self._right = self._left * (2 * kernel.gamma)
-            self._right[:, -2] = -kernel.gamma * self._left[:, -1]
-            self._right[:, -1] = -kernel.gamma
+        self._has_far_centres = False
+        if kernel.kind != "rbf":
+            self._left = self._right = self._factor(centres)
+            return
+        # Distances are expanded about the centres' mean, where fewest digits cancel.
+        self._expand_about(self._device.xp.mean(centres, axis=0), centres)
+        if -float(self._device.xp.min(self._right[:, -2])) > _FAR:
+            # One wild value, such as a code for "missing", takes the mean far from all the others.
+            self._has_far_centres = True
+            self._expand_about(self._device.put(np.median(to_host(centres), axis=0)), centres)
 
     def __call__(self, rows: DeviceArray) -> DeviceArray:
         """Rows (n, w) -> values (n, r)."""
@@ -128,20 +138,28 @@ class KernelColumns:
         share_on_host(fill, lower, values)
         return values
 
-    def rounding(self) -> np.ndarray[Any, Any]:
+    def rounding(self) -> Array:
         """The error of each centre's kernel values, in units of the dtype's epsilon.
 
         An RBF exponent is a difference of squared lengths; a power multiplies its base's error.
         """
         kernel = self._kernel
         if kernel.kind == "rbf":
-            return 1 - 2 * to_host(self._right[:, -2]).astype(np.float64)
+            reach = -to_host(self._right[:, -2]).astype(np.float64)
+            return np.asarray(1 + 2 * np.minimum(reach, _FAR))
         if callable(kernel.kind):
             return np.abs(to_host(kernel.diagonal(self._left)))
         squares = to_host(squared_lengths(self._left)).astype(np.float64)
         if kernel.kind != "poly" or kernel.power == 1:
             return np.asarray(squares + abs(kernel.coef0) * (kernel.kind == "sigmoid"))
         return np.asarray(max(kernel.degree, 1) * (squares + abs(kernel.coef0)) ** kernel.degree)
+
+    def _expand_about(self, origin: DeviceArray, centres: DeviceArray) -> None:
+        """-gamma |x - c|^2 = (x, 1, |x|^2) . gamma (2 c, -|c|^2, -1), with both less `origin`."""
+        gamma, self._origin = self._kernel.gamma, origin
+        self._left = self._factor(centres)
+        self._right = self._left * (2 * gamma)
+        self._right[:, -2], self._right[:, -1] = -gamma * self._left[:, -1], -gamma
 
     def _factor(self, rows: DeviceArray) -> DeviceArray:
         """The rows as the left side of the product."""
@@ -158,7 +176,12 @@ class KernelColumns:
     def _between(self, left: DeviceArray, right: DeviceArray) -> DeviceArray:
         function = self._kernel.kind
         if not callable(function):
-            return self._kernel.from_products(left @ right.T)
+            products, gamma = left @ right.T, self._kernel.gamma
+            if self._has_far_centres:
+                for far in np.flatnonzero(to_host(right[:, -2]) < -_FAR).tolist():
+                    steps = left[:, :-2] - right[far, :-2] / (2 * gamma)
+                    products[:, far] = -gamma * squared_lengths(steps)
+            return self._kernel.from_products(products)
         device = self._device
         values = device.xp.asarray(
             function(left, right), dtype=device.dtype(self._dtype), device=device.place, copy=True
