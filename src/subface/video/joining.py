@@ -17,6 +17,8 @@ LONGEST_ABSENCE = 2.5
 _TRY_EVERY = 0.5
 # A face seen for fewer seconds than this is a slip of the detector, or too little to show.
 _GLIMPSE = 0.3
+# Seconds for two searches. A face that is found later than this has not merely turned.
+_AT_ONCE = 0.5
 # `Track.continuity` is about 0.8 where a turning head is lost, and under 0.65 at a cut to another.
 _NO_CUT = 0.7
 
@@ -30,8 +32,8 @@ class Joiner:
         self._settled = WeakSet[Track]()
         # For each other track in view, its seconds in view at the next attempt to join it.
         self._next_try: dict[Track, float] = {}
-        # Tracks that seem to be somebody's turned head: those that look aside just where a face
-        # that looks ahead was lost or is found, and those that lead from one part to the next.
+        # Tracks that seem to be somebody's turned head: those that look aside just as a face
+        # that looks ahead is lost or found, and those that lead from one part to the next.
         self._asides, self._bridges = WeakSet[Track](), WeakSet[Track]()
 
     @property
@@ -81,7 +83,8 @@ class Joiner:
         margins = {lost: lost.margin(sightings, among=len(before)) for lost in before}
         same = [lost for lost in before if margins[lost] > 0 or (name and self._lost[lost] == name)]
         for lost in before:
-            if lost.pose.covers(track.first_pose) and lost.is_turned != track.is_turned:
+            adjoins = track.start - lost.end < _AT_ONCE and lost.pose.covers(track.first_pose)
+            if adjoins and lost.is_turned != track.is_turned:
                 self._asides.add(lost if lost.is_turned else track)
         if same:
             # A stray fragment may fit as well as the track that it fell from.
