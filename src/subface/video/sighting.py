@@ -13,7 +13,7 @@ from subface.faces.method import Templates
 from subface.matching.vectors import Floats
 from subface.recognizer import Recognizer
 
-# A look covers the middle of the box, without the background, in about 4% of a template's time.
+# A look covers the middle of the box, without the background, and is far quicker than a template.
 _LOOK_SIDE, _LOOK_SHARE = 32, 0.8
 # Its band of detail, as two blurs in its own pixels: coarser than noise and finer than shadows.
 _FINE, _COARSE = 0.7, 1.8
