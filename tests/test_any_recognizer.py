@@ -192,3 +192,12 @@ def test_the_commands(run, people):
     run("verify own.db Bob new.png")
     run("compare people/Ada/0.png people/Cy/0.png --method squares", 1)
     assert "3 groups" in run("cluster people --method squares").stderr
+
+
+def test_a_photo_library(run, people):
+    run("scan own.db people --method squares")
+    groups = [json.loads(row) for row in run("groups own.db --json").stdout.splitlines()]
+    assert [group["faces"] for group in groups] == [3, 3, 3]
+    run(f"name own.db {groups[0]['group']} Someone")
+    found = [json.loads(row) for row in run("find own.db Someone --json").stdout.splitlines()]
+    assert sorted(row["source"] for row in found) == sorted(groups[0]["photos"])
