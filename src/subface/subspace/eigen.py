@@ -19,6 +19,7 @@ _ROUNDING = 1e-14
 _EPS = float(np.finfo(np.float64).eps)
 _MAX_RESTARTS = 200  # A flat spectrum needs about ten.
 _UNCOPIED = 10**6  # OpenBLAS multiplies in place up to this many operations.
+_TALL_STRIP = 200  # With this many rows, a product runs as fast as that of the whole matrix.
 _CACHED_ORDER = 1200  # A matrix up to this order stays in the cache between products.
 
 
@@ -37,8 +38,9 @@ def top_eigenpairs(matrix: DeviceArray, count: int, tol: float = EXACT) -> tuple
     size, device = matrix.shape[0], device_of(matrix)
     if is_dense(size, count):
         return _dense(to_host(matrix).astype(np.float64, copy=False), count)
-    # Small blocks need fewest products; larger ones read a matrix beyond the cache less often.
-    block = max(4, count // 12) if size < _CACHED_ORDER else min(max(8, count // 3), 24)
+    # Small blocks need fewest products; larger ones read a matrix beyond the cache less often,
+    # and run best in multiples of BLAS's registers.
+    block = max(4, count // 12) if size < _CACHED_ORDER else 8 * min(max(1, count // 24), 3)
     dtype = np.float32 if matrix.dtype == device.xp.float32 else np.float64
 
     def multiply(vectors: Array) -> Array:
@@ -60,19 +62,14 @@ def _in_strips(matrix: Array, vectors: Array) -> Array:
     size, most = len(matrix), _UNCOPIED // vectors.size
     if size <= most:
         return np.asarray(vectors @ matrix)
-    if matrix.dtype == np.float32:
-        # Here copying is the lesser cost, so the matrix is only cut up for the threads.
-        parts = map_blocks(
-            lambda part: (vectors @ part[:, 0].T).T, matrix[:, None], len(vectors), 600, np.float32
-        )
-        return np.asarray(parts[:, 0].T)
-    height = min(max(8, most // 8 * 8), 64)
+    # In float32, copying costs less than thin strips do, so strips serve only the threads.
+    height = _TALL_STRIP if matrix.dtype == np.float32 else min(max(8, most // 8 * 8), 64)
     whole = size // height * height
     strips = matrix[:whole].reshape(-1, height, size)
     columns = np.ascontiguousarray(vectors.T)
-    rows = max(whole // 8, 2**20 // size)
+    rows = max(whole // 8, 2**20 // size)  # enough work to be worth handing to a thread
     product = map_blocks(lambda some: some @ columns, strips, len(vectors), rows, matrix.dtype)
-    return np.vstack([product.reshape(whole, -1), matrix[whole:] @ columns]).T
+    return np.vstack([product.reshape(whole, len(vectors)), matrix[whole:] @ columns]).T
 
 
 def lanczos(

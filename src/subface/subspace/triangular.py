@@ -1,9 +1,14 @@
-"""Triangular factors, inverses and solves, which NumPy lacks or does at a full matrix's cost."""
+"""Triangular factors, inverses and solves, which NumPy lacks or does at a full matrix's cost.
+
+On one thread SciPy's are up to a fifth faster. But they would load SciPy, whose own BLAS threads
+compete with NumPy's; `python -m benchmarks.estimators_tuning triangular` times both.
+"""
 
 import numpy as np
 
 from subface.subspace.devices import Array
 
+# Wide enough for fast matrix products, and narrow enough that its own factor costs little.
 _PANEL = 256
 
 
@@ -21,7 +26,7 @@ def cholesky_in_place(matrix: Array) -> Array:
 def triangular_inverse(lower: Array) -> Array:
     """The inverse of a lower triangular matrix, by halves: NumPy's `inv` ignores the zeros."""
     half = len(lower) // 2
-    if half < 24:
+    if half < 24:  # below this, the calls cost more than the zeros
         return np.tril(np.linalg.inv(lower))
     inverse = np.zeros_like(lower)
     inverse[:half, :half] = top = triangular_inverse(lower[:half, :half])
