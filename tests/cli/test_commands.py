@@ -215,6 +215,12 @@ def test_annotation_keeps_the_inputs_even_in_their_own_folder():
     assert before.items() < files("new").items()
 
 
+@pytest.mark.parametrize("command", ["identify g.db", "cluster"])
+def test_a_photo_with_no_face_points_to_min_face(command):
+    assert "--min-face" in run(f"{command} new").stderr
+    assert "--min-face" not in run(f"{command} new/trip").stderr
+
+
 def test_collecting_photos():
     assert [row["name"] for row in objects("identify g.db new --only Bob --copy-to bob")] == ["Bob"]
     assert files("bob") == {"a.jpg": Path("new/trip/a.jpg").read_bytes()}

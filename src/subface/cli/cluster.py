@@ -23,6 +23,7 @@ from subface.cli.output import (
     print_table,
     progress,
     remark,
+    remark_on_small_faces,
 )
 
 if TYPE_CHECKING:
@@ -77,6 +78,8 @@ def cluster(
     else:
         _print_groups(result)
     _sum_up(result, copy_to)
+    if not cropped and any(one.status == "no_face" for one in result.faces):
+        remark_on_small_faces()
     if any(one.error for one in result.faces):
         raise SystemExit(2)
 

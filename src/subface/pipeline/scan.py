@@ -67,7 +67,7 @@ class Judge:
 
     def kernel(self, points: Floats) -> Floats:
         """Points of the subspace (n, d) against the centres: (n, m)."""
-        return self._columns(points)
+        return np.asarray(self._columns(points))
 
     @cached_property
     def _columns(self) -> KernelColumns:
