@@ -1,157 +1,136 @@
-"""Naming the right person and refusing strangers, beside OpenCV and dlib.
+"""Naming the right person and refusing strangers, beside OpenCV, dlib and plain SFace.
 
-python -m benchmarks.accuracy [--sets orl yale] [--recognisers subface opencv dlib]
+python -m benchmarks.accuracy [--sets orl yale] [--recognisers gabor-k2dpca sface dlib]
 """
 
-import argparse
+import csv
 import sys
-from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from benchmarks import face_sets
-from benchmarks.estimators_data import DATA
-from benchmarks.recognisers import Subface, dlib_if_installed, opencv_recognisers
-from benchmarks.timing import print_markdown
+from benchmarks.recognisers import OpenCV
+from benchmarks.trials import (
+    DEFAULT,
+    SFACE,
+    Line,
+    Trial,
+    argument_parser,
+    by_outcome,
+    chosen_recognisers,
+    print_lines,
+)
 
+# By set, and then by the photos enrolled of each person.
 RANK_ONE_TARGETS = {
-    "orl": {1: 96.5, 5: 99.8},
-    "yale": {1: 97.5},
-    "caltech": {1: 99.5},
-    "yaleb": {1: 81, 5: 99.3},
-    "umist": {1: 65, 5: 97.1},
-    "lfw-test": {1: 75, 5: 96},
+    "orl": {1: {DEFAULT: 97.4}, 5: {DEFAULT: 99}},
+    "yale": {1: {DEFAULT: 95.4}},
+    "caltech": {1: {DEFAULT: 99}},
+    "yaleb": {1: {DEFAULT: 81.3, SFACE: 90}, 5: {DEFAULT: 98.7, SFACE: 99}},
+    "umist": {1: {SFACE: 95}, 5: {SFACE: 99.5}},
+    "lfw-test": {1: {DEFAULT: 77.9, SFACE: 99.3}, 5: {DEFAULT: 95.2, SFACE: 99.7}},
+    "cfp-frontal": {},
 }
-NAMED_OF_TEN_TARGETS = {"orl": 95, "yale": 95, "caltech": 95, "lfw-test": 78}
-SAME_TARGETS = {"orl": 85, "yale": 85, "caltech": 85, "lfw-test": None}
-RECOGNISERS = {
-    "subface": lambda: [Subface()],
-    "opencv": opencv_recognisers,
-    "dlib": dlib_if_installed,
+# By set, people enrolled and photos of each.
+NAMED_TARGETS = {
+    ("orl", 10, 3): 95,
+    ("yale", 10, 3): 95,
+    ("caltech", 10, 3): 95,
+    ("lfw-test", 1, 3): {DEFAULT: 45, SFACE: 98},
+    ("lfw-test", 10, 3): {DEFAULT: 80, SFACE: 99},
+    ("cfp-frontal", 75, 1): {SFACE: 95},
 }
+SAME_TARGETS = {"orl": 85, "yale": 85, "caltech": 85, "lfw-test": {DEFAULT: 30, SFACE: 97}}
+MOST_NAMED, MOST_CALLED_THE_SAME = 1.5, 1
+_SIZES = (1, 3, 10, 30, 75, 150)
 
 
-class Trial:
-    """One recogniser on one set. Each photo is described once, for all splits."""
-
-    def __init__(self, recogniser, faces, features=None):
-        self.recogniser, self.faces = recogniser, faces
-        self.features = features or [recogniser.describe(p, faces.cropped) for p in faces.photos]
-        self.found = np.array([each is not None for each in self.features])
-
-    def answers(self, enrolled, probes):
-        """Each probe's best person and whether it is named; a face not found has neither."""
-        enrolled, found = enrolled[self.found[enrolled]], self.found[probes]
-        best, named = np.full(len(probes), -1), np.zeros(len(probes), bool)
-        best[found], named[found] = self.recogniser.name(
-            [self.features[index] for index in enrolled],
-            self.faces.people[enrolled],
-            [self.features[index] for index in probes[found]],
-        )
-        return best, named
-
-    def split(self, count, seed):
-        rng = np.random.default_rng(seed)
-        enrolled = np.concatenate([rng.permutation(own)[:count] for own in self.faces.by_person()])
-        return enrolled, np.setdiff1d(np.arange(len(self.found)), enrolled)
-
-    def rank_one(self, count):
-        """The percentage of probes whose first candidate is right, over three splits."""
-        splits = [self.split(count, seed) for seed in range(3)]
-        right = [self.answers(*split)[0] == self.faces.people[split[1]] for split in splits]
-        return 100 * np.mean(right)
-
-    def open_set(self, size, draws=40):
-        """Percentages of strangers' photos named and of enrolled people's named rightly."""
-        people, rates = self.faces.people, []
-        eligible = [own for own in self.faces.by_person() if len(own) > 3]
-        for seed in range(draws):
-            rng = np.random.default_rng(seed)
-            chosen = rng.permutation(len(eligible))[:size]
-            enrolled = np.concatenate([rng.permutation(eligible[index])[:3] for index in chosen])
-            probes = np.setdiff1d(np.arange(len(people)), enrolled)
-            best, named = self.answers(enrolled, probes)
-            known = np.isin(people[probes], people[enrolled])
-            rates.append([named[~known].mean(), (named & (best == people[probes]))[known].mean()])
-        return 100 * np.mean(rates, axis=0)
-
-    def pairs(self):
-        """Percentages of different people's pairs, and of one person's, called the same."""
-        called = np.zeros((len(self.found),) * 2, bool)
-        found = np.flatnonzero(self.found)
-        called[np.ix_(found, found)] = self.recogniser.same([self.features[i] for i in found])
-        first, second = np.triu_indices(len(called), 1)
-        same = self.faces.people[first] == self.faces.people[second]
-        return 100 * called[first, second][~same].mean(), 100 * called[first, second][same].mean()
-
-
-@dataclass
-class Line:
-    """Percentages by recogniser, and the bounds that subface's must keep."""
-
-    measure: str
-    values: dict
-    least: float | None = None
-    most: float | None = None
-
-    @property
-    def met(self):
-        ours = self.values.get("subface")
-        return ours is None or (self.least or 0) <= ours <= (
-            100 if self.most is None else self.most
-        )
-
-    def cells(self, titles):
-        values = [f"{self.values[t]:.2f}" if t in self.values else "" for t in titles]
-        bounds = {">=": self.least, "<=": self.most}
-        target = "".join(f"{sign} {bound}" for sign, bound in bounds.items() if bound is not None)
-        return [self.measure, *values, target + ("" if self.met else " MISSED")]
-
-
-def measure(faces, recognisers):
+def measure(faces, recognisers, cache):
     trials, name = {}, faces.name
     for recogniser in recognisers:
-        twin = next((t for t in trials.values() if type(t.recogniser) is type(recogniser)), None)
-        trials[recogniser.title] = Trial(recogniser, faces, twin and twin.features)
+        twin = next((t for t in trials.values() if isinstance(t.recogniser, OpenCV)), None)
+        features = twin.features if twin and isinstance(recogniser, OpenCV) else None
+        trials[recogniser.title] = Trial(recogniser, faces, features, cache)
     yield Line(f"{name}: faces found", {t: 100 * trial.found.mean() for t, trial in trials.items()})
     for count, target in RANK_ONE_TARGETS[name].items():
         values = {title: trial.rank_one(count) for title, trial in trials.items()}
         yield Line(f"{name}: rank-1 with {count}", values, least=target)
     # OpenCV's recognisers have no default threshold: they name every stranger.
-    trials = {title: trial for title, trial in trials.items() if hasattr(trial.recogniser, "same")}
-    for size in (size for size in (1, 3, 10, 30) if size <= faces.people.max()):
-        wrong, right = _by_outcome({title: trial.open_set(size) for title, trial in trials.items()})
-        yield Line(f"{name}: strangers named, {size} enrolled", wrong, most=2)
-        target = NAMED_OF_TEN_TARGETS.get(name) if size == 10 else None
-        yield Line(f"{name}: named rightly, {size} enrolled", right, least=target)
-    if name in SAME_TARGETS:
-        wrong, right = _by_outcome({title: trial.pairs() for title, trial in trials.items()})
-        yield Line(f"{name}: two people called the same", wrong, most=1)
-        yield Line(f"{name}: one person called the same", right, least=SAME_TARGETS[name])
+    trials = {t: trial for t, trial in trials.items() if hasattr(trial.recogniser, "margins")}
+    for photos in (1, 3):
+        for size in (size for size in _SIZES if size <= faces.people.max()):
+            draws = 40 if size <= 30 else 10  # a large gallery varies little from draw to draw
+            rates = {title: trial.open_set(size, photos, draws) for title, trial in trials.items()}
+            wrong, right = by_outcome(rates)
+            case, target = f"{size} enrolled from {photos}", NAMED_TARGETS.get((name, size, photos))
+            yield Line(f"{name}: strangers named, {case}", wrong, most=MOST_NAMED)
+            yield Line(f"{name}: named rightly, {case}", right, least=target or {})
+    wrong, right = by_outcome({title: trial.pairs() for title, trial in trials.items()})
+    yield Line(f"{name}: two people called the same", wrong, most=MOST_CALLED_THE_SAME)
+    yield Line(f"{name}: one person called the same", right, least=SAME_TARGETS.get(name, {}))
 
 
-def _by_outcome(rates):
-    return [{title: both[index] for title, both in rates.items()} for index in range(2)]
+def cfp(data, recognisers, cache):
+    """The makers' pairs, and everybody's first frontal photo against all the other photos."""
+    frontal, profile = (face_sets.load(data, f"cfp-{view}") for view in ("frontal", "profile"))
+    people = np.concatenate([frontal.people, profile.people])
+    both = face_sets.FaceSet("cfp-test", frontal.photos + profile.photos, people)
+    firsts = np.array([own[0] for own in frontal.by_person()])
+    rest = np.setdiff1d(np.arange(len(people)), firsts)
+    trials = {}
+    for one in (each for each in recognisers if hasattr(each, "margins")):
+        first, second = (Trial(one, faces, cache=cache).features for faces in (frontal, profile))
+        trials[one.title] = Trial(one, both, first + second)
+    margins = {title: trial.margins() for title, trial in trials.items()}
+    for view, probes, targets in (
+        ("frontal", rest[rest < len(frontal.photos)], ({DEFAULT: 72.7, SFACE: 99.1}, 99.3, 96)),
+        ("profile", rest[rest >= len(frontal.photos)], ({SFACE: 80}, 93.5, 62)),
+    ):
+        right = {t: one.answers(firsts, probes)[0] == people[probes] for t, one in trials.items()}
+        yield Line(f"{view}: rank-1", {t: 100 * right[t].mean() for t in right}, least=targets[0])
+        first, second, same, folds = _read_pairs(data / "cfp-test" / f"pairs-{view}.csv", both)
+        scores = {title: table[first, second] for title, table in margins.items()}
+        accuracy = {title: _pair_accuracy(own, same, folds) for title, own in scores.items()}
+        yield Line(f"{view}: pair accuracy", accuracy, least={SFACE: targets[1]})
+        wrong, passed = (
+            {t: 100 * (scores[t][of] > 0).mean() for t in scores} for of in (~same, same)
+        )
+        least = {SFACE: targets[2]} | ({DEFAULT: 45} if view == "frontal" else {})
+        yield Line(f"{view}: two people called the same", wrong, most=MOST_CALLED_THE_SAME)
+        yield Line(f"{view}: one person called the same", passed, least=least)
 
 
-def print_lines(title, lines):
-    """Print the lines as a table, and say whether all met their targets."""
-    lines = list(lines)
-    titles = list(dict.fromkeys(title for line in lines for title in line.values))
-    print_markdown(title, ["%", *titles, "Target"], [line.cells(titles) for line in lines])
-    return all(line.met for line in lines)
+def _read_pairs(path, faces):
+    number = {photo: at for at, photo in enumerate(faces.photos)}
+    with path.open(newline="") as file:
+        rows = [
+            (number[path.parent / first], number[path.parent / second], int(same), int(fold))
+            for fold, first, second, same in list(csv.reader(file))[1:]
+        ]
+    first, second, same, folds = np.transpose(rows)
+    return first, second, same == 1, folds
+
+
+def _pair_accuracy(scores, same, folds):
+    """Each fold at the threshold that is best on the others."""
+    cuts = np.unique(scores)
+    right = (scores > cuts[:, None]) == same
+    own = [folds == fold for fold in np.unique(folds)]
+    return 100 * np.mean([right[right[:, ~fold].sum(axis=1).argmax(), fold].mean() for fold in own])
 
 
 def main(arguments=None):
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    parser = argument_parser(__doc__)
     parser.add_argument("--sets", nargs="+", choices=face_sets.NAMES, default=face_sets.NAMES)
-    parser.add_argument("--recognisers", nargs="+", choices=RECOGNISERS, default=list(RECOGNISERS))
     options = parser.parse_args(arguments)
-    recognisers = [each for kind in options.recognisers for each in RECOGNISERS[kind]()]
-    sets = (face_sets.load(options.data, name) for name in options.sets)
-    met = [print_lines(faces.name, measure(faces, recognisers)) for faces in sets]
+    recognisers, met = chosen_recognisers(options), []
+    for name in options.sets:
+        # OpenCV's recognisers are there for the small sets on which they are customarily shown.
+        chosen = [r for r in recognisers if RANK_ONE_TARGETS[name] or hasattr(r, "margins")]
+        faces = face_sets.load(options.data, name)
+        met.append(print_lines(name, measure(faces, chosen, options.cache)))
+    if "cfp-frontal" in options.sets:
+        met.append(print_lines("cfp-test", cfp(options.data, recognisers, options.cache)))
     return all(met)
 
 

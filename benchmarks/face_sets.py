@@ -7,7 +7,7 @@ from scipy.io import loadmat
 
 from subface.files.labels import labelled_photos
 
-NAMES = ("orl", "yale", "caltech", "yaleb", "umist", "lfw-test")
+NAMES = ("orl", "yale", "caltech", "yaleb", "umist", "lfw-test", "cfp-frontal")
 CROPPED = {"orl", "yaleb", "umist"}
 
 
@@ -23,6 +23,9 @@ class FaceSet:
     def cropped(self):
         return self.name in CROPPED
 
+    def every(self, step):
+        return FaceSet(self.name, self.photos[::step], self.people[::step])
+
     def by_person(self):
         return [np.flatnonzero(self.people == person) for person in np.unique(self.people)]
 
@@ -31,6 +34,11 @@ def load(data, name):
     if name == "umist":
         file = loadmat(data / "mat" / "UMIST.mat")
         photos, labels = list(file["x"].transpose(2, 0, 1).copy()), file["label"].ravel()
+    elif name.startswith("cfp-"):
+        photos = sorted((data / "cfp-test").glob(f"*/{name.removeprefix('cfp-')}-*.jpg"))
+        labels = [photo.parent.name for photo in photos]
+    elif name.startswith("utk-test/"):
+        photos = labels = sorted((data / name).glob("*.jpg"))  # each is a different person
     else:
         found = sorted(labelled_photos(data / name), key=lambda one: (one.name, str(one.path)))
         photos, labels = [one.path for one in found], [one.name for one in found]

@@ -16,40 +16,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import face_sets
 from benchmarks.estimators_data import DATA
+from benchmarks.recognisers import PEER_CONFIDENCE, OpenCVClasses
 from benchmarks.timing import Row, print_markdown, print_table, take_turns
 from subface import Gallery, Recognizer
-from subface.network.downloads import FOLDER_VARIABLE, SFACE, YUNET
+from subface.network.downloads import FOLDER_VARIABLE
 from subface.network.runtime import RUNTIME_VARIABLE, runtimes
-
-# OpenCV's default of 0.9 misses most masked faces.
-PEER_CONFIDENCE = 0.8
-
-
-class OpenCVClasses:
-    """`FaceDetectorYN` and `FaceRecognizerSF`, as OpenCV's tutorial puts them together."""
-
-    def __init__(self, scratch):
-        import onnx
-
-        # FaceRecognizerSF cannot run the published file, which lists its weights as inputs.
-        model = onnx.load(SFACE.fetch().path)
-        del model.graph.input[1:]
-        onnx.save(model, scratch / "sface.onnx")
-        self.recognizer = cv2.FaceRecognizerSF.create(str(scratch / "sface.onnx"), "")
-        self.detector = cv2.FaceDetectorYN.create(
-            str(YUNET.fetch().path), "", (320, 320), PEER_CONFIDENCE
-        )
-
-    def detect(self, image):
-        self.detector.setInputSize(image.shape[1::-1])
-        faces = self.detector.detect(image)[1]
-        return [] if faces is None else faces
-
-    def vectors(self, path):
-        image = cv2.imread(str(path))
-        crops = [self.recognizer.alignCrop(image, face) for face in self.detect(image)]
-        vectors = np.array([self.recognizer.feature(crop)[0].copy() for crop in crops])
-        return vectors.reshape(-1, 128) / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
 def small_photos(caltech, path, peer, runtime, target):

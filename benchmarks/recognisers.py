@@ -2,6 +2,7 @@
 
 `describe(photo, cropped)` gives the central face's features, or None. `name(enrolled, people,
 probes)` gives each probe's best person, and whether the default settings would say that name.
+`margins(first, second)` gives the score of every pair less the default threshold.
 """
 
 import importlib.metadata
@@ -14,34 +15,103 @@ import cv2
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from subface import Gallery, Recognizer
+from subface import Face, Gallery, Recognizer
 from subface.files.photos import acquire, acquire_colour
+from subface.network.downloads import SFACE, YUNET
+
+# OpenCV's default of 0.9 misses most masked faces.
+PEER_CONFIDENCE = 0.8
 
 
 class Subface:
     def __init__(self, method=None):
-        self.title, self.recognizer = method or "subface", Recognizer(method)
+        self.recognizer = Recognizer(method)
+        self.title = self.recognizer.spec
+        self.version = self.recognizer.fingerprint
 
     def describe(self, photo, cropped):
         faces = self.recognizer.detect(photo, cropped=cropped, face="central")
-        return (faces[0], self.recognizer.embed(faces)[0]) if faces else None
+        return self.recognizer.embed(faces)[0] if faces else None
 
     def name(self, enrolled, people, probes):
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            Gallery.create(Path(folder, "g"), self.recognizer) as gallery,
-        ):
+        with Gallery.create(":memory:", self.recognizer) as gallery:
             for person in np.unique(people):
-                own = [enrolled[index] for index in np.flatnonzero(people == person)]
-                gallery.enroll_faces(str(person), *zip(*own, strict=True))
-            found = gallery.identify_templates(np.array([template for _, template in probes]))
+                own = np.flatnonzero(people == person)
+                # A crop only keeps faces apart here, and real ones are slow to store.
+                crops = [np.frombuffer(index.tobytes(), np.uint8)[None] for index in own]
+                faces = [Face((0, 0, 8, 1), crop, cropped=True) for crop in crops]
+                gallery.enroll_faces(str(person), faces, [enrolled[index] for index in own])
+            found = gallery.identify_templates(probes)
         best = [int(result.candidates[0].name) for result in found]
         return np.array(best), np.array([result.status == "known" for result in found])
 
-    def same(self, features):
-        """For every two photos, what `compare` would answer."""
-        templates = np.array([template for _, template in features])
-        return self.recognizer.similarity(templates, templates) > self.recognizer.threshold()
+    def margins(self, first, second):
+        return self.recognizer.similarity(first, second) - self.recognizer.threshold()
+
+
+class NearestPhoto:
+    """A peer that names the person of the most alike photo, if that passes a fixed threshold."""
+
+    def name(self, enrolled, people, probes):
+        margins = self.margins(probes, enrolled)
+        return people[margins.argmax(axis=1)], margins.max(axis=1) > 0
+
+
+class OpenCVClasses:
+    """`FaceDetectorYN` and `FaceRecognizerSF`, as OpenCV's tutorial puts them together."""
+
+    def __init__(self, scratch):
+        import onnx
+
+        # FaceRecognizerSF cannot run the published file, which lists its weights as inputs.
+        model = onnx.load(SFACE.fetch().path)
+        del model.graph.input[1:]
+        onnx.save(model, scratch / "sface.onnx")
+        self.recognizer = cv2.FaceRecognizerSF.create(str(scratch / "sface.onnx"), "")
+        self.detector = cv2.FaceDetectorYN.create(
+            str(YUNET.fetch().path), "", (320, 320), PEER_CONFIDENCE
+        )
+
+    def detect(self, image):
+        self.detector.setInputSize(image.shape[1::-1])
+        faces = self.detector.detect(image)[1]
+        return [] if faces is None else faces
+
+    def vectors(self, path):
+        image = cv2.imread(str(path))
+        crops = [self.recognizer.alignCrop(image, face) for face in self.detect(image)]
+        vectors = np.array([self.recognizer.feature(crop)[0].copy() for crop in crops])
+        return vectors.reshape(-1, 128) / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+class PlainSFace(NearestPhoto):
+    """OpenCV's own classes and threshold. A crop is padded so that YuNet can find its face."""
+
+    title, version = "plain SFace", cv2.__version__
+    _THRESHOLD = 0.363
+    # YuNet finds faces up to about 300 pixels wide, so an expert shrinks larger portraits.
+    _LONG_SIDE = 448
+
+    def __init__(self):
+        with tempfile.TemporaryDirectory() as scratch:
+            self._classes = OpenCVClasses(Path(scratch))
+
+    def describe(self, photo, cropped):
+        picture = acquire_colour(photo)
+        picture.thumbnail((self._LONG_SIDE, self._LONG_SIDE))
+        image = np.array(picture)[..., ::-1].copy()
+        faces = self._classes.detect(image)
+        if not len(faces):
+            image = np.pad(image, [(side // 2,) * 2 for side in image.shape[:2]] + [(0, 0)])
+            faces = self._classes.detect(image)
+        if not len(faces):
+            return None
+        recognizer = self._classes.recognizer
+        face = faces[_central(faces[:, :2] + faces[:, 2:4] / 2, image)]
+        return recognizer.feature(recognizer.alignCrop(image, face))[0].copy()
+
+    def margins(self, first, second):
+        return 1 - cdist(first, second, "cosine") - self._THRESHOLD
 
 
 class OpenCV:
@@ -70,7 +140,7 @@ class OpenCV:
         return np.array([model.predict(face)[0] for face in probes]), np.ones(len(probes), bool)
 
 
-class Dlib:
+class Dlib(NearestPhoto):
     """HOG detector, five-point alignment, ResNet, nearest neighbour within dlib's own 0.6."""
 
     title = "dlib"
@@ -79,6 +149,7 @@ class Dlib:
     def __init__(self):
         import dlib
 
+        self.version = dlib.__version__
         package = importlib.metadata.distribution("face-recognition-models")
         models = package.locate_file("face_recognition_models/models")
         self._rectangle, self._detector = dlib.rectangle, dlib.get_frontal_face_detector()
@@ -96,12 +167,8 @@ class Dlib:
         box = boxes[_central([(each.center().x, each.center().y) for each in boxes], rgb)]
         return np.array(self._network.compute_face_descriptor(rgb, self._shape(rgb, box)))
 
-    def name(self, enrolled, people, probes):
-        distances = cdist(probes, enrolled)
-        return people[distances.argmin(axis=1)], distances.min(axis=1) < self._TOLERANCE
-
-    def same(self, features):
-        return cdist(features, features) < self._TOLERANCE
+    def margins(self, first, second):
+        return self._TOLERANCE - cdist(first, second)
 
 
 def opencv_recognisers():

@@ -20,6 +20,7 @@ DOCS = Path(__file__).parents[1] / "docs"
         "library.md",
         "methods.md",
         "migrating.md",
+        "recognizer.md",
         "migrating-sklearn.md",
     ],
 )
@@ -29,6 +30,9 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     np.savez("faces.npz", images=images, labels=labels)
     write_people(tmp_path / "people")
     scene(portraits("Ada")[4]).save("photo.jpg")
+    scene(portraits("Ada")[5]).save("ada1.jpg")
+    scene(portraits("Ada")[6]).save("ada2.jpg")
+    scene(portraits("Ada")[7], portraits("Eve")[0]).save("party.jpg")
     examples = re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
     assert examples
     namespace = {"images": images, "labels": labels}

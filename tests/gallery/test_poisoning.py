@@ -210,10 +210,9 @@ class TestRealCases:
     def test_twice(self, new, data):
         for folder in sorted((data / "lfw-test").iterdir())[::2]:
             new.enroll(folder.name, sorted(folder.iterdir())[:3])
-        assert [face.name for face in new.identify(data / "cases/twice.png")] == [
-            "Kofi_Annan",
-            None,
-        ]
+        *hidden, left, right = (face.name for face in new.identify(data / "cases/twice.png"))
+        assert (left, right) == ("Kofi_Annan", None)
+        assert hidden in ([], [None])  # a man stands half behind him
 
     def test_everyday_photos_with_counters(self, new, data, tmp_path):
         for number, folder in enumerate(sorted((data / "lfw-test").iterdir())[:8]):

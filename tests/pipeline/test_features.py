@@ -57,7 +57,7 @@ def test_pooling_before_projecting_equals_kernel_2dpca_then_pooling():
     encoder = load_model().extractor.encoder
     crop = np.random.default_rng(2).integers(0, 256, (160, 160), np.uint8)
     halves = jets(crop, CROP_START)
-    distances = np.square(halves[..., None, :].astype(float) - encoder.landmarks).sum(axis=-1)
+    distances = np.square(halves[..., None, :].astype(float) - encoder.centres).sum(axis=-1)
     scores = np.exp(-encoder.gamma * distances) @ encoder.weights
     expected = pool(scores.transpose(0, 3, 1, 2), CELLS, 0.4).transpose(0, 2, 3, 1)
     np.testing.assert_allclose(encoder.encode(halves), expected, atol=1e-3)

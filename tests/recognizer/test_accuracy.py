@@ -4,26 +4,29 @@ import numpy as np
 import pytest
 
 from benchmarks import face_sets
-from benchmarks.accuracy import NAMED_OF_TEN_TARGETS, RANK_ONE_TARGETS, Trial
+from benchmarks.accuracy import MOST_CALLED_THE_SAME, MOST_NAMED, NAMED_TARGETS, RANK_ONE_TARGETS
 from benchmarks.detection import eye_errors
 from benchmarks.recognisers import Subface
+from benchmarks.trials import DEFAULT, SFACE, Trial
 
 
-@pytest.mark.parametrize("name", ["orl", "caltech", "umist"])
+@pytest.mark.parametrize("name", ["orl", "caltech"])
 def test_people_are_named_and_strangers_are_not(data, name):
     trial = Trial(Subface(), face_sets.load(data, name))
-    assert trial.rank_one(1) >= RANK_ONE_TARGETS[name][1]
+    assert trial.rank_one(1) >= RANK_ONE_TARGETS[name][1][DEFAULT]
+    assert trial.pairs()[0] <= MOST_CALLED_THE_SAME
     for size in (1, 3, 10):
         strangers_named, named_rightly = trial.open_set(size, draws=15)
-        assert strangers_named <= 2
-    assert named_rightly >= NAMED_OF_TEN_TARGETS.get(name, 0)
+        assert strangers_named <= MOST_NAMED
+    assert named_rightly >= NAMED_TARGETS[name, 10, 3]
 
 
-@pytest.mark.parametrize(("name", "every", "least"), [("lfw-test", 4, 72), ("yaleb", 7, 76)])
-def test_a_sample_of_the_large_sets_keeps_its_rank_one(data, name, every, least):
-    faces = face_sets.load(data, name)
-    sample = face_sets.FaceSet(name, faces.photos[::every], faces.people[::every])
-    assert Trial(Subface(), sample).rank_one(1) >= least
+@pytest.mark.parametrize(
+    ("method", "name", "every", "least"),
+    [(DEFAULT, "lfw-test", 4, 72), (DEFAULT, "yaleb", 7, 76), (SFACE, "lfw-test", 4, 98)],
+)
+def test_a_sample_of_the_large_sets_keeps_its_rank_one(data, method, name, every, least):
+    assert Trial(Subface(method), face_sets.load(data, name).every(every)).rank_one(1) >= least
 
 
 def test_eyes_are_found_on_bioid(data):

@@ -3,8 +3,10 @@ import pytest
 from scenes import NAMES, portraits, scene, write_people
 
 import subface
+from subface.files.datafile import write_arrays
 from subface.gallery.demonstration import demo_photos
-from subface.pipeline.model import SHIPPED, FaceModel
+from subface.network import model as network_model
+from subface.pipeline.model import SHIPPED, load_model
 
 
 @pytest.fixture(scope="module")
@@ -57,4 +59,41 @@ def test_another_kind_of_data_file_is_not_taken_for_a_model(tmp_path, monkeypatc
 
 def test_the_shipped_model_is_small_and_says_what_it_learned_from():
     assert SHIPPED.stat().st_size < 15e6
-    assert FaceModel.load(SHIPPED).card["trained_on"] == "lfw-train"
+    for card in load_model().card, network_model.load_model(network_model.SHIPPED).card:
+        assert (card["trained_on"], card["background"]) == ("lfw-train, cfp-train", "utk-train")
+
+
+def test_a_background_must_be_a_folder_of_photos(folder, tmp_path):
+    with pytest.raises(subface.InputError, match="`background`"):
+        subface.train(folder, tmp_path / "own.npz", background=tmp_path)
+
+
+def test_a_model_of_format_1_still_names_people_with_advice(tmp_path, monkeypatch):
+    model = load_model()
+    parts = {
+        "aligner": vars(model.aligner),
+        "face_space": vars(model.face_space),
+        "extractor": {
+            "cell_means": model.extractor.cell_means,
+            "variances": model.cohort.signs.variances[:960],
+        },
+        "extractor.encoder": {
+            "landmarks": model.extractor.encoder.centres,
+            "gamma": model.extractor.encoder.gamma,
+            "weights": model.extractor.encoder.weights,
+        },
+        "extractor.face": {
+            "mean": model.extractor.whitening.mean,
+            "axes": model.extractor.whitening.axes[:960],
+            "scales": model.extractor.whitening.scales[:960],
+        },
+    }
+    arrays = {f"{part}.{name}": array for part in parts for name, array in parts[part].items()}
+    write_arrays(tmp_path / "old.npz", arrays, {"face_model": 1, "card": {"fingerprint": "old"}})
+    monkeypatch.setenv("SUBFACE_MODEL", str(tmp_path / "old.npz"))
+    with pytest.warns(UserWarning, match="format 1.*Train it again"):
+        gallery = subface.Gallery.create(":memory:")
+    with gallery:
+        gallery.enroll(write_people(tmp_path / "people"))
+        found = gallery.identify(scene(*(portraits(name)[4] for name in NAMES[:4])))
+    assert [face.name for face in found] == [*NAMES[:3], None]

@@ -104,6 +104,7 @@ def run() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Pillow warns of odd metadata, which says nothing about the face.
     warnings.filterwarnings("ignore", module="PIL")
+    warnings.showwarning = lambda message, *_, **__: remark(f"Warning: {message}")
     if _PHOTO_COMMANDS.intersection(sys.argv[1:2]):
         # These work a photo to a core, where BLAS's own threads would only spin.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -147,7 +147,13 @@ def _print_table(results: list["Identification"], top: int) -> None:
     headers = ("Photo", "Status", "Name", "Score", "Threshold", "Box (x, y, w, h)", "Candidates")
     rows = [
         (
-            *(face.source, face.status, face.name, face.score, face.threshold),
+            *(
+                face.source,
+                "too poor" if face.too_poor else face.status,
+                face.name,
+                face.score,
+                face.threshold,
+            ),
             ", ".join(map(str, face.box or ())),
             ", ".join(f"{one.name} {one.score:.3f}" for one in face.candidates),
         )
@@ -236,7 +242,9 @@ def _answer(result: "Verification | Comparison", verdict: str, hint: str, json: 
         print_json(result)
     else:
         print_line(f"{verdict}: score {result.score:.3f}, threshold {result.threshold:.3f}")
-    if hint:
+    if result.too_poor:
+        remark("The picture is too poor to judge: blurred, dark or partly hidden. Try another.")
+    elif hint:
         remark(hint)
     if not result:
         raise SystemExit(1)

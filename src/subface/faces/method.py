@@ -79,6 +79,15 @@ class PairScorer(ABC):
         """Vectors whose inner products rank neighbours about as the scores do, for an index."""
         return prepared
 
+    def pooled(self, means: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Means of prepared rows, as rows that score like the centroids of those faces."""
+        lengths = np.linalg.norm(means, axis=1, keepdims=True)
+        return np.asarray(means / np.maximum(lengths, 1e-6), np.float32)
+
+    def too_poor(self, templates: Templates) -> NDArray[np.bool_]:
+        """Which faces are so blurred, dark or hidden that a failure to match says nothing."""
+        return np.zeros(len(templates), bool)
+
     @abstractmethod
     def threshold(self, false_alarms: float) -> Threshold:
         """What the score of two different people passes at most this often."""

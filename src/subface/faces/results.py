@@ -41,6 +41,8 @@ class Identification:
         The closest people, best first, also for an unknown face.
     error : str or None
         Why the photo cannot be read.
+    too_poor : bool
+        The face is unknown, but so blurred, dark or hidden that it may be an enrolled person's.
     """
 
     source: str | None
@@ -51,6 +53,7 @@ class Identification:
     box: Box | None = None
     candidates: tuple[Candidate, ...] = ()
     error: str | None = None
+    too_poor: bool = False
 
     @classmethod
     def decide(cls, candidates: tuple[Candidate, ...], threshold: float) -> "Identification":
@@ -76,6 +79,8 @@ class Verification:
     score, threshold : float
     box : tuple of int
         (x, y, width, height) of the face that scored best, in the upright photo.
+    too_poor : bool
+        There is no match, but the face is so blurred, dark or hidden that this says little.
     """
 
     source: str | None
@@ -84,6 +89,7 @@ class Verification:
     score: float
     threshold: float
     box: Box
+    too_poor: bool = False
 
     def __bool__(self) -> bool:
         return self.match
@@ -102,6 +108,8 @@ class Comparison:
     score, threshold : float
     boxes : pair of tuple of int
         (x, y, width, height) of the two faces that scored best, each in its upright photo.
+    too_poor : bool
+        There is no match, but a face is so blurred, dark or hidden that this says little.
     """
 
     sources: tuple[str | None, str | None]
@@ -109,6 +117,7 @@ class Comparison:
     score: float
     threshold: float
     boxes: tuple[Box, Box]
+    too_poor: bool = False
 
     def __bool__(self) -> bool:
         return self.match
@@ -137,6 +146,8 @@ class Enrollment:
         Another person who has this very face.
     unlike_others : bool
         Whether the face is unlike all of its person's other faces.
+    too_poor : bool
+        Whether the face is so blurred, dark or hidden that it will seldom match another photo.
     """
 
     source: str | None
@@ -148,6 +159,7 @@ class Enrollment:
     looks_like: str | None = None
     also_enrolled_as: str | None = None
     unlike_others: bool = False
+    too_poor: bool = False
 
 
 @dataclass(frozen=True)

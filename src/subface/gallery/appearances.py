@@ -111,7 +111,9 @@ class Judge:
                 for name, _ in votes.most_common(self.decision.top + _RUNNERS_UP)
             ]
         means.sort(key=lambda candidate: -candidate.score)
-        return Identification.decide(tuple(means[: self.decision.top]), threshold)
+        found = Identification.decide(tuple(means[: self.decision.top]), threshold)
+        mostly_poor = bool(self.store.recognizer.too_poor(templates).mean() > 0.5)
+        return replace(found, too_poor=found.name is None and mostly_poor)
 
 
 @dataclass

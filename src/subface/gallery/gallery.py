@@ -308,8 +308,9 @@ class Gallery(Intake):
             scores = fitted.score(templates, name)
             threshold = float(fitted.threshold(false_alarms / len(faces), one_person=True).value)
         score = max(scores)
-        box = faces[scores.index(score)].box
-        return Verification(read.source, name, score > threshold, score, threshold, box)
+        best, match = scores.index(score), score > threshold
+        too_poor = not match and bool(store.recognizer.too_poor(templates)[best])
+        return Verification(read.source, name, match, score, threshold, faces[best].box, too_poor)
 
     def _names(self, people: PersonLike | Iterable[PersonLike] | None) -> frozenset[str]:
         listed = [people] if isinstance(people, str | Person) else people or ()

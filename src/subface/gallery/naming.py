@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from subface.faces.decision import Decision
 from subface.faces.face import Face
 from subface.faces.method import Templates
@@ -33,6 +35,8 @@ def name_templates(
                 clear = repeat_threshold(fitted, decision.false_alarms)
                 results[at] = Identification.decide(found[at], clear)
             named.add(results[at].name)
+    for at in np.flatnonzero(store.recognizer.too_poor(templates)).tolist():
+        results[at] = replace(results[at], too_poor=results[at].name is None)
     return results
 
 

@@ -1,65 +1,39 @@
-"""Score templates against the enrolled people.
+"""Score templates against the enrolled people, and set the threshold by how those differ."""
 
-A score is a cosine, lowered for faces of a kind whose members resemble each other by chance.
-"""
-
+from collections.abc import Iterator
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
 
-from subface.faces.method import Enrolled, PairScorer, Rows, Scores, Templates, Threshold
-from subface.matching.strangers import AGAINST_A_PERSON, AGAINST_A_PHOTO, Strangers
+from subface.faces.method import Enrolled, Rows, Scores, Templates, Threshold
+from subface.matching.scores import CohortScores
+from subface.matching.strangers import Strangers
 from subface.matching.vectors import Floats, unit
 
+# The faces that the fit reads: refitting after a change then takes some tens of milliseconds.
 _SAMPLE = 512
+# In a larger gallery, so many people are scored exactly for each probe.
 _SHORTLIST = 64
-# Two names whose means score above this are one person, and say nothing about strangers.
-_SAME_PERSON = 0.5
+# Centroids are turned into floats this many at a time, which stay in the cache.
+_BLOCK = 256
+# Two names whose means differ from strangers' by more standard deviations than this are one
+# person, and say nothing about strangers.
+_SAME_PERSON = 13.0
+# A person's crowding comes from their nearest two others, so that one look-alike does not decide.
+_NEIGHBOURS = 2
+# In standard deviations of single faces: how widely unrelated people's means scatter, and by how
+# much the nearest pass their expected value by luck.
+_MEANS_SPREAD, _LUCK = 1.2, 0.6
 # How hard to discount each direction in which one person's photos differ, each person's own
-# direction when scoring another, and the direction that everybody shares.
-_WITHIN, _BETWEEN, _SHARED = 4.0, 0.8, 2.0
-# Strangers' head vectors scatter this many times as widely as their face vectors.
-_HEAD_SPREAD = 4.5
-
-
-class Cosines(PairScorer):
-    """A `PairScorer` for templates whose first numbers have these variances among all people."""
-
-    def __init__(self, variances: Floats) -> None:
-        self._variances = variances
-
-    def prepare(self, templates: Templates) -> Floats:
-        return unit(templates)
-
-    def between(self, first: Floats, second: Floats) -> Scores:
-        doubt = np.maximum(self._doubt(first)[:, None], self._doubt(second))
-        return _discounted(self._levelled(first) @ self._levelled(second).T, doubt)
-
-    def threshold(self, false_alarms: float) -> Threshold:
-        basis = "a cautious prior, for photos from one camera in one room"
-        return Threshold(AGAINST_A_PHOTO.rarely_passed(false_alarms), basis)
-
-    def against(self, probes: Floats, directions: Floats) -> Scores:
-        """Scores of unit probes against unit directions, with the doubt of the probes alone."""
-        cosines = self._levelled(probes) @ self._levelled(directions).T
-        return _discounted(cosines, self._doubt(probes)[:, None])
-
-    def _levelled(self, vectors: Floats) -> Floats:
-        """Shrink unit vectors by the root of how widely their cosines with random people scatter.
-
-        A group that is rare among the training faces lies far out along a few axes, so its members
-        resemble each other more than chance. Unlevelled, they would draw most of the false alarms.
-        """
-        variances = self._variances
-        squares = np.square(vectors[:, : len(variances)]) + np.float32(1e-12)
-        scatter = squares @ variances / squares.sum(axis=1) / (variances @ variances)
-        return np.asarray(vectors / scatter[:, None] ** np.float32(0.25))
-
-    def _doubt(self, vectors: Floats) -> Floats:
-        """About one for a face, and up to `_HEAD_SPREAD` where only the head could be measured."""
-        head = np.square(vectors[:, len(self._variances) :]).sum(axis=1)
-        return np.asarray(np.maximum(np.hypot(1 - head, _HEAD_SPREAD * head), 1), np.float32)
+# direction when scoring another, and the direction that everybody shares. These gave the best
+# rank-1 in benchmarks.accuracy, for vectors of the size given. A shorter one has fewer directions
+# to spare, so its weights are lower in proportion.
+_WITHIN, _BETWEEN, _SHARED, _FOR_SIZE = 4.0, 0.8, 2.0, 1021
+# The threshold leaves out a fifth of the people at a time. From this many on it leaves out a
+# third, which changes a large sample little and saves time.
+_MANY_PEOPLE = 40
 
 
 class Discriminant:
@@ -69,109 +43,169 @@ class Discriminant:
     See `method.Matcher`.
     """
 
-    def __init__(self, pairs: Cosines, enrolled: Enrolled) -> None:
-        self._pairs = pairs
-        self._centroids = enrolled.centroids
-        self._lengths = np.sqrt(np.einsum("ij,ij->i", self._centroids, self._centroids)) + 1e-9
+    def __init__(self, pairs: CohortScores, enrolled: Enrolled) -> None:
+        self._pairs, self._centroids = pairs, enrolled.centroids
         templates, rows = enrolled.sample(_SAMPLE)
-        self._sample = _Sample(unit(templates), rows)
+        self._sample = _Sample(pairs, pairs.prepare(templates), rows)
         self._metric = self._sample.metric(np.ones(len(self._sample.means), bool))
 
     def search(self, templates: Templates, top: int) -> tuple[Rows, Scores]:
-        probes, people = unit(templates), len(self._centroids)
+        """People are ranked by cosine, and nobody scores above the person before them.
+
+        The cohort's statistics say how far to trust a cosine. They are too rough to say which of
+        two is the better: ranking by them cost up to four points of rank-1.
+        """
+        probes, people = self._pairs.prepare(templates), len(self._centroids)
+        directions = self._pairs.directions(probes)
         if people <= _SAMPLE:
-            rows = np.broadcast_to(np.arange(people), (len(probes), people))
-            scores = self._pairs.against(probes, self._everyone)
+            cosines = directions @ self._pairs.directions(self._everyone).T
+            rows = np.argsort(-cosines, axis=1, kind="stable")[:, :top]
+            cosines, ends = np.take_along_axis(cosines, rows, axis=1), self._everyone[:, -3:][rows]
         else:
-            # Only the length of each person's direction is missing here, and those differ little.
-            rough = self._metric.apply(probes) @ self._centroids.T / self._lengths
-            count = min(people, max(_SHORTLIST, top))
-            rows = np.argpartition(-rough, count - 1, axis=1)[:, :count]
-            pairs = zip(probes[:, None], rows, strict=True)
-            scores = np.vstack(
-                [self._pairs.against(probe, self._directions(own)) for probe, own in pairs]
-            )
-        best = np.argsort(-scores, axis=1, kind="stable")[:, :top]
-        return np.take_along_axis(rows, best, axis=1), np.take_along_axis(scores, best, axis=1)
+            shortlists = self._shortlists(directions, min(people, max(_SHORTLIST, top)))
+            ranked = [self._ranked(*pair, top) for pair in zip(directions, shortlists, strict=True)]
+            rows, cosines, ends = map(np.array, zip(*ranked, strict=True))
+        return rows, np.minimum.accumulate(self._scores(cosines, probes, ends), axis=1)
 
     def score(self, templates: Templates, row: int) -> Scores:
-        return self._pairs.against(unit(templates), self._directions(np.array([row])))[:, 0]
+        probes, person = self._pairs.prepare(templates), self._people([row])
+        cosines = self._pairs.directions(probes) @ self._pairs.directions(person).T
+        return self._scores(cosines, probes, person)[:, 0]
 
     def threshold(self, false_alarms: float, *, one_person: bool = False) -> Threshold:
-        people = len(self._centroids)
-        value = self._strangers.rarely_passed(false_alarms, 1 if one_person else people)
-        if self._strangers is AGAINST_A_PERSON:
-            return Threshold(value, "a cautious prior, until a second person is enrolled")
-        basis = (
-            f"{len(self._sample.faces)} faces of {len(self._sample.means)} enrolled people, "
-            "each scored as a stranger to the others, and a cautious prior"
-        )
+        priors, people = self._pairs.priors, 1 if one_person else len(self._centroids)
+        usual = self._strangers.rarely_passed(false_alarms, people)
+        value = self._pairs.score_of(max(usual, priors.odd_one.rarely_passed(false_alarms)))
+        if self._strangers is priors.person:
+            basis = "how alike strangers can look in one room, until a second person is enrolled"
+        else:
+            basis = (
+                f"{len(self._sample.faces)} faces of {len(self._sample.means)} enrolled people, "
+                "each scored as a stranger to the others"
+            )
         return Threshold(value, basis)
 
-    def _directions(self, rows: Rows) -> Floats:
-        return self._metric.directions(self._centroids[rows])
+    def _shortlists(self, directions: Floats, count: int) -> Rows:
+        # Only the length of each person's direction is missing here, and those differ little.
+        turned = self._metric.apply(directions)
+        rough = np.hstack([turned @ block.T for block in self._blocks()]) / self._lengths
+        return np.argpartition(-rough, count - 1, axis=1)[:, :count]
+
+    def _ranked(self, direction: Floats, rows: Rows, top: int) -> tuple[Rows, Floats, Floats]:
+        people = self._people(rows)
+        cosines = self._pairs.directions(people) @ direction
+        best = np.argsort(-cosines, kind="stable")[:top]
+        return rows[best], cosines[best], people[best, -3:]
+
+    def _people(self, rows: Rows | list[int] | slice) -> Floats:
+        """Prepared rows that score these people, each followed by the person's `crowding`."""
+        means = self._pairs.prepare(self._centroids[rows])
+        return np.column_stack([self._metric.people(means), self._sample.crowding(means)])
+
+    def _scores(self, cosines: Floats, probes: Floats, people: Floats) -> Scores:
+        lowered = cosines - np.clip(cosines, 0, people[..., -1])
+        return self._pairs.normalised(lowered, probes[:, None], people[..., :-1])
 
     @cached_property
     def _everyone(self) -> Floats:
-        return self._metric.directions(self._centroids)
+        return self._people(slice(None))
+
+    @cached_property
+    def _lengths(self) -> Floats:
+        squares = [np.einsum("ij,ij->i", block, block) for block in self._blocks()]
+        return np.asarray(np.sqrt(np.concatenate(squares)) + 1e-9)
+
+    def _blocks(self) -> Iterator[Floats]:
+        """The centroids' directions as floats, in one buffer that each block overwrites."""
+        buffer = np.empty((_BLOCK, self._pairs.size), np.float32)
+        for first in range(0, len(self._centroids), _BLOCK):
+            block = self._centroids[first : first + _BLOCK, : self._pairs.size]
+            buffer[: len(block)] = block
+            yield buffer[: len(block)]
 
     @cached_property
     def _strangers(self) -> Strangers:
         """Refit without the people scored: the fit keeps them apart as it cannot a stranger."""
-        sample, people = self._sample, len(self._sample.means)
-        likeness = self._pairs.scores(sample.means, sample.means)
+        pairs, sample, people = self._pairs, self._sample, len(self._sample.means)
+        means = pairs.pooled(sample.means)
+        likeness = pairs.deviations(pairs.between(means, means))
         different = (likeness < _SAME_PERSON) & ~np.eye(people, dtype=bool)
         if not different.any():
-            return AGAINST_A_PERSON
-        # Leaving out a third of a large sample changes it little, and saves time.
-        folds = np.arange(people) % (5 if people < 40 else 3)
+            return pairs.priors.person
+        folds = np.arange(people) % (5 if people < _MANY_PEOPLE else 3)
         seen = []
         for kept in (folds != fold for fold in range(folds.max() + 1)):
             out = ~kept[sample.people]
-            scores = self._pairs.against(
-                sample.faces[out], sample.metric(kept).directions(sample.means[kept])
-            )
+            scores = pairs.between(sample.faces[out], sample.metric(kept).people(means[kept]))
             seen.append(scores[different[sample.people[out]][:, kept]])
-        pairs = int(different.sum()) // 2
-        return AGAINST_A_PERSON.given(np.concatenate(seen), pairs, likeness[different].mean())
+        scores, count = pairs.deviations(np.concatenate(seen)), int(different.sum()) // 2
+        return pairs.priors.person.given(
+            scores, count, len(sample.faces), likeness[different].mean()
+        )
 
 
 class _Metric:
-    """The inverse of I + B'B, for nuisance directions B of shape (m, d), by Woodbury's identity."""
+    """The inverse of I + B'B, for nuisance directions B of shape (m, d)."""
 
     def __init__(self, nuisance: Floats) -> None:
+        count, size = nuisance.shape
         self._nuisance = nuisance
-        gram = nuisance @ nuisance.T
-        self._inverse = np.linalg.inv(gram + np.eye(len(gram), dtype=np.float32))
+        # Woodbury's identity turns the problem into the smaller of two.
+        if count <= size:
+            identity = np.eye(count, dtype=np.float32)
+            self._solved = np.linalg.inv(nuisance @ nuisance.T + identity) @ nuisance
+        else:
+            identity = np.eye(size, dtype=np.float32)
+            self._solved = nuisance @ np.linalg.inv(nuisance.T @ nuisance + identity)
 
     def apply(self, vectors: Floats) -> Floats:
-        return np.asarray(vectors - vectors @ self._nuisance.T @ self._inverse @ self._nuisance)
+        return np.asarray(vectors - vectors @ self._nuisance.T @ self._solved)
 
-    def directions(self, means: Floats) -> Floats:
-        """What a probe is multiplied by to score each of these people."""
-        return unit(self.apply(means))
+    def people(self, means: Floats) -> Floats:
+        """Prepared rows of people's means, turned to the directions that best score them."""
+        size = self._nuisance.shape[1]
+        turned = means.copy()
+        turned[:, :size] = unit(self.apply(means[:, :size]))
+        # What a person shares with their kind turns away with the rest.
+        turned[:, size] *= np.einsum("ij,ij->i", turned[:, :size], means[:, :size])
+        return turned
 
 
 class _Sample:
-    """Unit templates (m, d) grouped by person, with people numbered in order of appearance."""
+    """Prepared rows (m, d) grouped by person, with people numbered in order of appearance."""
 
-    def __init__(self, faces: Floats, rows: Rows) -> None:
+    def __init__(self, pairs: CohortScores, faces: Floats, rows: Rows) -> None:
         is_first = np.diff(rows, prepend=-1) != 0
-        self.faces, self.people = faces, np.cumsum(is_first) - 1
+        self._pairs, self.faces, self.people = pairs, faces, np.cumsum(is_first) - 1
         counts = np.bincount(self.people).astype(np.float32)[:, None]
-        self.means = np.add.reduceat(faces, np.flatnonzero(is_first)) / counts
+        self.means = np.asarray(
+            np.add.reduceat(faces, np.flatnonzero(is_first)) / counts, np.float32
+        )
+
+    def crowding(self, people: Floats) -> Floats:
+        """By how much more than chance each person resembles their nearest others, as a cosine.
+
+        That shows a kind which the background lacks, such as one room among photos from all over.
+        """
+        pairs, others = self._pairs, len(self.means) - 1
+        if others < 2 * _NEIGHBOURS:
+            return np.zeros(len(people), np.float32)
+        likeness = pairs.deviations(pairs.between(people, pairs.pooled(self.means)))
+        usual = np.median(likeness, axis=1)
+        nearest = np.sort(np.where(likeness < _SAME_PERSON, likeness, usual[:, None]), axis=1)
+        chance = usual + NormalDist(0, _MEANS_SPREAD).inv_cdf(
+            1 - (_NEIGHBOURS + 1) / 2 / (others + 1)
+        )
+        excess = np.maximum(nearest[:, -_NEIGHBOURS:].mean(axis=1) - chance - _LUCK, 0)
+        return np.asarray(excess * pairs.score_of(1), np.float32)
 
     def metric(self, kept: NDArray[np.bool_]) -> _Metric:
         """The metric learned from the people marked in `kept`."""
+        pairs = self._pairs
+        faces, means = pairs.directions(self.faces), pairs.directions(self.means)
         repeated = kept & (np.bincount(self.people) > 1)
-        within = (self.faces - self.means[self.people])[repeated[self.people]]
-        between = unit(self.means[kept])
+        within = (faces - means[self.people])[repeated[self.people]]
+        between = unit(means[kept])
         shared = between.sum(axis=0, keepdims=True) / np.sqrt(len(between))
         parts = _WITHIN**0.5 * within, _BETWEEN**0.5 * between, _SHARED**0.5 * shared
-        return _Metric(np.concatenate(parts, dtype=np.float32))
-
-
-def _discounted(cosines: Floats, doubt: Floats) -> Scores:
-    """Divide by the doubt, which fades as two templates become the same."""
-    sines = np.sqrt(np.maximum(1 - np.square(cosines), 0))
-    return np.asarray(cosines / (1 + (doubt - 1) * sines), np.float64)
+        return _Metric(np.concatenate(parts, dtype=np.float32) * (pairs.size / _FOR_SIZE) ** 0.5)

@@ -15,12 +15,7 @@ def unit(vectors: NDArray[np.number]) -> Floats:
     return np.asarray(floats / np.maximum(lengths, np.float32(1e-12)))
 
 
-def quantise(vector: Floats) -> NDArray[np.int8]:
-    """A direction as bytes."""
-    return np.asarray(np.rint(vector * (127 / max(float(abs(vector).max()), 1e-12))), np.int8)
-
-
-def mean_direction(templates: NDArray[np.number]) -> NDArray[np.int8]:
-    """The mean of directions (n, d) as bytes, whatever their order."""
-    # Sorting makes the rounding of the sum independent of the order of the faces.
-    return quantise(np.sort(unit(templates), axis=0).sum(axis=0))
+def quantise(vectors: Floats) -> NDArray[np.int8]:
+    """Directions along the last axis as bytes, the largest of each being 127."""
+    largest = np.maximum(abs(vectors).max(axis=-1, keepdims=True), np.float32(1e-12))
+    return np.asarray(np.rint(vectors * (127 / largest)), np.int8)

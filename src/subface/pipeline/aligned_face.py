@@ -7,13 +7,13 @@ import numpy as np
 from subface.faces.face import Face
 from subface.faces.geometry import Pixels, Shape
 from subface.pipeline.align import WINDOW, Aligner
-from subface.pipeline.model import FaceModel
+from subface.pipeline.model import ShapeModel
 from subface.pipeline.shape import CROP_START, MEAN_SHAPE, NAMED_LANDMARKS, Window, mirrored, rigid
 
 # People crop faces from head and shoulders down to brows and lips. For each framing: the box's
 # width against the picture's mean side, and how far down the picture its centre lies.
 _FRAMINGS = np.array([(0.91, 0.54), (1.2, 0.45), (1.55, 0.37), (0.66, 0.5), (0.48, 0.5)])
-HEAD_FRAMING, CLOSE_FRAMING = 0, 2
+CLOSE_FRAMING = 2
 _PORTRAIT = Window(64, 80, pixels_per_box=64, centre_y=0.03)
 
 
@@ -21,11 +21,11 @@ _PORTRAIT = Window(64, 80, pixels_per_box=64, centre_y=0.03)
 class AlignedFace(Face):
     """A face as one model sees it. Its shape follows from the crop alone."""
 
-    model: FaceModel = field(kw_only=True, repr=False)
+    model: ShapeModel = field(kw_only=True, repr=False)
     _found: list[tuple[Shape, float]] = field(default_factory=list, init=False, repr=False)
 
     @classmethod
-    def of(cls, face: Face, model: FaceModel) -> "AlignedFace":
+    def of(cls, face: Face, model: ShapeModel) -> "AlignedFace":
         """Any face, whoever found it; its alignment is kept if this model made it."""
         if isinstance(face, cls) and face.model is model:
             return face
@@ -70,7 +70,7 @@ def framings(crop: Pixels) -> Shape:
     return np.asarray(MEAN_SHAPE * sizes * np.sqrt(height * width) + centres)
 
 
-def best_framing(model: FaceModel, crop: Pixels) -> tuple[Shape, float]:
+def best_framing(model: ShapeModel, crop: Pixels) -> tuple[Shape, float]:
     """The most face-like landmarks that any of the framings leads to, and their likeness."""
     shapes, features = model.aligner.landmarks(crop, framings(crop))
     likeness = model.face_space.likeness(features)

@@ -8,9 +8,10 @@ from subface.faces.search import FaceSearch
 from subface.files.photos import Photo
 from subface.pipeline.align import WINDOW, features_at
 from subface.pipeline.aligned_face import AlignedFace, best_framing
-from subface.pipeline.model import FaceModel
+from subface.pipeline.model import ShapeModel
 from subface.pipeline.scan import shipped_scanner
 from subface.pipeline.shape import CROP_START, pose_of
+from subface.pipeline.texture import is_texture
 
 # The log odds of being a face, from face space and the scanner's score, that a place must pass.
 _LEAST_EVIDENCE = 2.0
@@ -18,7 +19,8 @@ _LEAST_EVIDENCE = 2.0
 _ODDS_PER_SCORE = 2.0
 # A face that was there a frame ago needs no score, and may be half turned away.
 _STILL_THERE = -4.0
-# A profile is no more like a frontal face than scenery is, so of crops only blanks are ruled out.
+# A profile is no more like a frontal face than scenery is, so of crops only blanks and
+# textures are ruled out.
 _BLANK = -20.0
 # Outside these log odds the later stages of alignment do not change the verdict.
 _HOPELESS, _CERTAIN = -6.0, 6.0
@@ -30,14 +32,15 @@ _SIZE_TOLERANCE = 0.8
 class Detector:
     """Finds faces with one model."""
 
-    model: FaceModel
+    model: ShapeModel
 
     def detect(self, photo: Photo, search: FaceSearch) -> list[Face]:
         """See `Method.detect`."""
         if search.cropped:
             crop = shrunk_to_crop(photo.pixels)
             face = AlignedFace((0, 0, *photo.size), crop, cropped=True, model=self.model)
-            return [face] if face.likeness > _BLANK else []
+            least = _LEAST_EVIDENCE if is_texture(face.grey) else _BLANK
+            return [face] if face.likeness > least else []
         least = search.narrowest(max(photo.size)) / photo.zoom
         found = self._poses(photo.grey, least)
         if not found and search.thoroughness == "everything":

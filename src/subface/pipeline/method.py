@@ -1,54 +1,49 @@
 """The default method, `gabor-k2dpca`: the steps of this package put together."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from subface.faces.face import Face
 from subface.faces.geometry import Pose
-from subface.faces.method import Enrolled, Method, Templates
+from subface.faces.method import Templates
 from subface.faces.search import FaceSearch
 from subface.files.photos import Photo
-from subface.matching.discriminant import Cosines, Discriminant
-from subface.matching.vectors import Floats, mean_direction, quantise
-from subface.pipeline.aligned_face import CLOSE_FRAMING, HEAD_FRAMING, AlignedFace, framings
+from subface.matching.scores import CohortScores
+from subface.matching.strangers import Priors, Strangers
+from subface.matching.trained import TrainedMethod
+from subface.matching.vectors import Floats, unit
+from subface.pipeline.aligned_face import CLOSE_FRAMING, AlignedFace, framings
 from subface.pipeline.detect import Detector
-from subface.pipeline.extract import FACE_SIZE, HEAD_SIZE, Extractor
-from subface.pipeline.model import load_model
+from subface.pipeline.model import METHOD, load_model
 from subface.pipeline.shape import pose_of
 
 # Raise this with any change to the code that alters templates, so that galleries rebuild theirs.
-_RECIPE = 1
+_RECIPE = 2
+# The lowest under which the sets from one room keep the promise in benchmarks.accuracy.
+_PRIORS = Priors(
+    photo=Strangers(mean=1.75, spread=1.5, degrees=32),
+    person=Strangers(mean=2.5, spread=1.6, degrees=32),
+    odd_one=Strangers(mean=0.95, spread=1.2, degrees=32),
+)
+# A crop counts as close from the first to the second ratio of the face's width to its own side,
+# and as aligned from the first to the second log odds of being a face.
+_CLOSE, _ALIGNED = (1.2, 1.35), (-4, 1)
+# The weight of the framing against the landmarks, in a close crop and where alignment failed.
+_FRAMING_IF_CLOSE, _FRAMING_IF_LOST = 2.0, 0.3
 
 
-class GaborK2DPCA(Method):
+class GaborK2DPCA(TrainedMethod):
     """See `Method`. `model` is the path of a file that `subface train` wrote."""
 
     def __init__(self, model: str | None = None) -> None:
-        self.model, self._path = load_model(model), model
+        self.model = load_model(model)
         self._detector = Detector(self.model)
-        self._pairs = Cosines(self.model.extractor.variances)
-
-    @property
-    def spec(self) -> str:
-        return "gabor-k2dpca" + (f":model={self._path}" if self._path else "")
+        super().__init__(METHOD, model, CohortScores(self.model.cohort, _PRIORS))
 
     @property
     def fingerprint(self) -> str:
-        return f"{self.model.fingerprint}-{_RECIPE}"
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return np.dtype(np.int8)
-
-    @property
-    def width(self) -> int:
-        return FACE_SIZE + HEAD_SIZE
-
-    @property
-    def pairs(self) -> Cosines:
-        return self._pairs
+        return f"{self.model.card['fingerprint']}-{_RECIPE}"
 
     @property
     def advice(self) -> str:
@@ -65,36 +60,38 @@ class GaborK2DPCA(Method):
         return AlignedFace.of(face, self.model)
 
     def embed(self, faces: Sequence[Face]) -> Templates:
-        return np.array([self._template(self.align(face)) for face in faces])
+        aligned = [self.align(face) for face in faces]
+        unfit = [1 - _found(face) if face.cropped else 0 for face in aligned]
+        return self.pairs.templates(*self.measure(aligned), np.array(unfit, np.float32))
 
-    def centroid(self, templates: Templates) -> Templates:
-        return mean_direction(templates)
+    def measure(self, faces: Sequence[Face]) -> tuple[Floats, Floats]:
+        # One at a time, or the rounding of a face's template would depend on its batch.
+        vectors, cues = zip(*(self._measure(self.align(face)) for face in faces), strict=True)
+        return np.concatenate(vectors), np.concatenate(cues)
 
-    def fit(self, enrolled: Enrolled) -> Discriminant:
-        return Discriminant(self._pairs, enrolled)
+    def _measure(self, face: AlignedFace) -> tuple[Floats, Floats]:
+        extractor, grey = self.model.extractor, face.grey
+        vector, cues = extractor.measure(extractor.describe(grey, face.shape)[None])
+        own, framed = _weights(face) if face.cropped else (1.0, 0.0)
+        if framed:
+            as_framed = extractor.describe(grey, framings(grey)[CLOSE_FRAMING])
+            blend = own * unit(vector) + framed * unit(extractor.whitening.apply(as_framed))
+            vector = unit(blend) * np.linalg.norm(vector)
+        return vector, cues
 
-    def _template(self, face: AlignedFace) -> Templates:
-        extractor = self.model.extractor
-        aligned = extractor.face_vector(face.grey, face.shape)
-        if face.cropped:
-            return quantise(_with_framing(extractor, face, aligned))
-        return quantise(np.pad(aligned, (0, HEAD_SIZE)))
+
+def _found(face: AlignedFace) -> float:
+    """From 0 to 1, how surely the landmarks lie on a face seen from the front."""
+    return float(np.interp(face.likeness, _ALIGNED, (0, 1)))
 
 
-def _with_framing(extractor: Extractor, face: AlignedFace, aligned: Floats) -> Floats:
-    """Add what the framing of a ready-made crop tells, where the aligner cannot do better.
+def _weights(face: AlignedFace) -> tuple[float, float]:
+    """How far to trust the landmarks of a ready-made crop, and how far its framing.
 
     A crop from brows to lips was cut by the eyes, more exactly than they can be found in deep
-    shadow. A looser one shows the head, which is all there is to go by in profile.
+    shadow.
     """
-    grey = face.grey
-    frames = framings(grey)
-    found = np.interp(face.likeness, (-4, 1), (0, 1))
-    size = abs(pose_of(face.shape)[0]) / np.sqrt(grey.size)
-    close = np.interp(size, (1.2, 1.35), (0, 1))
-    detail = found * aligned
-    if framed := 2 * found * close + 0.3 * (1 - found):
-        detail += framed * extractor.face_vector(grey, frames[CLOSE_FRAMING])
-    head = extractor.head_vector(grey, frames[HEAD_FRAMING])
-    parts = detail, (0.35 * found * (1 - close) + 1 - found) * head
-    return np.concatenate(parts, dtype=np.float32)
+    found = _found(face)
+    size = abs(pose_of(face.shape).scale) / np.sqrt(face.crop.shape[0] * face.crop.shape[1])
+    close = float(np.interp(size, _CLOSE, (0, 1)))
+    return found, _FRAMING_IF_CLOSE * found * close + _FRAMING_IF_LOST * (1 - found)

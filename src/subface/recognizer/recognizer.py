@@ -161,6 +161,22 @@ class Recognizer:
         check_false_alarms(false_alarms)
         return float(self.pairs.threshold(false_alarms).value)
 
+    def too_poor(self, vectors: ArrayLike) -> NDArray[np.bool_]:
+        """Say which faces are so blurred, dark or hidden that a failure to match says little.
+
+        Parameters
+        ----------
+        vectors : array-like, shape (n, width) or (width,)
+            From `embed`.
+
+        Returns
+        -------
+        ndarray of bool, shape (n,)
+            All false for a method that cannot tell.
+        """
+        checked, pairs = self.checked(vectors), self.method.pairs
+        return np.zeros(len(checked), bool) if pairs is None else pairs.too_poor(checked)
+
     # The rest serves the gallery, clustering and video, which pass their options as one value.
 
     @property

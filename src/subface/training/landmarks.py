@@ -9,7 +9,7 @@ from scipy.linalg import solve
 from subface.faces.geometry import Pixels, Shape
 from subface.pipeline.align import CELLS, WINDOW, Aligner, advance, features_at
 from subface.pipeline.pooling import pool
-from subface.pipeline.shape import MEAN_SHAPE, mirrored, pose, rigid
+from subface.pipeline.shape import MEAN_SHAPE, mirrored, pose, pose_of, rigid
 from subface.training.hardship import relight, trim
 
 _BATCH = 4
@@ -68,9 +68,10 @@ def variations(
             if copy % 2:
                 picture, shape = picture[:, ::-1], mirrored(shape, picture.shape[1])
             if rng.random() < 0.4:
-                picture = relight(picture, shape, rng)
+                picture = relight(picture, pose_of(shape), rng)
             if rng.random() < 0.35:
-                picture, shape = trim(picture, shape, rng)
+                picture, corner = trim(picture, pose_of(shape), rng)
+                shape = shape - corner
             yield picture, shape
 
 

@@ -65,7 +65,7 @@ def _varied(portrait: Portrait, rng: Generator) -> Portrait:
         zoom = min(1, _WORKING_BOX / abs(pose_of(shape).scale))
         grey = np.asarray(cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA))
         shape = (shape + 0.5 + 0.5j) * zoom - 0.5 - 0.5j
-        grey = (relight if rng.random() < 0.6 else put_on_glasses)(grey, shape, rng)
+        grey = (relight if rng.random() < 0.6 else put_on_glasses)(grey, pose_of(shape), rng)
     if rng.random() < 0.5:
         grey, shape = np.ascontiguousarray(grey[:, ::-1]), mirrored(shape, grey.shape[1])
     return Portrait(grey, shape)

@@ -187,12 +187,19 @@ class Batch:
                 records = {at: record for at, face in block if (record := store.record(face))}
                 found = suspicions(store, self._likeness, list(records.values())) if records else []
             for position, suspicion in zip(records, found, strict=True):
-                self._results[position] = _noted(self._results[position], suspicion)
+                too_poor = bool(store.recognizer.too_poor(records[position].template)[0])
+                result = replace(self._results[position], too_poor=too_poor)
+                self._results[position] = _noted(result, suspicion)
 
 
 def _noted(result: Enrollment, suspicion: Suspicion) -> Enrollment:
     if suspicion.looks_like is not None:
         doubt = f"looks like {suspicion.looks_like}"
+    elif result.too_poor:
+        message = (
+            f"enrolled as {result.name}, but too poor a picture to match well. Add a better one."
+        )
+        return replace(result, message=message)
     elif suspicion.unlike_others:
         doubt = "is unlike their other photos"
     else:

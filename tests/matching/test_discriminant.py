@@ -7,44 +7,57 @@ from scipy import stats
 from subface import Recognizer
 from subface.matching.discriminant import Discriminant
 from subface.matching.strangers import Strangers
-from subface.pipeline.extract import FACE_SIZE, HEAD_SIZE
+from subface.matching.vectors import quantise
 from subface.pipeline.model import load_model
+
+PAIRS = Recognizer().pairs
 
 
 def population(rng, people, photos, room=0.0):
-    """Unit templates (people, photos, d) that scatter as faces do, with a share of one `room`."""
-    spread = np.sqrt(load_model().extractor.variances.astype(float))
+    """Templates (people, photos, d) of ordinary faces, with a share of one `room`."""
+    spread = np.sqrt(load_model().cohort.signs.variances)
     own, changing, shared = (
-        rng.normal(size=(*shape, FACE_SIZE)) for shape in [(people, 1), (people, photos), (1, 1)]
+        rng.normal(size=(*shape, len(spread))) for shape in [(people, 1), (people, photos), (1, 1)]
     )
-    vectors = np.pad((own + changing + room * shared) * spread, ((0, 0), (0, 0), (0, HEAD_SIZE)))
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.pad(quantise((own + changing + room * shared) * spread), ((0, 0), (0, 0), (0, 3)))
 
 
 def fit(faces):
     rows = np.repeat(np.arange(len(faces)), faces.shape[1])
     flat = faces.reshape(len(rows), -1)
-    centroids = faces.mean(axis=1).astype(np.float32)
-    return Discriminant(
-        Recognizer().pairs,
-        SimpleNamespace(centroids=centroids, sample=lambda n: (flat[:n], rows[:n])),
-    )
+    centroids = np.array([PAIRS.centroid(own) for own in faces])
+    enrolled = SimpleNamespace(centroids=centroids, sample=lambda n: (flat[:n], rows[:n]))
+    return Discriminant(PAIRS, enrolled)
+
+
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
 def test_scores_equal_those_from_an_explicit_inverse():
     faces = population(np.random.default_rng(0), 6, 4, room=0.5)
-    enrolled, probes = faces[:, :3], faces[:, 3]
+    enrolled, probes = unit(faces[:, :3].astype(float)), unit(faces[:, 3].astype(float))
     means = enrolled.mean(axis=1)
     within = (enrolled - means[:, None]).reshape(18, -1)
-    between = means / np.linalg.norm(means, axis=1, keepdims=True)
+    between = unit(means)
     shared = between.mean(axis=0)
     scatter = 4 * within.T @ within + 0.8 * between.T @ between + 2 * 6 * np.outer(shared, shared)
-    expected = Recognizer().similarity(
-        probes, np.linalg.solve(np.eye(len(shared)) + scatter, means.T).T
-    )
-    rows, scores = fit(enrolled).search(probes, top=6)
+    stored = np.array([PAIRS.centroid(own) for own in faces[:, :3]], float)
+    expected = probes @ unit(np.linalg.solve(np.eye(len(shared)) + scatter, stored.T).T).T
+    rows, scores = fit(faces[:, :3]).search(faces[:, 3], top=6)
     np.testing.assert_allclose(scores, np.take_along_axis(expected, rows, axis=1), atol=1e-4)
     assert rows[:, 0].tolist() == list(range(6))
+
+
+def test_cohort_statistics_lower_scores_and_leave_the_ranking():
+    rng = np.random.default_rng(4)
+    faces = population(rng, 8, 3, room=0.5)
+    rows, plain = fit(faces[:, :2]).search(faces[:, 2], top=8)
+    faces[..., -3:-1] = rng.integers(20, 60, (8, 3, 2))
+    same_rows, cautious = fit(faces[:, :2]).search(faces[:, 2], top=8)
+    np.testing.assert_array_equal(same_rows, rows)
+    assert (cautious[:, 0] < plain[:, 0]).all()
+    assert (np.diff(cautious, axis=1) <= 0).all()
 
 
 def test_the_shortlist_of_a_large_gallery_misses_nobody():
@@ -75,18 +88,10 @@ def test_one_person_under_two_names_does_not_lock_everybody_out():
     assert (matcher.search(faces[:, 3], 1)[1] > threshold).all()
 
 
-def test_a_head_seen_only_in_outline_matches_itself_and_not_its_like():
-    heads = np.zeros((2, FACE_SIZE + HEAD_SIZE))
-    heads[:, -2:] = [[1, 0], [0.7, 0.7]]
-    heads[:, :FACE_SIZE] = 0.3 * population(np.random.default_rng(3), 2, 1)[:, 0, :FACE_SIZE]
-    same = Recognizer().similarity(heads, heads) > Recognizer().threshold()
-    np.testing.assert_array_equal(same, np.eye(2, dtype=bool))
-
-
 @pytest.mark.parametrize("people", [1, 30, 200_000])
 def test_the_threshold_is_students_quantile_for_the_best_of_many(people):
     expected = 0.1 + 0.05 * stats.t.isf(1 - 0.99 ** (1 / people), 32)
-    assert Strangers(0.1, 0.05).rarely_passed(0.01, people) == pytest.approx(expected, rel=0.01)
+    assert Strangers(0.1, 0.05, 32).rarely_passed(0.01, people) == pytest.approx(expected, rel=0.01)
 
 
 def test_the_pair_threshold_rises_for_every_possible_rate():

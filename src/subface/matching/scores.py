@@ -1,0 +1,119 @@
+"""Templates that carry their own cohort statistics, and the score of a pair of them.
+
+A template is a direction as bytes, then three bytes from `Cohort.predict`. A score is the cosine of
+two directions, less what faces of their kinds share by chance, and scaled by how widely such
+faces scatter. For two ordinary faces it is the plain cosine, and for a face with itself it is 1.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from subface.faces.method import PairScorer, Scores, Templates, Threshold
+from subface.matching.cohort import Cohort
+from subface.matching.strangers import Priors
+from subface.matching.vectors import Floats, quantise, unit
+
+STATISTICS = 3
+# A face is never taken to be all kind and no person, which would divide by zero.
+_MOST_SHARED = 0.95
+# A template's byte spans spreads from 1 to e to this power.
+_WIDEST_LOG_SPREAD = 2.0
+# Pictures that are not read as faces match by their backdrops and hair, up to about this cosine.
+_SHARED_IF_UNFIT = 0.6
+# With half of it destroyed, a face seldom matches even a good photo of the same person.
+_TOO_MUCH_LOST = 0.5
+
+
+class CohortScores(PairScorer):
+    """See `PairScorer`.
+
+    A prepared row is a unit direction, the root of the mean cosine that the face shares with its
+    kind, and the logarithm of its spread. So a mean of rows is a valid row.
+    """
+
+    def __init__(self, cohort: Cohort, priors: Priors) -> None:
+        self._cohort, self.priors = cohort, priors
+        self.size = len(cohort.signs.variances)
+
+    def templates(
+        self, vectors: Floats, cues: Floats, unfit: Floats | float = 0
+    ) -> NDArray[np.int8]:
+        """The templates of whitened vectors (n, size), given the method's cues (n, c).
+
+        `unfit` (n,) rises to 1 for a picture that the method knows it cannot read as a face.
+        """
+        shared, spread, lost = self._cohort.predict(vectors, cues)
+        shared, lost = np.maximum(shared, _SHARED_IF_UNFIT * unfit), np.maximum(lost, unfit)
+        statistics = np.column_stack([np.sqrt(shared), np.log(spread) / _WIDEST_LOG_SPREAD, lost])
+        return _packed(vectors, statistics)
+
+    def centroid(self, templates: Templates) -> NDArray[np.int8]:
+        """One person's templates as one."""
+        # Sorting makes the rounding of the sums independent of the order of the faces.
+        direction, statistics = (np.sort(part, axis=0).mean(axis=0) for part in _split(templates))
+        # What the photos share stays in their mean, while the rest partly cancels.
+        statistics[0] /= max(float(np.linalg.norm(direction)), 1e-6)
+        return _packed(direction, statistics)
+
+    def prepare(self, templates: Templates) -> Floats:
+        directions, statistics = _split(templates)
+        return np.hstack(
+            [directions, statistics[:, :2] * np.array([1, _WIDEST_LOG_SPREAD], np.float32)]
+        )
+
+    def pooled(self, means: Floats) -> Floats:
+        lengths = np.maximum(np.linalg.norm(self.directions(means), axis=1, keepdims=True), 1e-6)
+        return np.hstack([means[:, :-1] / lengths, means[:, -1:]])
+
+    def directions(self, prepared: Floats) -> Floats:
+        return prepared[..., : self.size]
+
+    def between(self, first: Floats, second: Floats) -> Scores:
+        cosines = self.directions(first) @ self.directions(second).T
+        return self.normalised(cosines, first[:, None], second)
+
+    def normalised(self, cosines: Floats, first: Floats, second: Floats) -> Scores:
+        """Scores from cosines, given prepared rows, or their ends, that broadcast with them."""
+        one, other = (np.minimum(rows[..., -2], _MOST_SHARED) for rows in (first, second))
+        # The partial correlation, given that the two faces are of one kind.
+        # Faces of two different kinds share nothing, so the allowance stops at zero.
+        own = cosines - np.clip(cosines, 0, one * other)
+        own /= np.sqrt(1 - one**2)
+        own /= np.sqrt(1 - other**2)
+        # Dividing the angle's cotangent by the spread leaves 1 where it is.
+        rest = np.maximum(1 - np.square(own), 0)
+        rest *= np.exp(first[..., -1])
+        rest *= np.exp(second[..., -1])
+        rest += np.square(own)
+        return np.asarray(np.divide(own, np.sqrt(rest, out=rest), out=own), np.float64)
+
+    def threshold(self, false_alarms: float) -> Threshold:
+        basis = "how alike strangers can look when one camera takes them in one room"
+        return Threshold(self.score_of(self.priors.photo.rarely_passed(false_alarms)), basis)
+
+    def too_poor(self, templates: Templates) -> NDArray[np.bool_]:
+        return _split(templates)[1][:, 2] > _TOO_MUCH_LOST
+
+    def deviations(self, scores: Scores) -> Scores:
+        """Scores in standard deviations of ordinary strangers, in which thresholds are set."""
+        return np.asarray(scores / np.sqrt(np.maximum(1 - scores**2, 1e-6)) / self._cohort.spread)
+
+    def score_of(self, deviations: float) -> float:
+        """The inverse of `deviations`. It stays below the score of a face with itself."""
+        return math.sin(math.atan(deviations * self._cohort.spread))
+
+
+def _packed(vectors: Floats, statistics: Floats) -> NDArray[np.int8]:
+    scaled = np.rint(127 * np.clip(statistics, 0, 1)).astype(np.int8)
+    return np.concatenate([quantise(vectors), scaled], axis=-1)
+
+
+def _split(templates: Templates) -> tuple[Floats, Floats]:
+    """Unit directions (n, size) and statistics from 0 to 1 (n, 3), of templates at any scale."""
+    floats = np.asarray(templates, np.float32)
+    directions = floats[:, :-STATISTICS]
+    # A database of vectors may have scaled them. The largest number of a direction was 127.
+    full = np.maximum(abs(directions).max(axis=1, keepdims=True), np.float32(1e-12))
+    return unit(directions), np.clip(floats[:, -STATISTICS:] / full, 0, 1)
