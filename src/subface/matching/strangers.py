@@ -29,7 +29,7 @@ class Strangers:
 
     mean: float
     spread: float
-    degrees: int
+    degrees: int = 32
 
     def rarely_passed(self, false_alarms: float, people: int = 1) -> float:
         """The score that a stranger's best among so many people passes this often."""

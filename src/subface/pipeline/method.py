@@ -22,9 +22,9 @@ from subface.pipeline.shape import pose_of
 _RECIPE = 2
 # The lowest under which the sets from one room keep the promise in benchmarks.accuracy.
 _PRIORS = Priors(
-    photo=Strangers(mean=1.75, spread=1.5, degrees=32),
-    person=Strangers(mean=2.5, spread=1.6, degrees=32),
-    odd_one=Strangers(mean=0.95, spread=1.2, degrees=32),
+    photo=Strangers(mean=1.75, spread=1.5),
+    person=Strangers(mean=2.5, spread=1.6),
+    odd_one=Strangers(mean=0.95, spread=1.2),
 )
 # A crop counts as close from the first to the second ratio of the face's width to its own side,
 # and as aligned from the first to the second log odds of being a face.
