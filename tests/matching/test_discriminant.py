@@ -65,8 +65,17 @@ def test_the_shortlist_of_a_large_gallery_misses_nobody():
     matcher, probes = fit(faces[:, :2]), faces[::100, 2]
     exact = np.column_stack([matcher.score(probes, row) for row in range(700)])
     rows, scores = matcher.search(probes, top=3)
-    np.testing.assert_array_equal(rows, np.argsort(-exact, axis=1)[:, :3])
-    np.testing.assert_allclose(scores, np.take_along_axis(exact, rows, axis=1), atol=1e-5)
+    np.testing.assert_array_equal(rows, matcher.search(probes, top=700)[0][:, :3])
+    np.testing.assert_array_equal(rows[:, 0], exact.argmax(axis=1))
+    capped = np.minimum.accumulate(np.take_along_axis(exact, rows, axis=1), axis=1)
+    np.testing.assert_allclose(scores, capped, atol=1e-5)
+
+
+def test_a_few_people_from_one_room_are_guarded_among_many_others():
+    rng = np.random.default_rng(5)
+    room, others = population(rng, 403, 1, room=0.6), population(rng, 40, 1)
+    matcher = fit(np.concatenate([room[:3], others]))
+    assert (matcher.search(room[3:, 0], 1)[1] > matcher.threshold(0.01).value).mean() <= 0.01
 
 
 @pytest.mark.parametrize("room", [0, 0.4])
