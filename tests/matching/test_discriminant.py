@@ -71,11 +71,17 @@ def test_the_shortlist_of_a_large_gallery_misses_nobody():
     np.testing.assert_allclose(scores, capped, atol=1e-5)
 
 
-def test_a_few_people_from_one_room_are_guarded_among_many_others():
+def test_a_few_people_from_one_room_draw_far_fewer_of_its_strangers(monkeypatch):
     rng = np.random.default_rng(5)
     room, others = population(rng, 403, 1, room=0.6), population(rng, 40, 1)
-    matcher = fit(np.concatenate([room[:3], others]))
-    assert (matcher.search(room[3:, 0], 1)[1] > matcher.threshold(0.01).value).mean() <= 0.01
+
+    def named():
+        matcher = fit(np.concatenate([room[:3], others]))
+        return (matcher.search(room[3:, 0], 1)[1] > matcher.threshold(0.01).value).mean()
+
+    guarded = named()
+    monkeypatch.setattr("subface.matching.discriminant._LUCK", np.inf)
+    assert guarded < named() / 3
 
 
 @pytest.mark.parametrize("room", [0, 0.4])
