@@ -36,7 +36,7 @@ _WIDE_SHOT = 0.65
 _TILTS, _TILT_REACH = np.linspace(-0.8, 0.8, 5) * MOST_TILT, 0.2
 # The share of face windows that the sieve may lose. Each face has several windows.
 _SIEVE_LOSS = 0.025
-# The judge's size. Half the centres make half as many errors again; more axes make no fewer.
+# The judge's size. Errors rise by half with half the centres, and hardly fall with more axes.
 _AXES, _CENTRES = 80, 1280
 # The ridges and the shrinkage were chosen on held-out windows; a factor of three changes little.
 _SIEVE_RIDGE, _JUDGE_RIDGE, _SHRINKAGE = 10.0, 0.03, 0.15
