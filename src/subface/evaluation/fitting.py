@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from subface.errors import InputError, NotEnoughDataError
 from subface.evaluation.extraction import Extracted
@@ -28,9 +27,9 @@ class TrainingSet:
         self._starts = np.cumsum(self.counts) - self.counts
 
     @property
-    def centroids(self) -> NDArray[np.float32]:
+    def centroids(self) -> Templates:
         groups = np.split(self.templates, self._starts[1:])
-        return np.array([self.method.centroid(group) for group in groups], dtype=np.float32)
+        return np.array([self.method.centroid(group) for group in groups], self.method.dtype)
 
     @property
     def places(self) -> Rows:

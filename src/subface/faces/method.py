@@ -35,8 +35,8 @@ class Enrolled(Protocol):
         """Faces per person, shape (P,)."""
 
     @property
-    def centroids(self) -> NDArray[np.float32]:
-        """`Method.centroid` of each person, shape (P, d)."""
+    def centroids(self) -> Templates:
+        """`Method.centroid` of each person, shape (P, d), in the method's own `dtype`."""
 
     def sample(self, limit: int | None) -> tuple[Templates, Rows]:
         """Templates (m, d) and their people's rows (m,), grouped by person.

@@ -12,13 +12,18 @@ from subface.gallery.enrollment.likeness import Likeness, lower_quantile
 from subface.gallery.storage.records import FaceRecord
 from subface.gallery.storage.store import Store
 
+# The largest face in a person's photo is seldom a bystander's, so it needs less proof than a match.
+# Not much less: skipping a true one costs little, and a false one names a stranger from then on.
+_LARGEST_FALSE_ALARMS = 0.05
+
 
 def own_faces(
     store: Store, likeness: Likeness, name: str, photos: Sequence[Examined]
 ) -> list[FaceRecord | None]:
     """For each group photo of one person, their face if it is beyond doubt. Needs a transaction."""
+    least = max(likeness.plausible, likeness.threshold(_LARGEST_FALSE_ALARMS))
     if name not in store.people:
-        return _first_face(likeness, photos)
+        return _first_face(likeness, photos, least)
     known = likeness.known(store.people[name]).rows
     picks = []
     for photo in photos:
@@ -26,7 +31,7 @@ def own_faces(
         alike = dict(zip(photo.records, map(lower_quantile, scores), strict=True))
         pick = _recognised(store, name, photo.records)
         if pick is None and max(alike, key=alike.__getitem__) is photo.main:
-            pick = photo.main if photo.main and alike[photo.main] > likeness.likely() else None
+            pick = photo.main if photo.main and alike[photo.main] > least else None
         picks.append(pick)
     return picks
 
@@ -47,7 +52,9 @@ def _recognised(store: Store, name: str, records: Sequence[FaceRecord]) -> FaceR
     return None
 
 
-def _first_face(likeness: Likeness, photos: Sequence[Examined]) -> list[FaceRecord | None]:
+def _first_face(
+    likeness: Likeness, photos: Sequence[Examined], least: float
+) -> list[FaceRecord | None]:
     """A new person starts with the dominant face that is most like the other dominant ones."""
     mains = [photo.main for photo in photos if photo.main]
     first = mains[0] if len(mains) == 1 else None
@@ -55,6 +62,6 @@ def _first_face(likeness: Likeness, photos: Sequence[Examined]) -> list[FaceReco
         rows = likeness.rows(mains)
         scores = likeness.between(rows, rows)
         np.fill_diagonal(scores, -np.inf)
-        support = np.maximum(scores - likeness.likely(), 0).sum(axis=1)
+        support = np.maximum(scores - least, 0).sum(axis=1)
         first = mains[int(support.argmax())] if support.any() else None
     return [first if photo.main is first else None for photo in photos]

@@ -20,8 +20,9 @@ from subface.recognizer import Recognizer
 # More of a person's faces would hardly move a median.
 _FACES_READ = 16
 # Where a label already says that two faces are one person, less proof will do than for a match.
-# The rate grows with the number of faces, since the median of more strangers' pairs strays less.
-_LIKELY_FALSE_ALARMS_A_FACE = 0.08
+# The rate grows with the number of faces, since the median of more strangers' pairs strays less. It
+# stops where strangers from one camera, who score higher than others, would pass as a rule.
+_LIKELY_FALSE_ALARMS_A_FACE, _MOST_LIKELY_FALSE_ALARMS = 0.06, 0.3
 # Strangers score about 0, so a score below this share of true pairs' is nearer to a stranger's.
 _SHARE_OF_USUAL = 0.5
 
@@ -52,8 +53,7 @@ class Likeness:
         self._pairs, self.threshold = judge.pairs, judge.threshold
         self.between = self._pairs.between
         self.clear = self.threshold(DEFAULT_FALSE_ALARMS)
-        self._lenient = judge.method.lenient_false_alarms
-        self.plausible = self.threshold(self._lenient)
+        self.plausible = self.threshold(judge.method.lenient_false_alarms)
 
     def rows(self, records: Sequence[FaceRecord]) -> Floats:
         """Rows for `between`."""
@@ -70,7 +70,8 @@ class Likeness:
 
     def likely(self, faces: int = 2) -> float:
         """The median score among so many faces that bears out a label, such as a folder's name."""
-        return self.threshold(min(self._lenient, _LIKELY_FALSE_ALARMS_A_FACE * max(faces, 2)))
+        rate = min(_LIKELY_FALSE_ALARMS_A_FACE * max(faces, 2), _MOST_LIKELY_FALSE_ALARMS)
+        return max(self.plausible, self.threshold(rate))
 
     def least(self, usual: float) -> float:
         """The score below which a pair is two people, where true pairs usually score `usual`."""

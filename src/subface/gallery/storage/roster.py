@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from subface.faces.method import Method, Rows, Templates, Threshold
 from subface.faces.results import Candidate
@@ -43,21 +42,18 @@ class Roster:
         self.entries = sorted(entries)
         self.counts = np.array([entry.faces for entry in self.entries], np.int64)
         self._dtype, self._templates = dtype.newbyteorder("<"), templates
-        self._matrix: NDArray[np.float32] | None = None
+        self._matrix: Templates | None = None
         self._moves = 0
 
     @property
-    def centroids(self) -> NDArray[np.float32]:
+    def centroids(self) -> Templates:
         """A view that the next `add` or `drop` overwrites."""
         people = len(self.entries)
         if self._matrix is None:
-            width = len(self._centroid(self.entries[0]))
-            matrix = np.empty((people + people // 8 + 2, width), np.float32)  # with room to grow
-            for first in range(0, people, 256):
-                block = [entry.centroid for entry in self.entries[first : first + 256]]
-                rows = np.frombuffer(b"".join(block), self._dtype).reshape(len(block), width)
-                matrix[first : first + len(block)] = rows
-            self._matrix = matrix
+            width, room = len(self._centroid(self.entries[0])), people // 8 + 2  # to grow into
+            spare = bytes(room * width * self._dtype.itemsize)
+            data = bytearray().join([*(entry.centroid for entry in self.entries), spare])
+            self._matrix = np.frombuffer(data, self._dtype).reshape(people + room, width)
         self._moves = 0
         return self._matrix[:people]
 
