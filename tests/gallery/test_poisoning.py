@@ -9,6 +9,7 @@ from subface import Gallery, Person
 from subface.errors import InputError, NameTakenError, NotEnrolledError
 from subface.faces.decision import Decision
 from subface.gallery.naming import name_templates
+from subface.library.clustering import group_name
 
 ADA, BOB, CY, DEE = map(portraits, NAMES[:4])
 
@@ -151,15 +152,16 @@ def test_two_spellings_from_an_older_gallery_can_be_merged(gallery):
     assert counts(gallery) == {"Ada": 6, "ada": 4}
 
 
-def test_a_group_that_has_no_name_yet_is_no_person(tmp_path):
+@pytest.mark.parametrize("group", [group_name(7, 9), group_name(7, 10)])
+def test_a_group_that_has_no_name_yet_is_no_person(tmp_path, group):
     folder = write_people(tmp_path, ["Ada", "Bob"], photos=1)
-    (folder / "Bob").rename(folder / "group-07")
+    (folder / "Bob").rename(folder / group)
     with Gallery.create(":memory:") as gallery:
         results = gallery.enroll(folder)
         assert [one.status for one in results] == ["enrolled", "no_name"]
         assert "Rename the folder" in results[1].message
         gallery.enroll(folder, numbers="keep")
-        assert list(counts(gallery)) == ["Ada", "group-07"]
+        assert list(counts(gallery)) == ["Ada", group]
 
 
 def test_a_collage_keeps_its_names(gallery):

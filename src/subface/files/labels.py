@@ -27,8 +27,8 @@ _CAMERA_NAME = re.compile(
     r"whatsapp image|group)([ _-]*(wa)?\d.*)?|p\d{7}",
     re.IGNORECASE,
 )
-# What `cluster` calls the folders that wait for a name.
-_UNNAMED_GROUP = re.compile(r"group-\d{2,}")
+# What `cluster` calls the folders that wait for a name. It pads their numbers only from ten on.
+_UNNAMED_GROUP = re.compile(r"group-\d+")
 
 
 @dataclass(frozen=True)
