@@ -94,7 +94,7 @@ def _discard_output() -> None:
 )
 @click.version_option(__version__, message="subface %(version)s", help="Show the version.")
 def app() -> None:
-    """Offline face recognition without a neural network. Start with: subface demo"""
+    """Offline face recognition that leaves strangers unnamed. Start with: subface demo"""
 
 
 def run() -> None:
