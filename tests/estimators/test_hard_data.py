@@ -194,3 +194,14 @@ def test_symmetric_data_has_settled_signs():
     for seed in range(5):
         model.fit(np.random.default_rng(seed).permutation(rows))
         np.testing.assert_allclose(model.transform(rows), expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("solver", ["covariance", "gram"])
+@pytest.mark.parametrize("distance", [1e3, 1e5])
+@pytest.mark.parametrize("direction", [[1, 0, 0], [1, 1, 1]])
+def test_one_far_class_does_not_blur_the_others(direction, distance, solver):
+    rng, labels = np.random.default_rng(0), np.arange(400) % 4
+    # Only the first column, less the noise that it shares with the second, parts the near classes.
+    rows = rng.normal(size=(400, 3)) @ [[0.6, 0, 0], [2, 2, 0], [0, 0, 2]]
+    rows += np.array([[0, 0, 0], [3, 0, 0], [6, 0, 0], np.multiply(direction, distance)])[labels]
+    assert e.LDA(solver=solver).fit(rows[:200], labels[:200]).score(rows[200:], labels[200:]) > 0.95

@@ -8,7 +8,7 @@ from subface.subspace.devices import Array, DeviceArray, device_of, to_host
 from subface.subspace.eigen import EXACT, require_finite, top_eigenpairs
 from subface.subspace.moments import Moments, sum_by_label
 from subface.subspace.problem import Problem
-from subface.subspace.ridge import column_scales, may_mix_units, ridge_for
+from subface.subspace.ridge import Spread, column_scales, may_mix_units, paired_people, ridge_for
 from subface.subspace.triangular import cholesky_in_place, triangular_solve
 
 # Sums of many terms are off by a few times epsilon; this leaves a margin.
@@ -43,7 +43,8 @@ def axes_from_moments(
     """Axes in the coordinates of the features, outside which lies the scatter `unexplained`."""
     scatter, means, scales = moments.scatter, moments.means, np.ones(1)
     if may_mix_units(problem) and len(scatter) == problem.width:
-        scales = column_scales(scatter.diagonal() / moments.n_rows, means[0], moments.n_rows)
+        variances = scatter.diagonal() / moments.n_rows
+        scales = column_scales(variances, moments.person_means[:, 0], moments.counts)
         scatter, means = scatter * scales * scales[:, None], means * scales
     total = float(require_finite(np.trace(scatter)))
     # The features were centred before they were squared, so their rounding counts squared.
@@ -54,7 +55,10 @@ def axes_from_moments(
         return Axes(values, vectors * (values > 0), total + unexplained)
     between = moments.between * scales
     within = scatter - between.T @ between
-    ridge = ridge_for(problem, moments.counts, total + unexplained, within)
+    paired = paired_people(moments.counts)
+    people = (moments.person_means[paired] * scales - means).reshape(len(paired), -1)
+    spread = Spread(total + unexplained, float(np.vdot(between, between)), people @ people.T)
+    ridge = ridge_for(problem, moments.counts, spread, within)
     within[np.diag_indices_from(within)] += ridge.size
     factor = np.linalg.cholesky(within)
     white = triangular_solve(factor, between.T, lower=True)
@@ -98,7 +102,7 @@ def _fisher_on_gram(
     assert problem.labels is not None
     labels, counts = problem.labels, np.bincount(problem.labels)
     within = None if problem.shrinkage is None else _within_gram(gram, labels)
-    ridge, shrinkage = ridge_for(problem, counts, total, within)
+    ridge, shrinkage = ridge_for(problem, counts, _spread(gram, labels, total), within)
     ridge = max(ridge, _ROUNDING * magnitude)
     # With T the total scatter, B'B v = m (T + ridge) v has the same axes as Fisher's problem, and
     # (T + ridge)^-1 passes through the centred rows to become (gram + ridge)^-1.
@@ -115,6 +119,15 @@ def _fisher_on_gram(
     scores = between @ mix - ridge * vectors
     scale = inverse_root(np.sum(vectors * scores, axis=0) * (values > 0))
     return Axes(values, vectors * scale, total, shrinkage), scores * scale
+
+
+def _spread(gram: Array, labels: Array, total: float) -> Spread:
+    counts, positions = np.bincount(labels), len(gram) // len(labels)
+    # Whole images' dot products are the sums of their rows' at the same position.
+    images = np.einsum("ipjp->ij", gram.reshape(len(labels), positions, len(labels), positions))
+    products = mean_by_label(mean_by_label(images, labels)[:, 0].T, labels)[:, 0]
+    paired = paired_people(counts)
+    return Spread(total, float(counts @ products.diagonal()), products[np.ix_(paired, paired)])
 
 
 def _within_gram(gram: Array, labels: Array) -> Array:
@@ -139,4 +152,6 @@ def _fisher_on_positive_part(problem: Problem, gram: Array, magnitude: float) ->
 
 def _fisher_ratios(values: Array) -> Array:
     # Solving with the within-person scatter costs digits, so the bar is above plain rounding.
-    return np.where(values > 1e-9 * max(values[0], 1e-3), values, 0.0)
+    # One far class makes the first ratio huge, and then only the eigensolver's rounding counts.
+    least = max(1e-9 * np.clip(values[0], 1e-3, 1e3), _EIGENVALUE_ROUNDING * values[0])
+    return np.where(values > least, values, 0.0)

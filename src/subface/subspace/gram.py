@@ -98,7 +98,9 @@ def _snapshots(problem: Problem, rows: DeviceArray) -> Solution:
     device, positions, (size, width) = problem.device, problem.positions, rows.shape
     xp, scales = device.xp, np.ones(width)
     if may_mix_units(problem):
-        scales = column_scales(to_host(xp.var(rows, axis=0)), to_host(xp.mean(rows, axis=0)), size)
+        assert problem.labels is not None
+        people, counts = mean_by_label(rows, problem.labels)[:, 0], np.bincount(problem.labels)
+        scales = column_scales(to_host(xp.var(rows, axis=0)), people, counts)
         rows = rows * device.put(scales)
     means, columns = np.empty((positions, width)), rows.T[:, None, :]
     band = device.block_rows(size, at_least=_BAND_COLUMNS)

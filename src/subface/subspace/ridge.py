@@ -14,6 +14,10 @@ _MOST_SHRINKAGE = 1 - 1e-6
 # The pixels of ORL, Yale and Yale B differ in spread by 2 to 4 times, and the columns of the wine
 # data by 2,500. From 10 on, a shared ridge of the default size outweighs the smallest column.
 _MOST_SPREAD_RATIO = 10
+# On faces the total scatter is at most about 3 times that within people, and on the iris data 8.
+_MOST_TOTAL_OVER_NEAR = 10
+# A group that lies close together shows among this many people, and their pairs cost little.
+_MOST_PAIRED_PEOPLE = 512
 _ROUNDING = 16 * float(np.finfo(np.float64).eps)
 
 
@@ -22,16 +26,30 @@ class Ridge(NamedTuple):
     shrinkage: float = 0.0
 
 
-def ridge_for(problem: Problem, counts: Array, total: float, within: Array | None) -> Ridge:
+class Spread(NamedTuple):
+    """The traces of the total and between-person scatter, and how the people lie to each other."""
+
+    total: float
+    between: float
+    products: Array
+    """The dot products among the centred mean images of the `paired_people`."""
+
+
+def paired_people(counts: Array) -> Array:
+    present = np.flatnonzero(counts)
+    return present[:: -(-len(present) // _MOST_PAIRED_PEOPLE)]
+
+
+def ridge_for(problem: Problem, counts: Array, spread: Spread, within: Array | None) -> Ridge:
     """The ridge for people of these `counts`, the same on every route.
 
     `within` is needed for shrinkage: any matrix with the within-person scatter's eigenvalues.
     """
-    n_rows, least = int(counts.sum()) * problem.positions, _LEAST_SHARE * total
+    n_rows, least = int(counts.sum()) * problem.positions, _LEAST_SHARE * spread.total
     if problem.shrinkage is None:
         # A share of the mean variance per input direction, so that every kernel agrees on it.
         directions = min(problem.width, n_rows - problem.positions)
-        return Ridge(max(problem.regularization / directions * total, least))
+        return Ridge(max(problem.regularization / directions * _scale(counts, spread), least))
     assert within is not None
     dimensions = problem.feature_count if problem.kernel.power in (1, 2) else n_rows
     trace = max(float(np.trace(within)), least)
@@ -44,6 +62,22 @@ def ridge_for(problem: Problem, counts: Array, total: float, within: Array | Non
     share = min(share, _MOST_SHRINKAGE)
     # (1 - s) W + s (tr W / d) I is a multiple of W + ridge I.
     return Ridge(max(share / (1 - share) * trace / dimensions, least), share)
+
+
+def _scale(counts: Array, spread: Spread) -> float:
+    """The total scatter, capped so that one far class cannot make the ridge swamp the others."""
+    squares = spread.products.diagonal()
+    distances = squares + squares[:, None] - 2 * spread.products
+    np.fill_diagonal(distances, np.inf)
+    # What the total would be if all the people were as close together as the closest two.
+    near = spread.total - spread.between + counts.sum() * distances.min() / 2
+    return float(_capped(spread.total, near))
+
+
+def _capped(total: Array | float, near: Array | float) -> Array:
+    """Where nothing but rounding is `near`, as among copies, only the total gives a scale."""
+    is_measured = near > _LEAST_SHARE * total
+    return np.where(is_measured, np.minimum(total, _MOST_TOTAL_OVER_NEAR * near), total)
 
 
 def _oracle_approximating(concentration: float, samples: int, dimensions: int) -> float:
@@ -59,9 +93,10 @@ def may_mix_units(problem: Problem) -> bool:
     return problem.is_table and problem.labels is not None and problem.kernel.kind == "linear"
 
 
-def column_scales(variances: Array, means: Array, count: int) -> Array:
+def column_scales(variances: Array, person_means: Array, counts: Array) -> Array:
     """Factors that standardise the columns if they are in different units, and else ones."""
-    spreads = np.sqrt(np.maximum(variances, 0))
+    count, variances = counts.sum(), np.maximum(variances, 0)
+    means, spreads = counts @ person_means / count, np.sqrt(variances)
     varies = spreads > _ROUNDING * np.abs(means)
     # Among many columns of few samples, some have a small spread by chance.
     chance = len(spreads) ** (1 / (count - 1))
@@ -70,4 +105,6 @@ def column_scales(variances: Array, means: Array, count: int) -> Array:
         or spreads[varies].max() < _MOST_SPREAD_RATIO * chance * spreads[varies].min()
     ):
         return np.ones(len(spreads))
-    return np.asarray(1 / np.where(varies, spreads, np.inf))
+    # A class that is far out in one column must not make that column count for nothing.
+    within = variances - counts @ (person_means - means) ** 2 / count
+    return np.asarray(np.where(varies, _capped(variances, within), np.inf) ** -0.5)
