@@ -179,6 +179,22 @@ def test_a_weak_second_face_loses_the_name(gallery):
     assert [one.name for one in gallery.identify_templates(both)] == ["Ada", "Ada"]
 
 
+def test_among_everyday_photos_only_the_doubtful_files_wait(data, tmp_path):
+    """The default method misses too many true pairs here for one low score to stop the batch."""
+    people = sorted((data / "lfw-test").iterdir())
+    for number, folder in enumerate(people[:8]):
+        for count, photo in enumerate(sorted(folder.iterdir())[:3]):
+            shutil.copy(photo, tmp_path / f"Name {'ABCDEFGH'[number]}o_{count}.jpg")
+    for count, folder in enumerate(people[8:11]):
+        shutil.copy(min(folder.iterdir()), tmp_path / f"Jo_{count}.jpg")
+    with Gallery.create(":memory:") as gallery:
+        for first in ("enrolled", "duplicate"):
+            results = [one for one in gallery.enroll(tmp_path) if one.name == "Jo"]
+            assert [one.status for one in results] == [first, "no_name", "no_name"]
+            assert "`numbers=keep`" in results[1].message
+        assert len(gallery.people()) == 9
+
+
 @pytest.mark.parametrize("method", ["gabor-k2dpca", "sface"])
 class TestRealCases:
     @pytest.fixture
@@ -222,3 +238,4 @@ class TestRealCases:
                 shutil.copy(photo, tmp_path / f"Name {'ABCDEFGH'[number]}o_{count}.jpg")
         new.enroll(tmp_path)
         assert len(new.people()) == 8
+        assert sum(counts(new).values()) >= 20

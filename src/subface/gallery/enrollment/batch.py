@@ -54,6 +54,7 @@ class Batch:
         self._results: dict[int, Enrollment] = {}
         self._stored: list[tuple[int, int]] = []  # positions and their faces' ids
         self._done: set[int] = set()
+        self._unsettled: dict[str, Doubt] = {}
         with store.reading():
             self._names = doubts.stored_names(store, order.labels)
             self._doubts = doubts.find_doubts(store, order.labels, self._names)
@@ -72,7 +73,8 @@ class Batch:
         queue: dict[int, FaceRecord] = {}
         committed = time.monotonic()
         for position in everything:
-            photo = waiting.pop(position, None) or next(fresh)
+            photo = waiting.pop(position) if position in waiting else next(fresh)
+            photo = self._unless_in_doubt(position, photo)
             self._results[position] = photo.result
             if len(photo.records) == 1:
                 queue[position] = photo.records[0]
@@ -126,9 +128,21 @@ class Batch:
             else:
                 agreements.append((doubt, None))
         next(examined, None)
-        if unsettled := doubts.unsettled(self._likeness, agreements):
-            raise doubts.refusal(unsettled, self._order.origin, is_list=self._order.is_list)
+        unsettled, mostly_sound = doubts.weigh(self._likeness, agreements)
+        # Names that an earlier run has stored vouch for the labels too.
+        mostly_sound |= len(agreements) < len(self._doubts)
+        if fatal := [doubt for doubt in unsettled if doubt.needs_proof or not mostly_sound]:
+            raise doubts.refusal(fatal, self._order.origin, is_list=self._order.is_list)
+        self._unsettled = {doubt.name: doubt for doubt in unsettled}
         return waiting
+
+    def _unless_in_doubt(self, position: int, photo: Examined) -> Examined:
+        """Of a name that is in doubt, only the photos with one label can safely be stored."""
+        doubt = self._unsettled.get(self._names[position])
+        if doubt is None or not photo.records or self._order.labels[position].variant == doubt.safe:
+            return photo
+        message = " ".join(doubts.explained(doubt, is_list=self._order.is_list))
+        return Examined(replace(photo.result, status="no_name", message=message))
 
     def _settle(self, groups: dict[int, Examined]) -> None:
         """Take their person's face from group photos, now that the portraits are in.

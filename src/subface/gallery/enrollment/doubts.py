@@ -37,10 +37,14 @@ class Label(NamedTuple):
 
 @dataclass(frozen=True)
 class Doubt:
-    """A name that would join several labels, with the positions of some photos of each."""
+    """A name that would join several labels, with the positions of some photos of each.
+
+    `safe` is the variant that has the name already, or else the first.
+    """
 
     name: str
     labels: dict[int, Label]
+    safe: tuple[str, str]
 
     @property
     def spellings(self) -> list[str]:
@@ -79,9 +83,9 @@ def find_doubts(store: Store, labels: Sequence[Label], names: Sequence[str]) -> 
     for name, photos in variants.items():
         # Each variant's first photo, then each one's second, and so on.
         turns = sorted((turn, at) for own in photos.values() for turn, at in enumerate(own))
-        doubt = Doubt(name, {at: labels[at] for _, at in turns[:_PHOTOS_CHECKED]})
-        known = {Label(name).variant} if name in store.people else set()
-        if len(known | set(photos)) > 1 or doubt.needs_proof:
+        safe = Label(name).variant if name in store.people else next(iter(photos))
+        doubt = Doubt(name, {at: labels[at] for _, at in turns[:_PHOTOS_CHECKED]}, safe)
+        if set(photos) != {safe} or doubt.needs_proof:
             doubts.append(doubt)
     return doubts
 
@@ -102,56 +106,69 @@ def agreement(
     return lower_quantile(found) if len(found) else None
 
 
-def unsettled(likeness: Likeness, agreements: Sequence[tuple[Doubt, float | None]]) -> list[Doubt]:
-    """The doubts that the faces do not lay to rest.
+class Verdict(NamedTuple):
+    """The doubts that the faces do not lay to rest, and whether the labels are sound otherwise."""
 
-    A weak method misses some true pairs, so among many names a few are bound to score low. That
-    counts against them only if most names score low, or if the others show clear matches.
+    unsettled: list[Doubt]
+    mostly_sound: bool
+
+
+def weigh(likeness: Likeness, agreements: Sequence[tuple[Doubt, float | None]]) -> Verdict:
+    """Judge each name by its `agreement`, and in the light of the other names'.
+
+    A weak method misses some true pairs, so among many names a few are bound to score low. Where
+    most names pass, though not as clear matches, those few do not speak against the rest.
     """
     scores = [score for doubt, score in agreements if score is not None and not doubt.needs_proof]
     # The lowest is on trial, so it does not say what is usual.
     passed = [score for score in sorted(scores)[1:] if score > likeness.plausible]
     usual = lower_quantile(passed, 0.25) if passed else -np.inf
     borne_out = len(passed) > 1 or usual > likeness.likely()
-    excused = borne_out and len(passed) >= len(scores) / 2 and usual <= likeness.clear
+    mostly_sound = borne_out and len(passed) >= len(scores) / 2 and usual <= likeness.clear
 
     def is_settled(doubt: Doubt, score: float | None) -> bool:
+        if score is None:
+            return not doubt.needs_proof
         if doubt.needs_proof:
-            return score is not None and score > likeness.clear
-        if score is None or excused:
-            return True
+            return score > likeness.clear
+        if mostly_sound:
+            return score > likeness.plausible
         return score > max(likeness.least(usual), likeness.likely(len(doubt.labels)))
 
-    return [doubt for doubt, score in agreements if not is_settled(doubt, score)]
+    return Verdict([one for one, score in agreements if not is_settled(one, score)], mostly_sound)
+
+
+def explained(doubt: Doubt, *, is_list: bool) -> tuple[str, str]:
+    """What is in doubt, and what settles it."""
+    details = _listed(sorted({label.detail for label in doubt.labels.values()} - {""}))
+    if len(doubt.spellings) > 1:
+        return (
+            f"{_listed(doubt.spellings)} differ only in case, and the faces are no clear match.",
+            "For one person, use one spelling; for two, add something that tells them apart.",
+        )
+    if is_list:
+        return (
+            f"the faces called {doubt.name!r} differ, as do their rows ({details}).",
+            "Give `name_column` for each column that belongs to the name, or for the one column "
+            "alone if these are one person.",
+        )
+    return (
+        f"{details} would be enrolled as {doubt.name!r}, but the faces do not bear that out.",
+        "Use `numbers=keep` if each file is a person of its own, or `numbers=drop` if the numbers "
+        "only count a person's photos.",
+    )
 
 
 def refusal(doubts: Sequence[Doubt], source: str | None, *, is_list: bool) -> InputError:
     """The error that names the first doubt and what settles it."""
-    doubt = doubts[0]
-    details = sorted({label.detail for label in doubt.labels.values()} - {""})
-    if len(doubt.spellings) > 1:
-        cause = f"{_listed(doubt.spellings)} differ only in case, and the faces are no clear match"
-        remedy = "For one person, use one spelling; for two, add something that tells them apart."
-    elif is_list:
-        cause = f"the faces called {doubt.name!r} differ, as do their rows ({_listed(details)})"
-        remedy = (
-            "Give `name_column` for each column that belongs to the name, or for the one column "
-            "alone if these are one person."
-        )
-    else:
-        faces = "the faces do not show that" if doubt.needs_proof else "the faces do not agree that"
-        cause = f"{_listed(details)} would be enrolled as {doubt.name!r}, and {faces} this is right"
-        remedy = (
-            "Use `numbers=keep` if each file is a person of its own, or `numbers=drop` if the "
-            "numbers only count a person's photos."
-        )
+    cause, remedy = explained(doubts[0], is_list=is_list)
     more = f" The same goes for {_listed(one.name for one in doubts[1:])}." if doubts[1:] else ""
     start = f"{source}: " if source else ""
-    return InputError(f"{start}{cause}.{more} Nothing was enrolled. {remedy}")
+    return InputError(f"{start}{cause}{more} Nothing was enrolled. {remedy}")
 
 
 def _listed(texts: Iterable[str], most: int = 3) -> str:
-    *first, last = quoted = [repr(text) for text in texts]
+    quoted = [repr(text) for text in texts]
     if len(quoted) > most:
         return f"{', '.join(quoted[:most])} and more"
-    return f"{', '.join(first)} and {last}" if first else last
+    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
