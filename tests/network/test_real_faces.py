@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from toy_networks import write_embedder
 
 from benchmarks.network import count_faces
 from subface import Recognizer
@@ -99,3 +100,11 @@ def test_the_probe_finds_how_sface_is_fed(sface, data):
     faces = [sface.detect(min(person.iterdir()))[0] for person in (data / "caltech").glob("*_0*")]
     embedder = sface.method.embedder
     assert probe(embedder.file.path, faces, sface.method.detector).signature == embedder.signature
+
+
+def test_the_probe_is_not_misled_by_black_borders(sface, data, tmp_path):
+    # Fed with 0 to 255, this network sees only the black beyond a photo's edge.
+    path = write_embedder(tmp_path / "own.onnx", black=-1, white=1)
+    photos = [min(person.rglob("*.jpg")) for person in sorted((data / "cfp-train").iterdir())[:16]]
+    faces = [face for photo in photos for face in sface.detect(photo, face="central")]
+    assert probe(path, faces, sface.method.detector).signature.white == 1

@@ -22,6 +22,9 @@ _RANGES = ((0.0, 255.0), (-1.0, 1.0), (0.0, 1.0))
 _TRIAL_FACES = 48
 # Nearly all networks take RGB, so BGR must do better by more than chance would make it.
 _BGR_HANDICAP = 0.98
+# A face is held against this quantile of the others, and not their mean: a network that is fed
+# wrongly may give most faces one vector, and still tell them from the rest by a black border.
+_RIVAL = 0.8
 _WANTED = "An ArcFace-style network takes one aligned colour face as floats and gives one vector."
 
 
@@ -99,5 +102,5 @@ def _separation(embedder: Embedder, pictures: list[Pixels]) -> float:
     if not (np.isfinite(own).all() and np.isfinite(others).all()):
         return 0.0
     cosines = unit(own) @ unit(others).T
-    strangers = cosines[~np.eye(len(cosines), dtype=bool)]
-    return float(cosines.diagonal().mean() - strangers.mean())
+    strangers = cosines[~np.eye(len(cosines), dtype=bool)].reshape(len(cosines), -1)
+    return float((cosines.diagonal() - np.quantile(strangers, _RIVAL, axis=1)).mean())

@@ -17,7 +17,8 @@ from subface.files.labels import labelled_photos
 from subface.files.model_files import ModelFile
 from subface.files.photos import Photo
 from subface.network.detect import Detector as NetworkDetector
-from subface.network.downloads import NetworkFile
+from subface.network.downloads import SFACE, NetworkFile
+from subface.network.embed import Embedder
 from subface.network.model import NetworkModel, network_card
 from subface.network.probe import probe, read_signature
 from subface.parallel import Progress
@@ -117,10 +118,13 @@ class _Job:
         return FaceModel(aligner, face_space, *train_extractor(corpus, model, rng), card)
 
     def network_model(self, path: PathLike) -> NetworkModel:
-        read_signature(NetworkFile.at(path))  # refuses a wrong file before the photos are read
+        file = NetworkFile.at(path)
+        read_signature(file)  # refuses a wrong file before the photos are read
         detector = NetworkDetector()
         corpus, card = self._read(detector.detect)
-        embedder = probe(path, corpus.faces, detector)
+        # The published network is always fed in its known way, which a trial might not choose.
+        is_published = file.sha256 == SFACE.sha256
+        embedder = Embedder.sface() if is_published else probe(path, corpus.faces, detector)
         self.remark("Fitting the whitening and the cohort")
         parts = train_layer(corpus, detector, embedder, self.rng)
         card["network"] = network_card(embedder.file)
