@@ -1,40 +1,69 @@
-"""The Python examples of the manual run as written."""
+"""The manual's Python examples run as written, and its links lead somewhere."""
 
 import re
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
+from clips import shot, write_clip
 from face_stack import face_stack
+from manual import PAGES, ROOT, WITH_EXAMPLES, program
 from scenes import portraits, scene, write_people
 
-DOCS = Path(__file__).parents[1] / "docs"
+from subface import Gallery
+
+ADA = portraits("Ada")
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        "evaluation.md",
-        "fitting.md",
-        "graph-matching.md",
-        "library.md",
-        "methods.md",
-        "migrating.md",
-        "recognizer.md",
-        "migrating-sklearn.md",
-    ],
-)
+def write_arrays(name):
+    images, labels = face_stack((32, 32))
+    np.savez(name, images=images, labels=labels)
+
+
+def write_gallery(name):
+    with Gallery.create(name) as gallery:
+        gallery.enroll("Ada", scene(ADA[0]))
+
+
+# What an example may take for granted, by the text that shows that it does.
+INPUTS = {
+    '"(faces.npz)"': write_arrays,
+    '"(people|photos|holiday)"': lambda name: write_people(Path(name)),
+    r'"(photo|ada1)\.jpg"': lambda name: scene(ADA[5]).save(f"{name}.jpg"),
+    '"(ada2.jpg)"': lambda name: scene(ADA[6]).save(name),
+    '"(party.jpg)"': lambda name: scene(ADA[7], portraits("Eve")[0]).save(name),
+    r'"(\w+\.mp4)"': lambda name: write_clip(name, shot(ADA[4], 1)),
+}
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    images, labels = face_stack((32, 32))
-    np.savez("faces.npz", images=images, labels=labels)
-    write_people(tmp_path / "people")
-    scene(portraits("Ada")[4]).save("photo.jpg")
-    scene(portraits("Ada")[5]).save("ada1.jpg")
-    scene(portraits("Ada")[6]).save("ada2.jpg")
-    scene(portraits("Ada")[7], portraits("Eve")[0]).save("party.jpg")
-    examples = re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
-    assert examples
-    namespace = {"images": images, "labels": labels}
-    for number, example in enumerate(examples, 1):
-        exec(compile(example, f"{page}, example {number}", "exec"), namespace)
+    # A video stands in for the camera.
+    code = program(page).replace("watch(0", 'watch("camera.mp4"')
+    for pattern, write in INPUTS.items():
+        for name in set(re.findall(pattern, code)):
+            write(name)
+    if 'open("people.db"' in code and 'create("people.db"' not in code:
+        write_gallery("people.db")
+    exec(compile(code, str(page), "exec"), {})
+
+
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_the_links_lead_to_a_file_and_a_heading(page):
+    for link in re.findall(r"\]\((?!\w+:)([^)]+)\)", prose(page)):
+        name, _, anchor = unquote(link).partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
