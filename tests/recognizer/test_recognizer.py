@@ -1,4 +1,5 @@
 import io
+import pickle
 import shutil
 import subprocess
 import sys
@@ -30,6 +31,15 @@ def test_similarity_is_the_score_of_compare(recognizer):
         assert (result.threshold, result.match) == (recognizer.threshold(), same)
     np.testing.assert_allclose(scores, scores.T, atol=1e-6)
     np.testing.assert_allclose(scores.diagonal(), 1, atol=1e-5)
+
+
+def test_a_recogniser_and_its_faces_can_be_sent_to_another_process(recognizer):
+    (face,) = recognizer.detect(scene(ADA[0]))
+    vectors, sent = recognizer.embed([face]), pickle.dumps(face)
+    assert len(sent) < 2 * face.crop.nbytes
+    other, arrived = pickle.loads(pickle.dumps(recognizer)), pickle.loads(sent)
+    assert (arrived.box, arrived.landmarks) == (face.box, face.landmarks)
+    np.testing.assert_array_equal(other.embed([arrived]), vectors)
 
 
 def test_vectors_that_a_database_has_scaled_score_the_same(recognizer):

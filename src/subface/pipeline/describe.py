@@ -54,6 +54,10 @@ class JetEncoder:
     def _columns(self) -> KernelColumns:
         return KernelColumns(Kernel("rbf", gamma=self.gamma.item()), self.centres, np.float32)
 
+    def __reduce__(self) -> tuple[type["JetEncoder"], tuple[Floats, ...]]:
+        """`_columns` refers to a module, which cannot be sent to another process."""
+        return JetEncoder, (self.centres, self.gamma, self.weights)
+
     def encode(self, halves: Floats) -> Floats:
         """The uncentred scores of `jets`, averaged over cells: (2, *CELLS, components)."""
         _, rows, columns, wavelets = halves.shape
