@@ -62,6 +62,10 @@ class AlignedFace(Face):
         patch = _PORTRAIT.cut(_PORTRAIT.smooth(self.grey, self.shape), self.shape)
         return np.rint(patch).astype(np.uint8)
 
+    def __reduce__(self) -> tuple[type[Face], tuple[object, ...]]:
+        """Go to another process as a plain face, without the 15 MB of the model."""
+        return Face, (self.box, self.crop, self.cropped, self.pose, self._landmarks_in_crop())
+
     def _landmarks_in_crop(self) -> Shape:
         return self.shape[NAMED_LANDMARKS]
 
