@@ -246,3 +246,15 @@ import subface.estimators
 assert "cv2" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("count", [8, 20])
+def test_lanczos_on_the_rows_finds_every_copy_of_a_repeated_eigenvalue(count):
+    rng = np.random.default_rng(0)
+    left, right = (
+        np.linalg.qr(columns - columns.mean(axis=0))[0] for columns in rng.normal(size=(2, 300, 40))
+    )
+    singular = np.r_[9, 9, 9, 9, 5, 5, 5, 3 * 0.9 ** np.arange(33)]
+    problem = Problem((left * singular @ right.T)[:, None], Kernel("linear"), count)
+    found = solve(problem, "lanczos").projection.eigenvalues
+    np.testing.assert_allclose(found, singular[:count] ** 2)

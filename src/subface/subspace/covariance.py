@@ -15,6 +15,10 @@ from subface.subspace.problem import Problem
 from subface.subspace.projection import Projection
 from subface.subspace.solution import Solution, Sums
 
+# BLAS copies the rows before a matrix product, but not before a product with one vector, which is
+# five times as fast. Below this many axes, two vectors taken singly beat a block.
+_FEW_AXES = 16
+
 
 def covariance(problem: Problem) -> Solution:
     """One pass over the rows, for kernels whose features can be written out."""
@@ -71,6 +75,9 @@ def linear_lanczos(problem: Problem) -> Solution:
     count, rows = problem.n_components, device.block_rows(size, at_least=32)
     # Each product reads all the rows, so larger blocks than for a stored matrix pay.
     block = min(max(4, count // 4), 32)
+    if singly := device.is_host and count < _FEW_AXES:
+        # One vector alone would never notice a repeated eigenvalue.
+        block, rows = 2, 4 * rows
     numbers = size * (lanczos_capacity(count, block) + 8 * block)
     require_room(numbers, f"An exact fit of {count} components", "Ask for fewer.")
     origin = problem.linear_features(spread_rows(problem.images, 8)).mean(axis=0)
@@ -81,20 +88,21 @@ def linear_lanczos(problem: Problem) -> Solution:
         totals[0] += to_host(device.xp.sum(reshaped(moved, -1, positions, size), axis=0))
         totals[1] += to_host(squared_lengths(moved)).sum()
 
+    def times(vectors: DeviceArray, matrix: DeviceArray) -> DeviceArray:
+        return (vectors[:, None] @ matrix)[:, 0] if singly else vectors @ matrix
+
     def multiply(vectors: Array) -> Array:
-        columns, offsets = (
-            device.put(np.ascontiguousarray(vectors.T)),
-            device.put(means @ vectors.T),
-        )
+        there, offsets = device.put(vectors), device.put((vectors @ means.T)[:, None])
 
         def add(totals: list[Array], images: DeviceArray, first: int) -> None:
             features = problem.linear_features(as_rows(images))
-            scores = reshaped(features @ columns, -1, *offsets.shape) - offsets
-            totals[0] += to_host(reshaped(scores, -1, len(vectors)).T @ features)
-            totals[1] += to_host(device.xp.sum(scores, axis=0))
+            scores = reshaped(times(there, features.T), len(vectors), -1, positions) - offsets
+            totals[0] += to_host(times(reshaped(scores, len(vectors), -1), features))
+            totals[1] += to_host(device.xp.sum(scores, axis=1))
 
-        product, drift = sum_blocks(add, [vectors.shape, offsets.shape], problem.images, rows)
-        return np.asarray(product - drift.T @ means)
+        shapes = [vectors.shape, (len(vectors), positions)]
+        product, drift = sum_blocks(add, shapes, problem.images, rows)
+        return np.asarray(product - drift @ means)
 
     with block_threads():
         sums, squares = sum_blocks(add_sums, [(positions, size), ()], problem.images, rows)

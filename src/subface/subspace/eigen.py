@@ -7,7 +7,7 @@ import numpy as np
 
 from subface.errors import InputError
 from subface.parallel import block_threads
-from subface.subspace.blocks import map_blocks
+from subface.subspace.blocks import map_blocks, sum_blocks
 from subface.subspace.devices import Array, DeviceArray, device_of, to_host
 
 EXACT = 1e-11
@@ -19,7 +19,7 @@ _ROUNDING = 1e-14
 _EPS = float(np.finfo(np.float64).eps)
 _MAX_RESTARTS = 200  # A flat spectrum needs about ten.
 _UNCOPIED = 10**6  # OpenBLAS multiplies in place up to this many operations.
-_TALL_STRIP = 200  # With this many rows, a product runs as fast as that of the whole matrix.
+_THREAD_NUMBERS = 2**20  # A product with this much of a matrix is worth handing to a thread.
 _CACHED_ORDER = 1200  # A matrix up to this order stays in the cache between products.
 
 
@@ -62,12 +62,18 @@ def _in_strips(matrix: Array, vectors: Array) -> Array:
     size, most = len(matrix), _UNCOPIED // vectors.size
     if size <= most:
         return np.asarray(vectors @ matrix)
-    # In float32, copying costs less than thin strips do, so strips serve only the threads.
-    height = _TALL_STRIP if matrix.dtype == np.float32 else min(max(8, most // 8 * 8), 64)
+    rows = max(size // 8, _THREAD_NUMBERS // size)
+    if matrix.dtype == np.float32:
+        # Here copying costs less than thin strips do, so strips serve only the threads.
+
+        def add(totals: list[Array], strip: Array, first: int) -> None:
+            totals[0] += vectors[:, first : first + len(strip)] @ strip[:, 0]
+
+        return np.asarray(sum_blocks(add, [vectors.shape], matrix[:, None], 2 * rows)[0])
+    height = min(max(8, most // 8 * 8), 64)
     whole = size // height * height
     strips = matrix[:whole].reshape(-1, height, size)
     columns = np.ascontiguousarray(vectors.T)
-    rows = max(whole // 8, 2**20 // size)  # enough work to be worth handing to a thread
     product = map_blocks(lambda some: some @ columns, strips, len(vectors), rows, matrix.dtype)
     return np.vstack([product.reshape(whole, len(vectors)), matrix[whole:] @ columns]).T
 
@@ -96,7 +102,7 @@ def lanczos(
     unit = 0.0
     while restarts < _MAX_RESTARTS:
         new = slice(used, used + block)
-        basis[new] = orthonormal(residual, basis[:used], max(_EPS, tol**3))
+        basis[new] = orthonormal(residual, basis[:used], max(_EPS, tol**2 / 100))
         used += block
         product = require_finite(multiply(basis[new]))
         # Products are brought to about 1, so that their squares neither overflow nor vanish.
@@ -123,7 +129,7 @@ def lanczos(
                 reduced[:kept, :kept] = np.diag(values[:kept])
                 used, coupled, restarts = kept, 0, restarts + 1
             # A check costs a dense eigenproblem, so there are few until convergence is near.
-            next_check = used + used // (4 if np.any(squares > 1e7 * allowed) else 10)
+            next_check = used + used // (4 if np.any(squares > 1e7 * allowed) else 10) - block // 2
         # Once the products stop giving new directions, noise at rounding level supplies them.
         residual += (rng.random(residual.shape) - 0.5) * (_EPS * (np.abs(product).max() or 1.0))
     raise InputError("The eigenvalues did not converge. Use solver='gram' or fewer components.")

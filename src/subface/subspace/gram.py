@@ -1,15 +1,16 @@
 """Routes through the Gram matrix: stored whole, or recomputed in tiles."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from subface.parallel import block_threads
-from subface.subspace.blocks import as_rows, map_blocks, reshaped, slices, sum_blocks
+from subface.subspace.blocks import as_rows, map_blocks, reshaped, share_on_host, slices, sum_blocks
 from subface.subspace.criteria import Axes, axes_from_gram, inverse_root, mean_by_label, significant
-from subface.subspace.devices import Array, DeviceArray, device_of, to_host
+from subface.subspace.devices import HOST, Array, DeviceArray, device_of, to_host
 from subface.subspace.eigen import is_dense, lanczos, lanczos_capacity
 from subface.subspace.kernels import KernelColumns
 from subface.subspace.memory import require_room
@@ -70,10 +71,12 @@ def _in_float32(problem: Problem, rows: DeviceArray) -> Solution | None:
     most = 1e4 if problem.kernel.kind == "rbf" else FLOAT32_RANGE
     if not 1 / FLOAT32_RANGE < rounding.max() < most:
         return None
-    # A tenth of the error allowed goes to Lanczos, and never so much that an axis could be missed.
-    tol = min(problem.tol / 10, 1e-3)
     # The next eigenvalue shows how far rounding can turn the last axis.
-    solution = _from_matrix(problem, rows, columns.gram(), problem.n_components + 1, tol)
+    count = problem.n_components + 1
+    # Lanczos gets up to half of the error allowed: less for a few axes, whose digits cost little
+    # beside the matrix, and never so much that an axis could be missed.
+    tol = min(problem.tol / 2, 1e-4 * count, 5e-3)
+    solution = _from_matrix(problem, rows, columns.gram(), count, tol)
     assert solution.scores is not None
     error = rounding_error(solution.projection.eigenvalues, solution.scores, rounding) + tol
     return replace(solution, error=error) if error <= MARGIN * problem.tol else None
@@ -87,9 +90,7 @@ def _from_matrix(
     matrix, means = _centred(matrix, problem.positions)
     axes, scores = axes_from_gram(problem, matrix, magnitude, count, tol)
     weights = _zero_sum(axes.vectors, problem.positions)
-    projection = Projection(
-        problem.kernel, to_host(rows).copy(), weights, means @ weights, axes.values
-    )
+    projection = Projection(problem.kernel, _own_copy(rows), weights, means @ weights, axes.values)
     return _solution(problem, projection, axes, scores)
 
 
@@ -191,9 +192,18 @@ def blocked(problem: Problem) -> Solution:
     diagonal = to_host(kernel.diagonal(rows))
     values = significant(values, float(np.abs(diagonal).sum()))
     weights = _zero_sum(vectors * inverse_root(values), 1)
-    projection = Projection(kernel, to_host(rows).copy(), weights, means @ weights, values)
+    projection = Projection(kernel, _own_copy(rows), weights, means @ weights, values)
     total = float(diagonal.sum() - means.sum())
     return Solution(projection, "blocked", total, scores=vectors * np.sqrt(values))
+
+
+def _own_copy(rows: DeviceArray) -> Array:
+    """The rows on the host, safe from later changes. Fresh memory is slow, so threads fill it."""
+    stack, width = to_host(rows)[:, None], rows.shape[1]
+    copy: Array = map_blocks(
+        lambda part: part, stack, width, 8 * HOST.block_rows(width), np.float64
+    )
+    return copy[:, 0]
 
 
 def _cancelled(trace: float, size: int) -> float:
@@ -206,11 +216,22 @@ def _centred(matrix: DeviceArray, positions: int) -> tuple[DeviceArray, Array]:
     device, size = device_of(matrix), matrix.shape[0]
     dtype: DTypeLike = np.float32 if matrix.dtype == device.xp.float32 else np.float64
     grouped = reshaped(matrix, -1, positions, size)
-    sums = device.xp.sum(grouped, axis=0, dtype=device.dtype(np.float64))
-    means = to_host(sums) * (positions / size)
-    grouped -= device.put(means, dtype)
-    grouped = reshaped(grouped, size, -1, positions)
-    grouped -= device.put(_zero_sum(means.T, positions)[:, None, :], dtype)
+    rows = 4 * device.block_rows(size, at_least=1)
+
+    def add(totals: list[Array], block: DeviceArray, first: int) -> None:
+        totals[0] += to_host(device.xp.sum(block, axis=0, dtype=device.dtype(np.float64)))
+
+    means = sum_blocks(add, [(positions, size)], grouped, rows)[0] * (positions / size)
+    across = device.put(means.reshape(positions, -1, positions), dtype)
+    down = device.put(_zero_sum(means.T, positions).reshape(-1, positions, 1, positions), dtype)
+    grouped = reshaped(grouped, -1, *across.shape)
+
+    def subtract(parts: Sequence[slice]) -> None:
+        for part in parts:
+            grouped[part, ...] -= across
+            grouped[part, ...] -= down[part, ...]
+
+    share_on_host(subtract, slices(grouped.shape[0], max(1, rows // positions)), grouped)
     return reshaped(grouped, size, size), means
 
 
