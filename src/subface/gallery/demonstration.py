@@ -26,7 +26,17 @@ _CREDIT = (
 
 @dataclass(frozen=True)
 class Demo:
-    """Results for each enrolled person's other photos and for strangers; the sheet's path."""
+    """What `demo` found.
+
+    Attributes
+    ----------
+    people : dict of str to list of Identification
+        For each enrolled person, the results for their other photos.
+    strangers : list of Identification
+        The result for one photo of each person who was not enrolled.
+    sheet : Path
+        The contact sheet.
+    """
 
     people: dict[str, list[Identification]]
     strangers: list[Identification]
@@ -48,7 +58,18 @@ def demo_photos() -> dict[str, list[Path]]:
 
 
 def demo(*, output: str | os.PathLike[str] = "subface-demo", method: MethodLike = None) -> Demo:
-    """Run the demonstration in a temporary gallery, and write its contact sheet into `output`."""
+    """Enrol ten people in a temporary gallery, and identify other photos of them and of strangers.
+
+    Parameters
+    ----------
+    output : path, default "subface-demo"
+        The folder for the contact sheet.
+    method : str or Recognizer, default "gabor-k2dpca"
+
+    Returns
+    -------
+    Demo
+    """
     everyone = list(demo_photos().items())
     enrolled, others = dict(everyone[:PEOPLE]), everyone[PEOPLE:]
     recognizer = Recognizer(method)
