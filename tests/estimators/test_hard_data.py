@@ -205,3 +205,11 @@ def test_one_far_class_does_not_blur_the_others(direction, distance, solver):
     rows = rng.normal(size=(400, 3)) @ [[0.6, 0, 0], [2, 2, 0], [0, 0, 2]]
     rows += np.array([[0, 0, 0], [3, 0, 0], [6, 0, 0], np.multiply(direction, distance)])[labels]
     assert e.LDA(solver=solver).fit(rows[:200], labels[:200]).score(rows[200:], labels[200:]) > 0.95
+
+
+@pytest.mark.parametrize("solver", ["covariance", "gram"])
+def test_lda_finds_the_small_difference_of_two_columns_that_move_together(solver):
+    rng, labels = np.random.default_rng(0), np.arange(400) % 2
+    start, duration = rng.uniform(0, 1e4, 400), rng.normal(10 + 5 * labels)
+    rows = np.column_stack([start, start + duration, rng.normal(0, 3e3, 400), 2 * start])
+    assert e.LDA(solver=solver).fit(rows[:200], labels[:200]).score(rows[200:], labels[200:]) > 0.97

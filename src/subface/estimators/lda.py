@@ -21,6 +21,7 @@ class LDA(FisherClassifier, LinearSubspace):
     regularization : float, default=0.01
         The share of the mean variance that is added to the scatter within people. The columns of a
         2-D input are standardised first if their spreads differ by more than about ten times.
+        That variance is capped where a far class or columns that move together would inflate it.
     shrinkage : "auto", float or None, default=None
         Used in place of `regularization`: the share, from 0 to 1, by which the covariance within
         people is moved towards a multiple of the identity. "auto" estimates it from the data.

@@ -8,7 +8,14 @@ from subface.subspace.devices import Array, DeviceArray, device_of, to_host
 from subface.subspace.eigen import EXACT, require_finite, top_eigenpairs
 from subface.subspace.moments import Moments, sum_by_label
 from subface.subspace.problem import Problem
-from subface.subspace.ridge import Spread, column_scales, may_mix_units, paired_people, ridge_for
+from subface.subspace.ridge import (
+    Spread,
+    column_scales,
+    may_mix_units,
+    needs_within,
+    paired_people,
+    ridge_for,
+)
 from subface.subspace.triangular import cholesky_in_place, triangular_solve
 
 # Sums of many terms are off by a few times epsilon; this leaves a margin.
@@ -101,7 +108,7 @@ def _fisher_on_gram(
 ) -> tuple[Axes, Array]:
     assert problem.labels is not None
     labels, counts = problem.labels, np.bincount(problem.labels)
-    within = None if problem.shrinkage is None else _within_gram(gram, labels)
+    within = _within_gram(gram, labels) if needs_within(problem, counts) else None
     ridge, shrinkage = ridge_for(problem, counts, _spread(gram, labels, total), within)
     ridge = max(ridge, _ROUNDING * magnitude)
     # With T the total scatter, B'B v = m (T + ridge) v has the same axes as Fisher's problem, and

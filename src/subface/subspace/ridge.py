@@ -16,6 +16,10 @@ _MOST_SHRINKAGE = 1 - 1e-6
 _MOST_SPREAD_RATIO = 10
 # On faces the total scatter is at most about 3 times that within people, and on the iris data 8.
 _MOST_TOTAL_OVER_NEAR = 10
+# With this many samples a column, no within-class variance is under half of the true one.
+_SAMPLES_PER_COLUMN = 10
+# The default ridge is then at most the smallest of those variances.
+_MOST_MEAN_OVER_LEAST = 100
 # A group that lies close together shows among this many people, and their pairs cost little.
 _MOST_PAIRED_PEOPLE = 512
 _ROUNDING = 16 * float(np.finfo(np.float64).eps)
@@ -43,13 +47,19 @@ def paired_people(counts: Array) -> Array:
 def ridge_for(problem: Problem, counts: Array, spread: Spread, within: Array | None) -> Ridge:
     """The ridge for people of these `counts`, the same on every route.
 
-    `within` is needed for shrinkage: any matrix with the within-person scatter's eigenvalues.
+    `within` is any matrix with the within-person scatter's eigenvalues, if `needs_within`.
     """
     n_rows, least = int(counts.sum()) * problem.positions, _LEAST_SHARE * spread.total
     if problem.shrinkage is None:
         # A share of the mean variance per input direction, so that every kernel agrees on it.
-        directions = min(problem.width, n_rows - problem.positions)
-        return Ridge(max(problem.regularization / directions * _scale(counts, spread), least))
+        variance = _scale(counts, spread) / min(problem.width, n_rows - problem.positions)
+        if _is_tall_table(problem, counts):
+            # Columns that move together can differ by far less than they vary, and that may be
+            # what tells the classes apart.
+            assert within is not None
+            values = np.linalg.eigvalsh(within)
+            variance = (_MOST_MEAN_OVER_LEAST * values[values > least]).min(initial=variance)
+        return Ridge(max(problem.regularization * variance, least))
     assert within is not None
     dimensions = problem.feature_count if problem.kernel.power in (1, 2) else n_rows
     trace = max(float(np.trace(within)), least)
@@ -62,6 +72,15 @@ def ridge_for(problem: Problem, counts: Array, spread: Spread, within: Array | N
     share = min(share, _MOST_SHRINKAGE)
     # (1 - s) W + s (tr W / d) I is a multiple of W + ridge I.
     return Ridge(max(share / (1 - share) * trace / dimensions, least), share)
+
+
+def needs_within(problem: Problem, counts: Array) -> bool:
+    return problem.shrinkage is not None or _is_tall_table(problem, counts)
+
+
+def _is_tall_table(problem: Problem, counts: Array) -> bool:
+    freedom = counts.sum() - np.count_nonzero(counts)
+    return may_mix_units(problem) and bool(freedom >= _SAMPLES_PER_COLUMN * problem.width)
 
 
 def _scale(counts: Array, spread: Spread) -> float:
