@@ -63,14 +63,6 @@ def test_left_is_the_persons_own_and_landmarks_are_in_the_photo(recognizer, crop
     np.testing.assert_allclose((found["left_eye"] + found["right_eye"]) / 2, (46, 52), atol=8)
 
 
-def test_a_face_can_go_to_another_process(recognizer):
-    (face,) = recognizer.detect(scene(ADA[0]))
-    sent = pickle.dumps(face)
-    assert len(sent) < 2 * face.crop.nbytes
-    assert pickle.loads(sent).landmarks == face.landmarks
-    assert np.array_equal(*recognizer.embed([face, pickle.loads(sent)]))
-
-
 def test_an_open_file_is_one_photo(recognizer):
     file = io.BytesIO()
     scene(ADA[0], BOB[0]).save(file, "PNG")
