@@ -5,15 +5,26 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from subface.faces.face import Face
-from subface.faces.geometry import Pixels, Shape
+from subface.faces.geometry import Pixels, Pose, Shape
 from subface.pipeline.align import WINDOW, Aligner
 from subface.pipeline.model import ShapeModel
-from subface.pipeline.shape import CROP_START, MEAN_SHAPE, NAMED_LANDMARKS, Window, mirrored, rigid
+from subface.pipeline.shape import (
+    CROP_START,
+    MEAN_SHAPE,
+    NAMED_LANDMARKS,
+    Window,
+    mirrored,
+    pose_of,
+    rigid,
+)
 
 # People crop faces from head and shoulders down to brows and lips. For each framing: the box's
 # width against the picture's mean side, and how far down the picture its centre lies.
 _FRAMINGS = np.array([(0.91, 0.54), (1.2, 0.45), (1.55, 0.37), (0.66, 0.5), (0.48, 0.5)])
 CLOSE_FRAMING = 2
+# A model takes its frame from the scanner's boxes. On the training photos those are a little
+# smaller and higher than the frame in which `MEAN_SHAPE` lies on the eyes, nose and mouth.
+_AS_LABELLED = Pose(1.03, 0.005j)
 _PORTRAIT = Window(64, 80, pixels_per_box=64, centre_y=0.03)
 
 
@@ -58,12 +69,10 @@ class AlignedFace(Face):
         patch = _PORTRAIT.cut(_PORTRAIT.smooth(self.grey, self.shape), self.shape)
         return np.rint(patch).astype(np.uint8)
 
-    def __reduce__(self) -> tuple[type[Face], tuple[object, ...]]:
-        """Go to another process as a plain face, without the 15 MB of the model."""
-        return Face, (self.box, self.crop, self.cropped, self.pose, self._landmarks_in_crop())
-
     def _landmarks_in_crop(self) -> Shape:
-        return self.shape[NAMED_LANDMARKS]
+        scale, shift = pose_of(self.shape)
+        in_frame = (self.shape[NAMED_LANDMARKS] - shift) / scale
+        return (in_frame * _AS_LABELLED.scale + _AS_LABELLED.shift) * scale + shift
 
 
 def framings(crop: Pixels) -> Shape:
