@@ -44,7 +44,7 @@ def test_a_scanner_trained_on_five_people_finds_a_sixth(tmp_path):
     for name in NAMES[:5]:
         for number, path in enumerate(portraits(name)[:4]):
             scene(path, zoom=1).save(tmp_path / f"{name}{number}.png")
-    scanner = train_scanner(read_portraits([tmp_path]), np.random.default_rng(0), size=1200)
+    scanner = train_scanner(read_portraits([tmp_path]), np.random.default_rng(0), size=600)
     grey = acquire(scene(portraits(NAMES[5])[0])).grey
     found, expected = (each.proposals(grey, 40)[0].pose for each in (scanner, shipped_scanner()))
     assert abs(found.shift - expected.shift) < 0.1 * abs(expected.scale)
