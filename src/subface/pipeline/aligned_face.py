@@ -42,6 +42,10 @@ class AlignedFace(Face):
             return face
         return cls(face.box, face.crop, face.cropped, face.pose, model=model)
 
+    def __reduce__(self) -> tuple[type[Face], tuple[object, ...]]:
+        """A face that is sent to another process leaves its model, of many megabytes, behind."""
+        return Face, (self.box, self.crop, self.cropped, self.pose, self._landmarks_in_crop())
+
     @property
     def _alignment(self) -> tuple[Shape, float]:
         # In Python 3.11 a cached_property holds one lock for all faces, which stalls other threads.
