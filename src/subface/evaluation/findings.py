@@ -86,8 +86,8 @@ def headline(results: Sequence[Result]) -> str:
     return (
         f"{winner[0].label} is the most accurate, with a mean of {percent(mean)}% over the {noun}, "
         f"{_points(mean - second)} points ahead of {runner_up[0].label}. It is first in "
-        f"{words.get(wins, wins)} of them, and significantly ahead of every other method in "
-        f"{words.get(clear, clear)}."
+        f"{words.get(wins, wins)} of them. In {words.get(clear, clear)} of them, its lead over "
+        "every other method is significant."
     )
 
 

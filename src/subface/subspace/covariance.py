@@ -3,7 +3,7 @@
 import numpy as np
 
 from subface.parallel import block_threads
-from subface.subspace.blocks import as_rows, reshaped, spread_rows, sum_blocks
+from subface.subspace.blocks import as_rows, is_dask, reshaped, spread_rows, sum_blocks
 from subface.subspace.criteria import axes_from_moments, significant
 from subface.subspace.devices import Array, DeviceArray, to_host
 from subface.subspace.eigen import EXACT, lanczos, lanczos_capacity
@@ -15,9 +15,9 @@ from subface.subspace.problem import Problem
 from subface.subspace.projection import Projection
 from subface.subspace.solution import Solution, Sums
 
-# BLAS copies the rows before a matrix product, but not before a product with one vector, which is
-# five times as fast. Below this many axes, two vectors taken singly beat a block.
-_FEW_AXES = 16
+# Without AVX-512, OpenBLAS copies the rows before a matrix product, but not before a product with
+# one vector. Below this many axes, taking vectors singly halves the time, or costs a fifth with it.
+_FEW_AXES = 12
 
 
 def covariance(problem: Problem) -> Solution:
@@ -75,7 +75,8 @@ def linear_lanczos(problem: Problem) -> Solution:
     count, rows = problem.n_components, device.block_rows(size, at_least=32)
     # Each product reads all the rows, so larger blocks than for a stored matrix pay.
     block = min(max(4, count // 4), 32)
-    if singly := device.is_host and count < _FEW_AXES:
+    # Single vectors take more passes, each of which would read a Dask array again.
+    if singly := count < _FEW_AXES and device.is_host and not is_dask(problem.images):
         # One vector alone would never notice a repeated eigenvalue.
         block, rows = 2, 4 * rows
     numbers = size * (lanczos_capacity(count, block) + 8 * block)

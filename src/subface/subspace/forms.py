@@ -10,7 +10,7 @@ from subface.subspace.blocks import reshaped
 from subface.subspace.devices import Array, Device, DeviceArray, device_of, summed_products, to_host
 
 # Narrower bands would save multiplications, but their products run too slowly to gain by it.
-_BAND_WIDTH = 16
+_BAND_WIDTH = 8
 _MOST_BANDS = 8
 
 

@@ -14,9 +14,9 @@ _MOST_SHRINKAGE = 1 - 1e-6
 # The pixels of ORL, Yale and Yale B differ in spread by 2 to 4 times, and the columns of the wine
 # data by 2,500. From 10 on, a shared ridge of the default size outweighs the smallest column.
 _MOST_SPREAD_RATIO = 10
-# On faces the total scatter is at most about 3 times that within people, and on the iris data 8.
+# On faces the total scatter is under 4 times that within people, and on the iris data 8.
 _MOST_TOTAL_OVER_NEAR = 10
-# With this many samples a column, no within-class variance is under half of the true one.
+# With this many samples a column, each within-class variance is right to about a factor of two.
 _SAMPLES_PER_COLUMN = 10
 # The default ridge is then at most the smallest of those variances.
 _MOST_MEAN_OVER_LEAST = 100
