@@ -1,75 +1,41 @@
-"""The photo library: `python -m benchmarks.library`. Most parts need the public face sets."""
+"""Clustering and the photo index: `python -m benchmarks.library`.
+
+`--only scale` needs no face sets.
+"""
 
 import argparse
 import sys
 import tempfile
 import time
-from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
-from sklearn.metrics.cluster import pair_confusion_matrix
-
-from benchmarks.media import people_of
-from benchmarks.timing import Row, in_child, megabytes, print_table
-from subface import Recognizer
-from subface.library.clustering import cluster
-from subface.library.grouping import group_faces
-
-LEAST_F = {"caltech": 0.98, "orl": 0.95, "lfw-test": 0}
-
-
-def pairwise_f(truth: Iterable[Hashable], found: Iterable[int]) -> tuple[float, float, float]:
-    """The F-score, precision and recall over pairs of faces."""
-    (_, wrong), (missed, right) = pair_confusion_matrix(list(map(str, truth)), list(found))
-    precision, recall = right / max(right + wrong, 1), right / max(right + missed, 1)
-    return 2 * right / max(2 * right + wrong + missed, 1), precision, recall
-
-
-def clusters(scratch: Path, data: Path) -> Iterator[Row]:
-    """A photo in which no face is found counts as a group of its own."""
-    for name, least in LEAST_F.items():
-        photos = [photo for person in people_of(data / name) for photo in person]
-        began = time.perf_counter()
-        faces = cluster(photos, cropped=name == "orl", face="central").faces
-        taken = time.perf_counter() - began
-        groups = [face.group or -number for number, face in enumerate(faces)]
-        score, precision, recall = pairwise_f([photo.parent for photo in photos], groups)
-        note = f"F {score:.3f}, precision {precision:.3f}, recall {recall:.3f}"
-        note += f"; {len(set(groups))} groups for {len(people_of(data / name))} people"
-        yield Row(f"cluster {name}, {len(photos):,} photos", taken, note=note, holds=score >= least)
-
-
-def group_synthetic(faces: int) -> tuple[float, float]:
-    """The seconds and F-score on random templates: a few people seen often, and many seldom."""
-    recognizer, rng = Recognizer(), np.random.default_rng(0)
-    _, truth = np.unique(rng.zipf(1.2, faces), return_inverse=True)
-    templates = rng.integers(-60, 61, (truth.max() + 1, recognizer.width), np.int8)[truth]
-    templates += rng.integers(-40, 41, templates.shape, np.int8)
-    began, found = time.perf_counter(), np.empty(faces, int)
-    for number, rows in enumerate(group_faces(recognizer.pairs, templates, np.arange(faces))):
-        found[rows] = number
-    return time.perf_counter() - began, pairwise_f(truth, found)[0]
-
-
-def many_faces(scratch: Path, data: Path, faces: int = 30_000) -> Iterator[Row]:
-    (taken, score), peak = in_child(group_synthetic, faces)
-    note = f"F {score:.3f}; peak {megabytes(peak)}"
-    yield Row(f"group {faces:,} synthetic templates", taken, note=note, holds=peak < 1e9)
+from benchmarks.grouping import LEAST_F, accuracy, naming
+from benchmarks.library_scale import scale
+from benchmarks.timing import print_table
 
 
 def main(arguments: list[str] | None = None) -> bool:
     """Print the table, and say whether every target was met."""
-    parts = {"cluster": clusters, "many": many_faces}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the face sets")
-    parser.add_argument("--only", choices=parts, help="run one part")
+    parser.add_argument("--only", choices=("cluster", "names", "scale"), help="run one part")
+    parser.add_argument("--method", choices=LEAST_F, help="run one method")
+    parser.add_argument("--faces", type=int, default=100_000, help="the size of the large index")
+    parser.add_argument("--cpu", action="store_true", help="time the large index in CPU seconds")
     options = parser.parse_args(arguments)
-    chosen = [options.only] if options.only else list(parts)
-    if chosen != ["many"] and not options.data.is_dir():
-        parser.error(f"{options.data} is not a folder. Give --data, or run --only many.")
+    if options.only != "scale" and not options.data.is_dir():
+        parser.error(f"{options.data} is not a folder. Give --data, or run --only scale.")
+    methods, data = [options.method] if options.method else list(LEAST_F), options.data.resolve()
+    clock, rows = time.process_time if options.cpu else time.perf_counter, []
     with tempfile.TemporaryDirectory() as scratch:
-        rows = [row for name in chosen for row in parts[name](Path(scratch), options.data)]
+        if options.only in (None, "cluster"):
+            rows += [row for method in methods for row in accuracy(method, data)]
+        if options.only in (None, "names") and "sface" in methods:
+            rows += naming(Path(scratch), data)
+        if options.only in (None, "scale"):
+            rows += [
+                row for one in methods for row in scale(Path(scratch), one, options.faces, clock)
+            ]
     return print_table("The photo library", rows)
 
 

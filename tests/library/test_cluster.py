@@ -5,13 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from scenes import NAMES, blank, portraits, scene
 
-from benchmarks.library import pairwise_f
-from subface import Recognizer
 from subface.gallery import Gallery
-from subface.library import grouping
 from subface.library.clustering import cluster
 
 
@@ -30,13 +27,6 @@ def photos(tmp_path):
     scene(portraits("Ada")[4], (portraits("Bob")[4], 0.9)).save(folder / "both.png")
     blank().save(folder / "wall.png")
     return folder
-
-
-@pytest.fixture(scope="module")
-def templates():
-    """Eight each of the six people, in order."""
-    paths = [path for name in NAMES for path in portraits(name)[:8]]
-    return Recognizer().embed(Recognizer().detect(path, cropped=True)[0] for path in paths)
 
 
 def test_groups_can_be_renamed_and_enrolled(run, photos):
@@ -84,43 +74,30 @@ def test_nothing_to_group(tmp_path):
     assert cluster(tmp_path).faces == ()
 
 
-def test_strangers_stay_apart(templates):
-    for count in (2, 3, 6):
-        assert (
-            len(grouping.group_faces(Recognizer().pairs, templates[::8][:count], np.arange(count)))
-            == count
-        )
+def test_strictness(run, photos):
+    assert "--strictness is a number from 0 to 5" in run("cluster photos --strictness 6", 2).stderr
+    people = [path for name in NAMES for path in portraits(name)]
+    loose, strict = (cluster(people, cropped=True, strictness=n).faces for n in (0, 5))
+    assert max(face.group for face in loose) < max(face.group for face in strict)
 
 
-def test_one_person_is_one_group(templates):
-    assert len(grouping.group_faces(Recognizer().pairs, templates[:8], np.arange(8))) == 1
+def test_the_sheet_is_in_colour(tmp_path):
+    tinted = ImageOps.colorize(scene(portraits("Ada")[0]).convert("L"), "black", "#ffb080")
+    (sheet,) = cluster([tinted], output=tmp_path).sheets
+    assert np.ptp(np.asarray(Image.open(sheet))[52:148, 24:120], axis=2).mean() > 20
 
 
-@pytest.mark.parametrize("seed", range(5))
-@pytest.mark.parametrize("most", [3000, 10])
-def test_faces_in_one_photo_are_never_one_person(templates, monkeypatch, seed, most):
-    monkeypatch.setattr(grouping, "MOST_AT_ONCE", most)
-    photos = np.random.default_rng(seed).integers(20, size=len(templates))
-    groups = grouping.group_faces(Recognizer().pairs, templates, photos)
-    assert sorted(np.concatenate(groups)) == list(range(len(templates)))
-    assert all(len(set(photos[group])) == len(group) for group in groups)
+def test_a_face_too_small_for_enroll_is_cut_out_and_enlarged(tmp_path):
+    scene((portraits("Ada")[0], 0.35)).save(tmp_path / "far.png")
+    cluster(tmp_path / "far.png", min_face=20, copy_to=tmp_path / "people")
+    with Gallery.create(":memory:") as gallery:
+        assert gallery.enroll("Ada", tmp_path / "people/group-1")[0].status == "enrolled"
 
 
-@pytest.mark.parametrize("most", [3000, 20, 6])
-def test_working_in_parts_finds_the_same_people(templates, monkeypatch, most):
-    monkeypatch.setattr(grouping, "MOST_AT_ONCE", most)
-    monkeypatch.setattr(grouping, "_BLOCK", 17)
-    groups = grouping.group_faces(Recognizer().pairs, templates, np.arange(len(templates)))
-    assert [group.tolist() for group in groups] == np.arange(48).reshape(6, 8).tolist()
-
-
-def test_the_pairwise_score():
-    # Of three pairs found and two true ones, one is right.
-    assert pairwise_f("aabb", [1, 1, 1, 2]) == pytest.approx((0.4, 1 / 3, 1 / 2))
-
-
-@pytest.mark.parametrize(("name", "least"), [("caltech", 0.98), ("orl", 0.95)])
-def test_real_sets(data, name, least):
-    found = cluster(sorted((data / name).glob("*/*")), cropped=name == "orl", face="largest").faces
-    groups = [one.group or -number for number, one in enumerate(found)]
-    assert pairwise_f([Path(one.source).parent for one in found], groups)[0] >= least
+@pytest.mark.parametrize("method", [None, "sface"])
+def test_every_cut_out_of_real_group_photos_can_be_enrolled(data, tmp_path, method):
+    photos = sorted(data.glob("scenes/group-*"))[::2]
+    faces = cluster(photos, method=method, min_face=20, copy_to=tmp_path).faces
+    with Gallery.create(":memory:", method) as gallery:
+        results = [one for path in tmp_path.glob("*/*") for one in gallery.enroll(str(path), path)]
+    assert [one.status for one in results] == ["enrolled"] * len(faces)

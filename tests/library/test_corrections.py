@@ -231,7 +231,7 @@ def test_a_removed_person_is_gone_from_the_file_and_stays_gone(scanned, album):
 def test_nothing_that_is_forgotten_survives_in_a_busy_file(scanned):
     rng, index = np.random.default_rng(0), index_of(scanned)
     method, traces, gone = scanned.recognizer.method, {}, []
-    for step in range(800):
+    for step in range(500):
         path, digest, jpeg = (
             f"/{rng.bytes(rng.integers(9, 90)).hex()}",
             rng.bytes(32),

@@ -3,9 +3,8 @@
 import json
 import multiprocessing
 import os
-import random
 import shutil
-import time
+import signal
 from pathlib import Path
 
 import pytest
@@ -203,15 +202,29 @@ def test_a_read_only_gallery_of_format_1_opens_and_is_not_migrated(album, tmp_pa
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_kills_during_the_migration_and_the_scan_lose_nothing(album, tmp_path, monkeypatch):
-    def scan(path):
-        subface.scan(path, album, jobs=1)
+    def scan(gallery, kill_at=None):
+        """Count the SQL statements, and die as the one with this number starts."""
+        statements = []
 
-    def state(path):
-        with Gallery.open(path) as gallery:
-            crops = [gallery.crop(f.id) for p in gallery.people() for f in gallery.faces(p)]
-            return [person.name for person in gallery.people()], crops
+        def note(statement):
+            statements.append(statement)
+            if len(statements) == kill_at:
+                os.kill(os.getpid(), signal.SIGKILL)
 
-    # Photos are examined beforehand, so that the time goes into storing them.
+        database = gallery._store.database
+        database.execute("PRAGMA synchronous = OFF")
+        database.execute("PRAGMA cache_size = 1")  # so that unfinished changes reach the file
+        database._connection.set_trace_callback(note)
+        subface.scan(gallery, album, jobs=1)
+        return statements
+
+    def open_copy(name):
+        return Gallery.open(shutil.copy(old, tmp_path / name), recognizer=recognizer)
+
+    def people(gallery):
+        return [(p, [gallery.crop(f.id) for f in gallery.faces(p)]) for p in gallery.people()]
+
+    # Photos are examined once, so that the time goes into storing them.
     examined = {}
 
     def examine(file, *others):
@@ -220,26 +233,26 @@ def test_kills_during_the_migration_and_the_scan_lose_nothing(album, tmp_path, m
         return examined[file.path]
 
     monkeypatch.setattr(scanning, "examine", examine)
-    monkeypatch.setattr(scanning, "_COMMIT_SECONDS", 0)
-    old = shutil.copy(FORMAT_1, tmp_path / "old.db")
-    people = state(old)
-    scan(whole := shutil.copy(old, tmp_path / "whole.db"))
-    began = time.monotonic()
-    scan(shutil.copy(old, tmp_path / "timed.db"))
-    duration, rng, formats = time.monotonic() - began, random.Random(0), set()
-    for attempt in range(25):
-        path = shutil.copy(old, tmp_path / f"{attempt}.db")
-        child = multiprocessing.get_context("fork").Process(target=scan, args=(path,))
+    monkeypatch.setattr(scanning, "_COMMIT_SECONDS", -1)
+    recognizer, old = Recognizer(), shutil.copy(FORMAT_1, tmp_path / "old.db")
+    Gallery.open(old, recognizer=recognizer).close()
+    with open_copy("whole.db") as whole:
+        enrolled, statements = people(whole), scan(whole)
+        expected = grouped(whole)
+    migrated = statements.index("COMMIT", statements.index("PRAGMA user_version = 2")) + 1
+    kills = [migrated - 16, migrated - 8, migrated, *range(migrated + 1, len(statements), 37)]
+    for kill_at in kills:
+        child = multiprocessing.get_context("fork").Process(
+            target=lambda at=kill_at: scan(open_copy(f"{at}.db"), at)
+        )
         child.start()
-        child.join(duration * rng.random() ** 2 * 1.5)
-        child.kill()
-        child.join()
-        assert state(path) == people
-        with Gallery.open(path) as gallery:
-            formats.add(gallery.info().format)
-        scan(path)
-        assert grouped(path) == grouped(whole)
-    assert formats == {1, 2}
+        child.join(60)
+        assert child.exitcode == -signal.SIGKILL
+        with Gallery.open(tmp_path / f"{kill_at}.db", recognizer=recognizer) as gallery:
+            assert people(gallery) == enrolled
+            assert gallery.info().format == (1 if kill_at <= migrated else 2)
+            scan(gallery)
+            assert grouped(gallery) == expected
 
 
 def test_an_interrupted_scan_keeps_its_work(album, tmp_path, monkeypatch):

@@ -43,6 +43,10 @@ def cluster(
         Option(metavar="DIR", help="Copy the photos here, into a folder for each group."),
     ] = None,
     method: MethodName = None,
+    strictness: Annotated[
+        float,
+        Option(metavar="0..5", help="Raise it if groups mix people, lower it if people are split."),
+    ] = 2,
     cropped: Cropped = False,
     min_face: MinFace = None,
     face: WhichFace = None,
@@ -58,6 +62,7 @@ def cluster(
         result = cluster(
             sources,
             method=method,
+            strictness=strictness,
             output=output,
             copy_to=copy_to,
             cropped=cropped,
@@ -77,9 +82,12 @@ def cluster(
         )
     else:
         _print_groups(result)
-    _sum_up(result, copy_to)
+    _sum_up(result)
     if not cropped and any(one.status == "no_face" for one in result.faces):
         remark_on_small_faces()
+    if copy_to is not None and any(one.group for one in result.faces):
+        options = f" --method {method}" * bool(method) + " --cropped" * cropped
+        remark(f"Name the folders in {copy_to}, then: subface enroll people.db {copy_to}{options}")
     if any(one.error for one in result.faces):
         raise SystemExit(2)
 
@@ -94,7 +102,7 @@ def _print_groups(result: "Clustering") -> None:
         print_table(("Group", "Faces", "First photo"), rows)
 
 
-def _sum_up(result: "Clustering", copy_to: Path | None) -> None:
+def _sum_up(result: "Clustering") -> None:
     for one in result.faces:
         if one.error:
             remark(f"Error: {one.error}")
@@ -106,5 +114,3 @@ def _sum_up(result: "Clustering", copy_to: Path | None) -> None:
     )
     for sheet in result.sheets:
         remark(f"Contact sheet: {sheet}")
-    if copy_to is not None and groups:
-        remark(f"Name the folders in {copy_to}, then: subface enroll people.db {copy_to}")

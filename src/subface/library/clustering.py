@@ -1,6 +1,5 @@
 """Unlabelled photos sorted by person, with contact sheets and folders of copies."""
 
-import io
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -16,21 +15,31 @@ from subface.faces.method import Templates
 from subface.faces.search import FaceSearch
 from subface.files.outputs import OutputFolder
 from subface.files.photos import PhotoLike, acquire_colour, source_path
+from subface.files.pixels import jpeg_bytes
 from subface.gallery.identification import Folder, Photos, list_photos
-from subface.library.grouping import group_faces
+from subface.library.boxes import paired
+from subface.library.cutouts import cut_out
+from subface.library.grouping import DEFAULT_STRICTNESS, check_strictness, group_faces
 from subface.library.sheets import TILE, shown, write_sheets
 from subface.parallel import Progress, ordered_map
 from subface.recognizer import MethodLike, Recognizer
-
-# Of a face's width, kept on each side when it is cut out of a group photo.
-_CUT_MARGIN = 0.4
 
 
 @dataclass(frozen=True)
 class GroupedFace:
     """One face, or one photo that has none or cannot be read.
 
-    Groups count from 1, the largest first. A face like no other has a group to itself.
+    Attributes
+    ----------
+    source : str or None
+        The photo's path, if it had one.
+    status : {"grouped", "no_face", "error"}
+    group : int or None
+        Groups count from 1, the largest first. A face like no other has a group to itself.
+    box : tuple of int, or None
+        (x, y, width, height) in the upright photo.
+    error : str or None
+        Why the photo could not be read.
     """
 
     source: str | None
@@ -42,7 +51,15 @@ class GroupedFace:
 
 @dataclass(frozen=True)
 class Clustering:
-    """The faces in the order of their photos, and the contact sheets that were written."""
+    """What `cluster` found.
+
+    Attributes
+    ----------
+    faces : tuple of GroupedFace
+        In the order of their photos.
+    sheets : tuple of Path
+        The contact sheets that were written.
+    """
 
     faces: tuple[GroupedFace, ...]
     sheets: tuple[Path, ...]
@@ -54,6 +71,7 @@ class _Found:
 
     photo: int
     place: int
+    width: int
     template: Templates
     thumbnail: bytes
 
@@ -62,6 +80,7 @@ def cluster(
     photos: Photos,
     *,
     method: MethodLike = None,
+    strictness: float = DEFAULT_STRICTNESS,
     output: Folder | None = None,
     copy_to: Folder | None = None,
     cropped: bool = False,
@@ -72,16 +91,35 @@ def cluster(
 ) -> Clustering:
     """Group the faces in photos or folders by person. The originals are only read.
 
-    `output` is a folder for contact sheets. `copy_to`, a new or empty folder, gets a sub-folder
-    of copies for each group.
+    Parameters
+    ----------
+    photos : a photo, a folder, or a list of them
+    method : str or Recognizer, default "gabor-k2dpca"
+    strictness : float, default 2
+        From 0 to 5. Raise it if groups mix people, and lower it if people are split.
+    output : path, optional
+        A folder for contact sheets.
+    copy_to : path, optional
+        A new or empty folder that gets a sub-folder for each group, ready to rename and enrol.
+    cropped, min_face, face : optional
+        As in `Recognizer.detect`.
+    jobs : int, optional
+        The cores to use.
+    progress : callable, optional
+        Called with (done, total) photos.
+
+    Returns
+    -------
+    Clustering
     """
+    check_strictness(strictness)
     search, recognizer = FaceSearch(cropped, min_face, face), Recognizer(method)
     pairs = recognizer.pairs
     listed = list_photos(photos, outputs=(output, copy_to))
     _check_folders(listed, output, copy_to)
     sheets, copies = (None if path is None else OutputFolder(path) for path in (output, copy_to))
 
-    def examine(source: PhotoLike) -> list[tuple[GroupedFace, tuple[Templates, bytes] | None]]:
+    def examine(source: PhotoLike) -> list[tuple[GroupedFace, tuple[int, Templates, bytes] | None]]:
         path = source_path(source)
         try:
             faces = recognizer.find(search.read(source), search)
@@ -91,7 +129,7 @@ def cluster(
             return [(GroupedFace(path, "no_face"), None)]
         templates = recognizer.embed(faces).astype(recognizer.method.dtype)
         return [
-            (GroupedFace(path, "grouped", box=one.box), (template, _thumbnail(one)))
+            (GroupedFace(path, "grouped", box=one.box), (one.box[2], template, _thumbnail(one)))
             for one, template in zip(faces, templates, strict=True)
         ]
 
@@ -104,7 +142,11 @@ def cluster(
                 found.append(_Found(photo, len(results), *kept))
             results.append(result)
     rows = group_faces(
-        pairs, np.array([f.template for f in found]), np.array([f.photo for f in found])
+        pairs,
+        np.array([f.template for f in found]),
+        np.array([f.photo for f in found]),
+        np.array([f.width for f in found]),
+        strictness=strictness,
     )
     groups = [[found[row] for row in group] for group in rows]
     for number, group in enumerate(groups, 1):
@@ -112,7 +154,7 @@ def cluster(
             results[one.place] = replace(results[one.place], group=number)
     written = () if sheets is None else _write_sheets(sheets, groups, results)
     if copies is not None:
-        _copy(copies, results, len(groups), whole=cropped or face is None)
+        _copy(copies, results, recognizer, search)
     return Clustering(tuple(results), written)
 
 
@@ -140,15 +182,9 @@ def _check_folders(listed: list[PhotoLike], output: Folder | None, copy_to: Fold
 
 
 def _thumbnail(face: Face) -> bytes:
-    image = ImageOps.autocontrast(Image.fromarray(face.crop), cutoff=1)
+    image = ImageOps.autocontrast(Image.fromarray(face.crop), cutoff=1, preserve_tone=True)
     image.thumbnail(TILE)
-    return _jpeg(image, quality=80)
-
-
-def _jpeg(image: Image.Image, quality: int) -> bytes:
-    file = io.BytesIO()
-    image.save(file, "JPEG", quality=quality, comment=b"")
-    return file.getvalue()
+    return jpeg_bytes(image, quality=80)
 
 
 def _write_sheets(
@@ -164,21 +200,27 @@ def _write_sheets(
     return write_sheets(folder, sections, [Path(one.source) for one in results if one.source])
 
 
-def _copy(folder: OutputFolder, results: list[GroupedFace], groups: int, *, whole: bool) -> None:
-    """Copy a photo of one face, and cut the faces out of others, lest the wrong one be enrolled."""
-    faces_in: dict[Path, list[tuple[str, Box]]] = {}
+def _is_only_face(recognizer: Recognizer, path: Path, box: Box) -> bool:
+    """Whether a search with no options finds this face and no other."""
+    found = [face.box for face in recognizer.detect(path)]
+    return len(found) == 1 and bool(paired(found, [box]))
+
+
+def _copy(
+    folder: OutputFolder, results: list[GroupedFace], recognizer: Recognizer, search: FaceSearch
+) -> None:
+    """Copy a photo in which `enroll` would find just its face, and cut the faces out of others."""
+    groups = max((face.group or 0 for face in results), default=0)
+    faces_in: dict[Path, dict[Box, str]] = {}
     for face in results:
         if face.source and face.group and face.box:
-            entry = (group_name(face.group, groups), face.box)
-            faces_in.setdefault(Path(face.source), []).append(entry)
+            faces_in.setdefault(Path(face.source), {})[face.box] = group_name(face.group, groups)
     for path, faces in faces_in.items():
-        if whole and len(faces) == 1:
-            folder.copy(path, group=faces[0][0])
+        as_enrolled = search.cropped or search == FaceSearch()
+        if len(faces) == 1 and (as_enrolled or _is_only_face(recognizer, path, *faces)):
+            folder.copy(path, group=next(iter(faces.values())))
             continue
-        image = acquire_colour(path)
-        for name, (x, y, width, height) in faces:
-            margin = round(_CUT_MARGIN * max(width, height))
-            left, right = max(0, x - margin), min(image.width, x + width + margin)
-            top, bottom = max(0, y - margin), min(image.height, y + height + margin)
-            cut = _jpeg(image.crop((left, top, right, bottom)), quality=95)
-            folder.write(cut, path, suffix=".jpg", group=name)
+        photo = acquire_colour(path)
+        for box, name in faces.items():
+            picture = cut_out(recognizer, photo, box, [other for other in faces if other != box])
+            folder.write(picture, path, suffix=".jpg", group=name)

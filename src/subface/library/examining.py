@@ -1,7 +1,6 @@
 """The part of a scan that runs on every core: reading one file, with no use of the gallery."""
 
 import hashlib
-import io
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from subface.errors import DataFileError, PhotoError
 from subface.faces.face import Face
 from subface.faces.search import FaceSearch
 from subface.files.decoding import Size, photo_errors
+from subface.files.pixels import jpeg_bytes
 from subface.gallery.storage.indexed_faces import NewFace
 from subface.gallery.storage.indexed_files import checksum
 from subface.library.regions import Region
@@ -55,7 +55,7 @@ def examine(
             faces, digest = recognizer.find(photo, search), photo.digest
             file.key, file.size = checksum(digest), photo.size
             file.faces = [
-                NewFace(face.box, digest, face.cropped, crop_jpeg(face), template)
+                NewFace(face.box, digest, face.cropped, _jpeg(face), template)
                 for face, template in zip(faces, recognizer.embed(faces), strict=True)
             ]
         file.names = read_names(file.path)
@@ -67,8 +67,6 @@ def examine(
     return file
 
 
-def crop_jpeg(face: Face) -> bytes:
+def _jpeg(face: Face) -> bytes:
     """A face's crop, in the photo's colours."""
-    file = io.BytesIO()
-    Image.fromarray(face.crop).save(file, "JPEG", quality=_JPEG_QUALITY, optimize=True)
-    return file.getvalue()
+    return jpeg_bytes(Image.fromarray(face.crop), _JPEG_QUALITY)

@@ -1,150 +1,144 @@
-"""Grouping faces by person with no labels: average linkage, in bounded memory."""
+"""Grouping faces by person with no labels: which groups may be joined.
 
-from collections.abc import Iterator
-from itertools import product
+Copies and the frames of a burst first become one face. Then groups are scored by their centroids,
+as enrolled people are. Nothing is estimated from the collection but its size, so what is added to
+it changes little for the other faces. `benchmarks.library` measures the constants' effect.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from numbers import Real
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.cluster.hierarchy import DisjointSet
-from sklearn.cluster import AgglomerativeClustering
 
-from subface.faces.decision import DEFAULT_FALSE_ALARMS
+from subface.errors import InputError
 from subface.faces.method import PairScorer, Rows, Scores, Templates
-from subface.matching.strangers import Strangers
+from subface.library.agglomeration import Flags, Groups
 
-# Linkage holds a table of every pair, so more groups than this are first split into parts.
-MOST_AT_ONCE = 3000
-_NEIGHBOURS = 10
-_DELEGATES = 8
-_BLOCK = 2048
-# Beyond this many groups the thresholds rise: each has more strangers to be mistaken for.
-_CROWD = 1000
-_STRANGERS_PASSING = 0.001
-_SHARE_OF_BEST = 0.4
-_PRIOR_PAIRS = 200
-# Outweighs any number of good scores in a mean.
-_NEVER = -1e12
+DEFAULT_STRICTNESS, MAX_STRICTNESS = 2, 5
+
+# False-alarm rates, each of which sets a threshold. The first is for two centroids at the default
+# strictness, and falls in proportion once there are more than `_CROWD` groups to be mistaken for.
+_JOIN_RATE, _CROWD = 3e-3, 200
+# Look-alikes' faces do not score this high on average, so groups that do are one person's.
+_SURE_RATE = 1e-5
+# Resized copies and the frames of a burst pass this one, and most other photos of a person do not.
+_REPEAT_RATE = 1e-9
+# The faces of two groups must on average be this share as alike as those within the tighter one.
+# That keeps apart people of one room or kind, whom a centroid makes look more alike than they are.
+# The share rises towards the second figure as both centroids become certain.
+_LEAST_SHARE, _CERTAIN_SHARE = 0.5, 0.8
+# A group's first faces were chosen for being alike, so their likeness is discounted.
+_CHOSEN = 0.5
+# Of repeats, the first counts, unless it is narrower than this share of the widest.
+_FULL_WIDTH = 0.8
+# Faces whose mean direction is shorter than this differ too much for one to stand for them all.
+_BURST_LENGTH = 0.86
+_REPEAT_BLOCK = 64
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What an earlier grouping found: each face's group, or 0, and whether to look at it again."""
+
+    groups: Rows
+    fresh: Flags
+
+
+def check_strictness(value: float) -> None:
+    """Refuse anything but a number from 0 to `MAX_STRICTNESS`."""
+    if not isinstance(value, Real) or not 0 <= value <= MAX_STRICTNESS:
+        raise InputError(f"`strictness` is a number from 0 to {MAX_STRICTNESS}, not {value!r}.")
 
 
 def group_faces(
     pairs: PairScorer,
     templates: Templates,
     photos: Rows,
+    widths: Rows | None = None,
     *,
-    known: Rows | None = None,
-    fresh: NDArray[np.bool_] | None = None,
+    strictness: float = DEFAULT_STRICTNESS,
+    earlier: Earlier | None = None,
 ) -> list[Rows]:
     """The rows of each person among templates (n, d), the largest group first.
 
-    Faces with the same number in `photos` (n,) are never put together.
+    Faces with the same number in `photos` (n,) are never put together. `widths` (n,) tell originals
+    from smaller copies. `earlier` groups can grow and be joined, but are never split.
     """
-    groups = list(np.arange(len(templates))[:, None])
-    if known is not None:
-        groups = [np.flatnonzero(known == one) for one in np.unique(known[known > 0])]
-        groups += list(np.flatnonzero(known == 0)[:, None])
-    best = None
-    while (count := len(groups)) > 1:
-        scores, neighbours = _nearest(pairs, groups, templates)
-        if best is None:
-            best = np.empty(len(templates))
-            best[np.concatenate(groups)] = np.repeat(scores.max(axis=1), list(map(len, groups)))
-        thresholds = _thresholds(pairs, templates, best, count)
-        parts = _parts(groups, scores, neighbours, thresholds.min())
-        groups = [
-            one for part in parts for one in _linked(pairs, part, templates, photos, thresholds)
-        ]
-        # Another round joins what fell into different parts, or met the thresholds of a crowd.
-        if count <= min(_CROWD, MOST_AT_ONCE) or len(groups) > 0.9 * count:
-            break
-    return sorted(groups, key=lambda group: (-len(group), group[0]))
+    count = len(templates)
+    if count == 0:
+        return []
+    earlier = earlier or Earlier(np.zeros(count, np.intp), np.ones(count, bool))
+    labels, counted = -earlier.groups, np.ones(count, bool)
+    widths = np.ones(count, np.intp) if widths is None else widths
+    if len(new := np.flatnonzero(earlier.groups == 0)):
+        labels[new], counted[new] = _repeats(pairs, templates[new], photos[new], widths[new])
+    counted[_repeats_within(pairs, templates, earlier.groups)] = False
+    labels = np.unique(labels, return_inverse=True)[1]
 
-
-def _thresholds(pairs: PairScorer, templates: Templates, best: Scores, groups: int) -> Scores:
-    """The mean score that each face asks of a group, given its `best` score with any face.
-
-    The threshold of `compare` allows for one camera in one room, and would split people whose
-    photos are from all over. So it comes down as far as this collection's strangers permit, but
-    not for a face with a much better match, whose look-alikes may share its room.
-    """
-    rarer = min(1, _CROWD / groups)
-    cautious = pairs.threshold(DEFAULT_FALSE_ALARMS * rarer).value
-    sample = templates[:: -(-len(templates) // _CROWD)]
-    scores = pairs.scores(sample, sample)[np.triu_indices(len(sample), 1)]
-    # The lower half is strangers, or else it is high and the cautious threshold stands.
-    low, middle = np.quantile(scores, [0.16, 0.5])
-    seen = Strangers(middle, middle - low).rarely_passed(_STRANGERS_PASSING * rarer)
-    trust = len(scores) / (len(scores) + _PRIOR_PAIRS)
-    least = cautious - trust * max(cautious - seen, 0)
-    return np.asarray(np.clip(_SHARE_OF_BEST * best, least, cautious))
-
-
-def _linked(
-    pairs: PairScorer, groups: list[Rows], templates: Templates, photos: Rows, thresholds: Scores
-) -> list[Rows]:
-    """Join groups for as long as their mean score passes their faces' mean threshold."""
-    if len(groups) == 1:
-        return groups
-    asked = np.array([thresholds[group].mean() for group in groups])
-    margins = np.empty((len(groups), len(groups)))
-    for rows, columns, block in _blocks(pairs, groups, templates):
-        margins[rows, columns] = block - (asked[rows, None] + asked[columns]) / 2
-    sharing: dict[int, list[int]] = {}
-    for number, group in enumerate(groups):
-        for photo in photos[group].tolist():
-            sharing.setdefault(photo, []).append(number)
-    for numbers in sharing.values():
-        margins[np.ix_(numbers, numbers)] = _NEVER
-    limit = max(margins.max(), 0) + 1  # keeps the distances positive
-    linkage = AgglomerativeClustering(
-        None, metric="precomputed", linkage="average", distance_threshold=limit
+    rarer = 10.0 ** (DEFAULT_STRICTNESS - strictness)
+    labels = Groups(pairs, templates, photos, labels, counted).join_all(
+        np.unique(labels[earlier.fresh]),
+        partial(_if_coherent, sure=pairs.threshold(_SURE_RATE * rarer).value),
+        lambda groups: pairs.threshold(_JOIN_RATE * rarer * min(1, _CROWD / groups)).value,
     )
-    labels = linkage.fit_predict(np.subtract(limit, margins, out=margins))
-    members = (np.flatnonzero(labels == label) for label in range(linkage.n_clusters_))
-    return [np.sort(np.concatenate([groups[n] for n in numbers])) for numbers in members]
+    order = np.argsort(labels, kind="stable")
+    found = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+    return sorted(found, key=lambda group: (-len(group), group[0]))
 
 
-def _parts(groups: list[Rows], scores: Scores, neighbours: Rows, least: float) -> list[list[Rows]]:
-    """Sets of at most `MOST_AT_ONCE` groups that keep the closest neighbours together."""
-    if len(groups) <= MOST_AT_ONCE:
-        return [groups]
-    sets = DisjointSet(range(len(groups)))
-    for place in np.argsort(-scores, axis=None)[: np.count_nonzero(scores > least)].tolist():
-        one, other = place // _NEIGHBOURS, int(neighbours.flat[place])
-        if sets.subset_size(one) + sets.subset_size(other) <= MOST_AT_ONCE:
-            sets.merge(one, other)
-    return [[groups[number] for number in sorted(part)] for part in sets.subsets()]
+def _mean_scores(groups: Groups, scores: Scores, rows: Rows, columns: Rows) -> Scores:
+    """From the scores of centroids, about the mean scores of their faces."""
+    return np.asarray(scores * groups.lengths[rows, None] * groups.lengths[columns])
 
 
-def _nearest(pairs: PairScorer, groups: list[Rows], templates: Templates) -> tuple[Scores, Rows]:
-    """The scores and numbers of each group's nearest groups: two (n, `_NEIGHBOURS`) arrays."""
-    scores = np.full((len(groups), _NEIGHBOURS), -np.inf)
-    neighbours = np.zeros(scores.shape, np.intp)
-    for rows, columns, block in _blocks(pairs, groups, templates):
-        if rows == columns:
-            np.fill_diagonal(block, -np.inf)
-        rivals = np.hstack([scores[rows], block])
-        best = np.argpartition(rivals, -_NEIGHBOURS)[:, -_NEIGHBOURS:]
-        earlier = np.take_along_axis(neighbours[rows], np.minimum(best, _NEIGHBOURS - 1), axis=1)
-        neighbours[rows] = np.where(best < _NEIGHBOURS, earlier, best - _NEIGHBOURS + columns.start)
-        scores[rows] = np.take_along_axis(rivals, best, axis=1)
-    return scores, neighbours
-
-
-def _blocks(
-    pairs: PairScorer, groups: list[Rows], templates: Templates
-) -> Iterator[tuple[slice, slice, Scores]]:
-    """The table of mean scores between groups, each stood for by a few of its faces."""
-    delegates = [group[:: -(-len(group) // _DELEGATES)] for group in groups]
-    counts = np.array([len(rows) for rows in delegates])
-    length = _BLOCK // counts.max()
-    spans = [slice(first, first + length) for first in range(0, len(groups), length)]
-    for rows, columns in product(spans, spans):
-        block = pairs.scores(*(templates[np.concatenate(delegates[s])] for s in (rows, columns)))
-        yield rows, columns, _means(_means(block, counts[rows]).T, counts[columns]).T
-
-
-def _means(scores: Scores, counts: NDArray[np.int_]) -> Scores:
-    """The mean of each run of `counts` rows."""
-    if len(counts) == len(scores):
+def _if_coherent(groups: Groups, scores: Scores, rows: Rows, columns: Rows, sure: float) -> Scores:
+    """The centroids' scores, for groups whose faces are alike enough across as well as within."""
+    if groups.sizes[rows].max() == groups.sizes[columns].max() == 1:
         return scores
-    return np.asarray(np.add.reduceat(scores, np.cumsum(counts) - counts) / counts[:, None])
+    (row_within, row_certainty), (within, certainty) = (
+        _coherence(groups, one) for one in (rows, columns)
+    )
+    needed = np.minimum.outer(row_certainty, certainty)
+    needed *= np.maximum.outer(row_within, within)
+    scores[_mean_scores(groups, scores, rows, columns) < np.minimum(needed, sure)] = -np.inf
+    return scores
+
+
+def _coherence(groups: Groups, which: Rows) -> tuple[Scores, Scores]:
+    """The mean cosine within each group, and the share of it that its certainty asks for."""
+    sizes, squares = groups.sizes[which], np.maximum(groups.lengths[which] ** 2, 1e-9)
+    total = np.where(sizes > 1, sizes * squares - 1, 0)  # of one face's cosines with the others
+    # The share of the centroid that is the person, and not chance: Spearman and Brown's formula.
+    reliability = total / np.maximum(sizes - 1, 1) / squares
+    return total / (sizes - 1 + _CHOSEN), np.maximum(_CERTAIN_SHARE * reliability, _LEAST_SHARE)
+
+
+def _repeats(
+    pairs: PairScorer, templates: Templates, photos: Rows, widths: Rows
+) -> tuple[Rows, Flags]:
+    """A label that each face shares with its copies and its burst, and which faces are to count."""
+    each, threshold = np.arange(len(templates)), pairs.threshold(_REPEAT_RATE).value
+    groups = Groups(pairs, templates, photos, each, np.ones(len(each), bool))
+    labels = groups.join_all(each, _mean_scores, lambda _: threshold)
+    widest = np.zeros_like(widths)
+    np.maximum.at(widest, labels, widths)
+    full = widths >= _FULL_WIDTH * widest[labels]
+    counted = full & (groups.lengths[labels] < _BURST_LENGTH)
+    counted[each[full][np.unique(labels[full], return_index=True)[1]]] = True
+    return labels, counted
+
+
+def _repeats_within(pairs: PairScorer, templates: Templates, groups: Rows) -> Rows:
+    """The faces of earlier groups that repeat one shortly before them in their group."""
+    order = np.argsort(groups, kind="stable")
+    order = order[(groups[order] > 0) & (np.bincount(groups)[groups[order]] > 1)]
+    repeats, threshold = [order[:0]], pairs.threshold(_REPEAT_RATE).value
+    for first in range(0, len(order), _REPEAT_BLOCK):
+        block = order[first : first + _REPEAT_BLOCK]
+        prepared = pairs.prepare(templates[block])
+        alike = (pairs.between(prepared, prepared) > threshold) & (
+            groups[block, None] == groups[block]
+        )
+        repeats.append(block[np.tril(alike, -1).any(axis=1)])
+    return np.concatenate(repeats)

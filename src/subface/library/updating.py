@@ -64,12 +64,12 @@ def update_groups(index: IndexStore, *, everyone: bool) -> None:
         templates = index.faces.templates([one.id for one in waiting])
     if not waiting or (pairs := index.recognizer.method.pairs) is None:
         return
-    from subface.library.grouping import group_faces
+    from subface.library.grouping import Earlier, group_faces
 
     # This can take a minute, so other programs get the gallery meanwhile.
-    faces, photos, before, placings = np.array(waiting).T
+    faces, photos, widths, before, placings = np.array(waiting).T
     fresh = (before == 0) | (placings == Placing.PENDING)
-    groups = group_faces(pairs, templates, photos, known=before, fresh=fresh)
+    groups = group_faces(pairs, templates, photos, widths, earlier=Earlier(before, fresh))
     with index.updating():
         _store_groups(index, faces, before, groups)
         if everyone:

@@ -66,6 +66,7 @@ class Waiting(NamedTuple):
 
     id: int
     photo: int
+    width: int
     group: int
     placing: int
 
@@ -167,7 +168,8 @@ class IndexedFaces:
     def waiting(self, *, ungrouped: bool = False) -> list[Waiting]:
         """The faces without a name, or only those that have no group either, by id."""
         query = (
-            f"SELECT id, photo, coalesce(face_group, 0), placing FROM index_faces WHERE {WAITING}"
+            f"SELECT id, photo, width, coalesce(face_group, 0), placing FROM index_faces"
+            f" WHERE {WAITING}"
         )
         rows = self._execute(query + " AND face_group IS NULL" * ungrouped)
         return list(map(Waiting._make, sorted(rows)))

@@ -1,0 +1,123 @@
+"""An index of 100,000 synthetic faces in 20,000 files, and how long each job on it takes."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+import subface
+from benchmarks.grouping import pairwise_f
+from benchmarks.timing import Row, in_child, megabytes
+from subface import Face, Gallery, Library, Recognizer
+from subface.gallery.demonstration import demo_photos
+from subface.gallery.storage.indexed_faces import NewFace
+from subface.library import locations
+from subface.library.browsing import index_of
+from subface.matching.vectors import quantise, unit
+
+FACES_A_PHOTO, ADDED, NAMED = 5, 1000, 20
+# The cosine of two synthetic faces of one person, about that of sface on news photos.
+LIKENESS = 0.6
+
+
+def people_in_photos(photos: int, rng: np.random.Generator) -> np.ndarray:
+    """Who is in each photo: a few people are seen often, and about a fifth of faces only once."""
+    people = rng.zipf(1.15, (photos, FACES_A_PHOTO)).astype(float)
+    people.sort(axis=1)
+    people[:, 1:][np.diff(people) == 0] = np.nan  # nobody is in a photo twice
+    people[np.isnan(people)] = rng.integers(10, 300, np.isnan(people).sum()) + 0.5
+    return np.unique(people, return_inverse=True)[1].reshape(people.shape)
+
+
+def synthetic_templates(recognizer: Recognizer, people: np.ndarray) -> np.ndarray:
+    """Random directions with the spread of real faces, and a usual face's other numbers."""
+    photos = [paths[0] for paths in demo_photos().values()]
+    real = recognizer.embed(face for one in photos for face in recognizer.detect(one, cropped=True))
+    size = recognizer.pairs.directions(recognizer.pairs.prepare(real)).shape[1]
+    spread, rng = abs(real[:, :size]).mean(axis=0), np.random.default_rng(0)
+
+    def random(count: int) -> np.ndarray:
+        return unit(rng.standard_normal((count, size), np.float32) * spread)
+
+    means = random(people.max() + 1)
+    templates = np.empty((len(people), recognizer.width), recognizer.method.dtype)
+    templates[:, size:] = np.median(real[:, size:], axis=0)
+    for rows in np.array_split(np.arange(len(people)), 50):
+        mixed = LIKENESS**0.5 * means[people[rows]] + (1 - LIKENESS) ** 0.5 * random(len(rows))
+        templates[rows, :size] = quantise(mixed)
+    return templates
+
+
+def fill(gallery: Gallery, folder: Path, templates: np.ndarray, first: int) -> None:
+    """Store files and their faces as the reading part of a scan does."""
+    index = index_of(gallery)
+    with index.store.writing():
+        index.whole.create(gallery.recognizer.fingerprint)
+        index.whole.advance(scanning=True)
+        for number, faces in enumerate(np.split(templates, len(templates) // FACES_A_PHOTO), first):
+            path = folder / f"{number // 200}" / f"IMG_{number}.jpg"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch()
+            photo = index.files.add_photo(number.to_bytes(16, "little"), (4000, 3000))
+            sidecars = locations.stamp(*locations.sidecar_paths(str(path)))
+            index.files.put(str(path), photo, locations.stamp(str(path)), sidecars)
+            for place, template in enumerate(faces):
+                box = (800 * place, 0, 100 + number % 500, 100)
+                index.faces.add(photo, NewFace(box, b"", False, b"", template))
+
+
+def measure(
+    scratch: Path, method: str, faces: int, clock: Callable[[], float]
+) -> tuple[dict[str, float], dict[str, str]]:
+    """The seconds of each job, and notes on some."""
+    times, notes, folder = {}, {}, scratch / f"{method}-photos"
+
+    def timed(job: str, work: Callable[[], object]) -> object:
+        began = clock()
+        result = work()
+        times[job] = clock() - began
+        return result
+
+    rng = np.random.default_rng(0)
+    people = people_in_photos((faces + ADDED) // FACES_A_PHOTO, rng).ravel()
+    with Gallery.create(scratch / f"{method}.db", method) as gallery:
+        library, templates = Library(gallery), synthetic_templates(gallery.recognizer, people)
+        fill(gallery, folder, templates[:faces], 0)
+        timed("group", lambda: subface.scan(gallery, folder))
+        fill(gallery, folder, templates[faces:], faces // FACES_A_PHOTO)
+        timed("add", lambda: subface.scan(gallery, folder))
+        with (index := index_of(gallery)).reading():
+            found = [face.group for face in index.faces.waiting()]
+        notes["group"] = f"F {pairwise_f(people, found)[0]:.3f}; {len(set(found)):,} groups"
+        timed("again", lambda: subface.scan(gallery, folder))
+        timed("page", lambda: (library.summary(), library.groups(limit=60)))
+        for person in range(NAMED):
+            # Naming a group embeds five crops and then does this; synthetic faces have no crops.
+            crops = rng.integers(256, size=(5, 8, 8), dtype=np.uint8)
+            enrolled = [Face((0, 0, 8, 8), crop, True) for crop in crops]
+            gallery.enroll_faces(str(person), enrolled, templates[people == person][:5])
+            if person >= NAMED - 2:
+                timed("name", library.summary)
+        notes["name"] = f"{library.summary().named:,} faces have one of {NAMED} names"
+        photos = timed("find", lambda: subface.find(gallery, "0"))
+        notes["find"] = f"{len(photos):,} photos"
+        timed("reject", lambda: library.reject([library.faces(person="0", limit=9)[-1].id]))
+    return times, notes
+
+
+def scale(scratch: Path, method: str, faces: int, clock: Callable[[], float]) -> Iterator[Row]:
+    (times, notes), peak = in_child(measure, scratch, method, faces, clock)
+    notes["group"] += f"; peak {megabytes(peak)}"
+    jobs = {
+        "group": (f"group {faces:,} faces, and store the groups", 60 if peak < 2e9 else 0),
+        "add": (f"add {ADDED:,} faces to them", 3),
+        "again": (f"scan {faces // FACES_A_PHOTO:,} unchanged files again", 2),
+        "find": ("find the commonest person", 0.1),
+        "name": ("name one more person everywhere", np.inf),
+        "reject": ("reject one face", np.inf),
+        "page": ("the counts and the first 60 groups", np.inf),
+    }
+    for job, (work, limit) in jobs.items():
+        yield Row(
+            f"{method}: {work}", times[job], note=notes.get(job, ""), holds=times[job] < limit
+        )
