@@ -116,7 +116,7 @@ class Groups:
     def _describe(self, groups: Rows) -> None:
         """Work out what scoring needs for groups that are new or have grown."""
         for block in _blocks(groups):
-            means = self._sums[block] / self.sizes[block, None].astype(np.float32)
+            means = np.divide(self._sums[block], self.sizes[block, None], dtype=np.float32)
             self._centroids[block] = self._pairs.pooled(means)
             self.lengths[block] = np.linalg.norm(self._pairs.directions(means), axis=1)
         self._neighbours.moved(groups)
