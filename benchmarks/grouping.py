@@ -23,6 +23,8 @@ LEAST_F = {
 LEAST_PRECISION = {"gabor-k2dpca": 0.97, "sface": 0.99}
 MOST_CHANGE = 0.03
 
+Embedded = tuple[np.ndarray, np.ndarray]
+
 
 def pairwise_f(truth: Iterable[Hashable], found: Iterable[int]) -> tuple[float, float, float]:
     """The F-score, precision and recall over pairs of faces."""
@@ -31,22 +33,24 @@ def pairwise_f(truth: Iterable[Hashable], found: Iterable[int]) -> tuple[float, 
     return 2 * right / max(2 * right + wrong + missed, 1), precision, recall
 
 
-def embedded(recognizer: Recognizer, photos: Sequence, **search: object) -> list[np.ndarray]:
-    """The templates of each photo's faces."""
+def embedded(recognizer: Recognizer, photos: Sequence, **search: object) -> list[Embedded]:
+    """The templates and widths of each photo's faces."""
 
-    def embed(photo: object) -> np.ndarray:
-        return recognizer.embed(recognizer.detect(photo, **search))
+    def embed(photo: object) -> Embedded:
+        faces = recognizer.detect(photo, **search)
+        return recognizer.embed(faces), np.array([face.box[2] for face in faces], int)
 
     return list(ordered_map(embed, photos, total=len(photos)))
 
 
-def groups_of(recognizer: Recognizer, photos: Sequence[np.ndarray]) -> np.ndarray:
+def groups_of(recognizer: Recognizer, photos: Sequence[Embedded]) -> np.ndarray:
     """The group of each face of these embedded photos. A photo with no face is a group alone."""
-    counts = np.array([len(templates) for templates in photos])
+    counts = np.array([len(widths) for _, widths in photos])
+    templates, widths = map(np.concatenate, zip(*photos, strict=True))
     numbers = np.repeat(np.arange(len(photos)), counts)
     places = np.flatnonzero(np.repeat(counts > 0, np.maximum(counts, 1)))
     found = -1 - np.arange(np.maximum(counts, 1).sum())
-    for group, rows in enumerate(group_faces(recognizer.pairs, np.vstack(photos), numbers)):
+    for group, rows in enumerate(group_faces(recognizer.pairs, templates, numbers, widths)):
         found[places[rows]] = group
     return found
 

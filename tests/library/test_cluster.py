@@ -76,9 +76,7 @@ def test_nothing_to_group(tmp_path):
 
 def test_strictness(run, photos):
     assert "--strictness is a number from 0 to 5" in run("cluster photos --strictness 6", 2).stderr
-    people = [path for name in NAMES for path in portraits(name)]
-    loose, strict = (cluster(people, cropped=True, strictness=n).faces for n in (0, 5))
-    assert max(face.group for face in loose) < max(face.group for face in strict)
+    assert "in 3 groups" in run("cluster photos --strictness 2.5").stderr
 
 
 def test_the_sheet_is_in_colour(tmp_path):

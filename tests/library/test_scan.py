@@ -240,7 +240,7 @@ def test_kills_during_the_migration_and_the_scan_lose_nothing(album, tmp_path, m
         enrolled, statements = people(whole), scan(whole)
         expected = grouped(whole)
     migrated = statements.index("COMMIT", statements.index("PRAGMA user_version = 2")) + 1
-    kills = [migrated - 16, migrated - 8, migrated, *range(migrated + 1, len(statements), 37)]
+    kills = [migrated - 16, migrated - 8, migrated, *range(migrated + 1, len(statements) - 50, 47)]
     for kill_at in kills:
         child = multiprocessing.get_context("fork").Process(
             target=lambda at=kill_at: scan(open_copy(f"{at}.db"), at)

@@ -21,9 +21,9 @@ DEFAULT_STRICTNESS, MAX_STRICTNESS = 2, 5
 # strictness, and falls in proportion once there are more than `_CROWD` groups to be mistaken for.
 _JOIN_RATE, _CROWD = 3e-3, 200
 # Look-alikes' faces do not score this high on average, so groups that do are one person's.
-_SURE_RATE = 1e-5
+_SURE_RATE = 1e-4
 # Resized copies and the frames of a burst pass this one, and most other photos of a person do not.
-_REPEAT_RATE = 1e-9
+_REPEAT_RATE = 1e-8
 # The faces of two groups must on average be this share as alike as those within the tighter one.
 # That keeps apart people of one room or kind, whom a centroid makes look more alike than they are.
 # The share rises towards the second figure as both centroids become certain.
@@ -33,7 +33,7 @@ _CHOSEN = 0.5
 # Of repeats, the first counts, unless it is narrower than this share of the widest.
 _FULL_WIDTH = 0.8
 # Faces whose mean direction is shorter than this differ too much for one to stand for them all.
-_BURST_LENGTH = 0.86
+_BURST_LENGTH = 0.85
 _REPEAT_BLOCK = 64
 
 
