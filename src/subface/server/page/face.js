@@ -164,12 +164,13 @@ function describeScore({ score, threshold, too_poor }) {
   return `Score ${score.toFixed(digits)}, threshold ${threshold.toFixed(digits)}`;
 }
 
-function describeEnrolment({ status, name, looks_like, also_enrolled_as, message }) {
+function describeEnrolment({ status, name, looks_like, also_enrolled_as, too_poor, message }) {
   const who = isolated(name);
   if (status === "duplicate") return [`Already enrolled as ${who}.`];
   if (also_enrolled_as) {
     return [`Enrolled as ${who}, and as ${isolated(also_enrolled_as)} too.`, "warning"];
   }
+  if (too_poor) return [`Enrolled as ${who}, but too unclear to be of use.`, "warning"];
   if (looks_like) return [`Enrolled as ${who}, but looks like ${isolated(looks_like)}.`, "warning"];
   return message ? [`the photo: ${message}`, "warning"] : [`Enrolled as ${who}.`];
 }
