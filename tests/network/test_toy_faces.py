@@ -7,8 +7,7 @@ import pytest
 from PIL import Image
 from toy_networks import photo
 
-from subface import Recognizer
-from subface.faces.face import Face
+from subface import DataFileError, Face, Gallery, Recognizer
 from subface.faces.geometry import Pose
 from subface.faces.search import FaceSearch
 from subface.files.photos import Photo
@@ -97,3 +96,14 @@ def test_the_command_line_enrols_with_the_method(toys, run, tmp_path):
     assert "sface" in run("info people.db").stdout
     answer = run("identify people.db new.png --top 2 --json").stdout
     assert answer.index("Bo") < answer.index("Ada")
+
+
+def test_people_can_be_listed_and_erased_without_the_networks(toys, tmp_path, monkeypatch):
+    with Gallery.create(tmp_path / "people.db", "sface") as gallery:
+        face = Face((0, 0, 8, 8), np.zeros((8, 8), np.uint8), cropped=True)
+        gallery.enroll_faces("Ada", [face], np.ones((1, gallery.recognizer.width)))
+    monkeypatch.setenv("SUBFACE_NETWORKS", str(tmp_path))
+    with Gallery.open(tmp_path / "people.db") as gallery:
+        with pytest.raises(DataFileError, match="SUBFACE_NETWORKS"):
+            gallery.identify(np.zeros((100, 100), np.uint8))
+        assert gallery.remove("Ada") == 1

@@ -184,9 +184,9 @@ def print_faces_csv(results: Iterable["Identification"], top: int) -> None:
         cells: list[object] = [face.source, face.status, face.name, face.score, face.threshold]
         cells += [*(face.box or [None] * 4), face.error, *_times(face)]
         cells += [cell for one in face.candidates for cell in (one.name, one.score)]
-        return (cells + [None] * len(headers))[: len(headers)]
+        return [*(cells + [None] * len(headers))[: len(headers)], face.too_poor or None]
 
-    print_csv(headers, map(row, results))
+    print_csv([*headers, "too_poor"], map(row, results))
 
 
 @commands.command()

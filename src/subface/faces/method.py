@@ -143,6 +143,9 @@ class Method(ABC):
         """A sentence on what would do better, for a user whose faces narrowly fail to match."""
         return ""
 
+    def load(self) -> None:  # noqa: B027 - most methods have nothing to fetch
+        """Get now whatever `detect` and `embed` would fetch at their first call, or raise."""
+
     @abstractmethod
     def detect(self, photo: Photo, search: FaceSearch) -> list[Face]:
         """Every face in the photo, in any order. With `search.cropped`, one face or none."""

@@ -1,6 +1,7 @@
 """The `sface` method: the steps of this package put together."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from subface.faces.face import Face
@@ -12,6 +13,7 @@ from subface.matching.strangers import Priors, Strangers
 from subface.matching.trained import TrainedMethod
 from subface.matching.vectors import Floats
 from subface.network.detect import Detector
+from subface.network.embed import Embedder
 from subface.network.model import METHOD, SHIPPED, load_model, measure
 
 # Raise this with any change to the code that alters templates, so that galleries rebuild theirs.
@@ -19,9 +21,9 @@ _RECIPE = 1
 # The lowest under which the sets from one room keep the promise in benchmarks.accuracy. A network
 # was trained to ignore the room, so these are little above ordinary strangers'.
 _PRIORS = Priors(
-    photo=Strangers(mean=1.25, spread=1.1, degrees=64),
-    person=Strangers(mean=1.4, spread=1.1, degrees=64),
-    odd_one=Strangers(mean=1.25, spread=1.1, degrees=64),
+    photo=Strangers(mean=1.25, spread=1.1, degrees=61),
+    person=Strangers(mean=1.6, spread=1.1, degrees=61),
+    odd_one=Strangers(mean=1.6, spread=1.1, degrees=61),
 )
 
 
@@ -29,10 +31,20 @@ class SFace(TrainedMethod):
     """See `Method`. `model` is the path of a file that `subface train --network` wrote."""
 
     def __init__(self, model: str | None = None) -> None:
-        path = Path(model or SHIPPED)
-        self.model = load_model(path)
-        self.detector, self.embedder = Detector(), self.model.embedder(path)
+        self._path = Path(model or SHIPPED)
+        self.model = load_model(self._path)
         super().__init__(METHOD, model, CohortScores(self.model.cohort, _PRIORS))
+
+    @cached_property
+    def detector(self) -> Detector:
+        return Detector()
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        return self.model.embedder(self._path)
+
+    def load(self) -> None:
+        _ = self.detector, self.embedder
 
     @property
     def fingerprint(self) -> str:

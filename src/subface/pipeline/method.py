@@ -24,7 +24,7 @@ _RECIPE = 2
 _PRIORS = Priors(
     photo=Strangers(mean=1.75, spread=1.5),
     person=Strangers(mean=2.5, spread=1.6),
-    odd_one=Strangers(mean=0.95, spread=1.2),
+    odd_one=Strangers(mean=0.9, spread=1.2),
 )
 # A crop counts as close from the first to the second ratio of the face's width to its own side,
 # and as aligned from the first to the second log odds of being a face.

@@ -51,6 +51,7 @@ class Recognizer:
             method = method.method
         elif method is None or isinstance(method, str):
             method = parse_method(method or DEFAULT_METHOD)
+            method.load()
         if not isinstance(method, Method):
             raise InputError(f"A method is a name such as {DEFAULT_METHOD!r}, not {method!r}.")
         self.method: Method = method

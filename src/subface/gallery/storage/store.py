@@ -15,6 +15,7 @@ from subface.gallery.storage.records import FaceRecord
 from subface.gallery.storage.roster import Entry, FittedMethod, Roster
 from subface.parallel import Progress
 from subface.recognizer import Recognizer
+from subface.recognizer.methods import parse_method
 
 _BLANK_PERSON = "name = NULL, faces = NULL, sort_key = NULL, centroid = NULL"
 
@@ -44,7 +45,8 @@ class Store:
         """`shared` is used if it is of the gallery's method, and saves making another."""
         with database.transaction():
             spec, fingerprint = stored_model(database)
-        recognizer = shared if shared and shared.spec == spec else Recognizer(spec)
+        # The method is not loaded yet: listing or erasing people must need no download.
+        recognizer = shared if shared and shared.spec == spec else Recognizer(parse_method(spec))
         outdated = fingerprint != recognizer.fingerprint
         if outdated and database.read_only:
             with database.transaction():
