@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from subface.faces.method import PairScorer, Rows, Scores, Templates
-from subface.library.neighbours import Neighbours
+from subface.library.neighbours import PROBES, Neighbours
 from subface.matching.vectors import Floats
 
 Flags: TypeAlias = NDArray[np.bool_]
@@ -32,10 +32,17 @@ class Groups:
 
     `labels` (n,) gives each face's group. Only faces that are `counted` (n,) shape their group:
     `sizes` counts those, and `lengths` holds the length of the mean of their unit directions.
+    In a large collection, a group is scored against its `probes` nearest cells.
     """
 
     def __init__(
-        self, pairs: PairScorer, templates: Templates, photos: Rows, labels: Rows, counted: Flags
+        self,
+        pairs: PairScorer,
+        templates: Templates,
+        photos: Rows,
+        labels: Rows,
+        counted: Flags,
+        probes: int = PROBES,
     ) -> None:
         self._pairs, self.labels, self._counted = pairs, labels, counted
         self._photos = np.unique(photos, return_inverse=True)[1]
@@ -45,7 +52,7 @@ class Groups:
         for faces in _blocks(np.flatnonzero(counted)):
             self._add(labels[faces], pairs.prepare(templates[faces]))
         self._centroids = np.empty_like(self._sums)
-        self._neighbours = Neighbours(pairs, self._centroids)
+        self._neighbours = Neighbours(pairs, self._centroids, probes)
         self._describe(np.arange(len(self.sizes)))
 
     def join_all(self, asking: Rows, rule: Rule, threshold: Callable[[int], float]) -> Rows:

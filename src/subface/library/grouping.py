@@ -34,6 +34,8 @@ _CHOSEN = 0.5
 _FULL_WIDTH = 0.8
 # Faces whose mean direction is shorter than this differ too much for one to stand for them all.
 _BURST_LENGTH = 0.85
+# Repeats are so close that they lie in one cell of a large collection, or in the next.
+_REPEAT_PROBES = 2
 _REPEAT_BLOCK = 64
 
 
@@ -119,7 +121,7 @@ def _repeats(
 ) -> tuple[Rows, Flags]:
     """A label that each face shares with its copies and its burst, and which faces are to count."""
     each, threshold = np.arange(len(templates)), pairs.threshold(_REPEAT_RATE).value
-    groups = Groups(pairs, templates, photos, each, np.ones(len(each), bool))
+    groups = Groups(pairs, templates, photos, each, np.ones(len(each), bool), _REPEAT_PROBES)
     labels = groups.join_all(each, _mean_scores, lambda _: threshold)
     widest = np.zeros_like(widths)
     np.maximum.at(widest, labels, widths)

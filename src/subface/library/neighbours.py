@@ -14,8 +14,8 @@ from subface.matching.vectors import Floats, unit
 # Scoring so many pairs takes about a second.
 ALL_PAIRS = 50_000_000
 _BLOCK = 2048
-# The nearest cells that a row is scored against.
-_PROBES = 8
+# The nearest cells that a row is scored against, at most.
+PROBES = 8
 # Rough centres serve as well as exact ones, so k-means gets few rows and few steps.
 _SAMPLE_A_CELL, _STEPS = 40, 5
 
@@ -23,10 +23,10 @@ _SAMPLE_A_CELL, _STEPS = 40, 5
 class Neighbours:
     """An inverted file over prepared rows (n, p), which the caller changes in place."""
 
-    def __init__(self, pairs: PairScorer, prepared: Floats) -> None:
+    def __init__(self, pairs: PairScorer, prepared: Floats, probes: int) -> None:
         self._pairs, self._prepared = pairs, prepared
         self._centres: Floats | None = None
-        self._cells = np.full((len(prepared), _PROBES), -1)
+        self._cells = np.full((len(prepared), probes), -1)
 
     def moved(self, rows: Rows) -> None:
         """Say that these rows have changed."""
@@ -34,7 +34,8 @@ class Neighbours:
 
     def blocks(self, asking: Rows, among: Rows) -> Iterator[tuple[Rows, Rows]]:
         """Blocks of (rows, columns) with the likely neighbours of each row that is `asking`."""
-        if len(asking) * len(among) <= ALL_PAIRS:
+        # Once the cells are made, they are quicker for all but a few rows.
+        if len(asking) * len(among) <= (ALL_PAIRS if self._centres is None else ALL_PAIRS // 10):
             yield from _tiles(asking, among)
             return
         self._assign(among)
@@ -49,12 +50,12 @@ class Neighbours:
         for first in range(0, len(missing), _BLOCK):
             block = missing[first : first + _BLOCK]
             closeness = self._pairs.directions(self._prepared[block]) @ self._centres.T
-            self._cells[block] = np.argsort(-closeness, axis=1)[:, :_PROBES]
+            self._cells[block] = np.argsort(-closeness, axis=1)[:, : self._cells.shape[1]]
 
     def _fit(self, rows: Rows) -> Floats:
         from sklearn.cluster import KMeans
 
-        cells = max(_PROBES, round(np.sqrt(len(rows))))
+        cells = max(PROBES, round(np.sqrt(len(rows))))
         sample = np.random.default_rng(0).permutation(rows)[: _SAMPLE_A_CELL * cells]
         directions = self._pairs.directions(self._prepared[sample])
         means = KMeans(cells, init="random", n_init=1, max_iter=_STEPS, random_state=0).fit(
