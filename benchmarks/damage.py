@@ -79,6 +79,8 @@ _LENSES = [("ellipse", (x - 18, y - 12, x + 18, y + 13), 10) for x, y in _EYES]
 # Training simulates something like these.
 TRAINED = {
     "blurred": lambda photo: photo.filter(ImageFilter.GaussianBlur(3.5)),
+    "very blurred": lambda photo: photo.filter(ImageFilter.GaussianBlur(7)),
+    "shaken": lambda photo: photo.filter(ImageFilter.BoxBlur((10, 0))),
     "tiny": _through(50, Image.BICUBIC),
     "dark": _dark,
     "badly compressed": lambda photo: _jpeg(photo.resize((100, 100), Image.LANCZOS), 8),
@@ -95,6 +97,7 @@ UNTRAINED = {
     "dithered": lambda photo: photo.convert("1").convert("L"),
     "double exposure": lambda photo: Image.blend(photo, ImageChops.offset(photo, 6, 3), 0.5),
     "squeezed": lambda photo: photo.resize((188, 250), Image.BICUBIC),
+    "squashed": lambda photo: photo.resize((250, 162), Image.BICUBIC),
     "wide lens": _bulging,
     "interlaced": _interlaced,
     "speckled": _speckled,

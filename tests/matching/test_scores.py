@@ -20,7 +20,7 @@ def naive_score(first, second):
         (one[:-3] / np.linalg.norm(one[:-3]), one[-3] / 127, np.exp(2 * one[-2] / 127))
         for one in (first.astype(float), second.astype(float))
     )
-    partial = max(x @ y - a * b, min(x @ y, 0)) / np.sqrt((1 - a**2) * (1 - b**2))
+    partial = max(x @ y - a * b, min(x @ y, 0)) / (1 - a * b)
     return np.sin(np.arctan(np.tan(np.arcsin(partial)) / np.sqrt(s * t)))
 
 
@@ -55,3 +55,10 @@ def test_a_centroid_does_not_depend_on_the_order_of_its_faces():
 def test_an_empty_vector_matches_nothing():
     templates = np.vstack([np.zeros(PAIRS.size + 3), kind(np.random.default_rng(2), 1, 0.3)[0]])
     assert not PAIRS.scores(templates[:1], templates).any()
+
+
+def test_caution_about_one_face_never_raises_its_score_with_an_ordinary_one():
+    rng = np.random.default_rng(3)
+    ordinary, odd = kind(rng, 20, 0), kind(rng, 20, 0.7)
+    unmarked = odd * (np.arange(odd.shape[1]) < PAIRS.size)
+    np.testing.assert_allclose(PAIRS.scores(odd, ordinary), PAIRS.scores(unmarked, ordinary))

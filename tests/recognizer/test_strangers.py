@@ -21,7 +21,8 @@ def adults(method, data):
 
 @both_methods
 @pytest.mark.parametrize(
-    "kind", ["utk-test/babies", "utk-test/asian-women", "badly compressed", "blurred", "speckled"]
+    "kind",
+    ["utk-test/babies", "utk-test/asian-women", "badly compressed", "very blurred", "speckled"],
 )
 def test_strangers_of_one_kind_are_not_named(data, method, kind):
     trial = Trial(Subface(method), strangers.load_kind(data, kind, step=10))

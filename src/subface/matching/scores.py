@@ -21,9 +21,11 @@ _MOST_SHARED = 0.95
 # A template's byte spans spreads from 1 to e to this power.
 _WIDEST_LOG_SPREAD = 2.0
 # Pictures that are not read as faces match by their backdrops and hair, up to about this cosine.
-_SHARED_IF_UNFIT = 0.6
-# With half of it destroyed, a face seldom matches even a good photo of the same person.
-_TOO_MUCH_LOST = 0.5
+_SHARED_IF_UNFIT = 0.75
+# With this much destroyed, a face seldom matches even a good photo of the same person.
+_TOO_MUCH_LOST = 0.4
+# The regression has seen few faces with this much destroyed, and underrates their likeness.
+_ALL_BUT_LOST = 0.65
 
 
 class CohortScores(PairScorer):
@@ -37,14 +39,13 @@ class CohortScores(PairScorer):
         self._cohort, self.priors = cohort, priors
         self.size = len(cohort.signs.variances)
 
-    def templates(
-        self, vectors: Floats, cues: Floats, unfit: Floats | float = 0
-    ) -> NDArray[np.int8]:
+    def templates(self, vectors: Floats, cues: Floats, unfit: Floats) -> NDArray[np.int8]:
         """The templates of whitened vectors (n, size), given the method's cues (n, c).
 
         `unfit` (n,) rises to 1 for a picture that the method knows it cannot read as a face.
         """
         shared, spread, lost = self._cohort.predict(vectors, cues)
+        unfit = np.maximum(unfit, np.interp(lost, (_TOO_MUCH_LOST, _ALL_BUT_LOST), (0, 1)))
         shared, lost = np.maximum(shared, _SHARED_IF_UNFIT * unfit), np.maximum(lost, unfit)
         statistics = np.column_stack([np.sqrt(shared), np.log(spread) / _WIDEST_LOG_SPREAD, lost])
         return _packed(vectors, statistics)
@@ -77,11 +78,10 @@ class CohortScores(PairScorer):
     def normalised(self, cosines: Floats, first: Floats, second: Floats) -> Scores:
         """Scores from cosines, given prepared rows, or their ends, that broadcast with them."""
         one, other = (np.minimum(rows[..., -2], _MOST_SHARED) for rows in (first, second))
-        # The partial correlation, given that the two faces are of one kind.
+        shared = one * other
         # Faces of two different kinds share nothing, so the allowance stops at zero.
-        own = cosines - np.clip(cosines, 0, one * other)
-        own /= np.sqrt(1 - one**2)
-        own /= np.sqrt(1 - other**2)
+        own = cosines - np.clip(cosines, 0, shared)
+        own /= 1 - shared
         # Dividing the angle's cotangent by the spread leaves 1 where it is.
         rest = np.maximum(1 - np.square(own), 0)
         rest *= np.exp(first[..., -1])

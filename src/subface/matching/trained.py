@@ -8,6 +8,7 @@ import numpy as np
 
 from subface.faces.face import Face
 from subface.faces.method import Enrolled, Method, Templates
+from subface.matching.detail import lack_of_detail
 from subface.matching.discriminant import Discriminant
 from subface.matching.scores import STATISTICS, CohortScores
 from subface.matching.vectors import Floats
@@ -43,7 +44,12 @@ class TrainedMethod(Method):
         return self._pairs
 
     def embed(self, faces: Sequence[Face]) -> Templates:
-        return self._pairs.templates(*self.measure(faces))
+        unfit = np.array([self.unfitness(face) for face in faces], np.float32)
+        return self._pairs.templates(*self.measure(faces), unfit)
+
+    def unfitness(self, face: Face) -> float:
+        """From 0 to 1, how surely the face lies beyond what the cohort's regression has seen."""
+        return lack_of_detail(face)
 
     def centroid(self, templates: Templates) -> Templates:
         return self._pairs.centroid(templates)

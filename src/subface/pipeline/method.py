@@ -60,9 +60,11 @@ class GaborK2DPCA(TrainedMethod):
         return AlignedFace.of(face, self.model)
 
     def embed(self, faces: Sequence[Face]) -> Templates:
-        aligned = [self.align(face) for face in faces]
-        unfit = [1 - _found(face) if face.cropped else 0 for face in aligned]
-        return self.pairs.templates(*self.measure(aligned), np.array(unfit, np.float32))
+        return super().embed([self.align(face) for face in faces])
+
+    def unfitness(self, face: Face) -> float:
+        unaligned = 1 - _found(self.align(face)) if face.cropped else 0
+        return max(unaligned, super().unfitness(face))
 
     def measure(self, faces: Sequence[Face]) -> tuple[Floats, Floats]:
         # One at a time, or the rounding of a face's template would depend on its batch.
