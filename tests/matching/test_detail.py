@@ -16,7 +16,7 @@ def test_blur_in_any_direction_is_seen_and_low_contrast_is_not(name):
         return lack_of_detail(Face(face.box, face.pose.cut_crop(np.asarray(picture)), False))
 
     assert lack(photo) == lack(photo.point(lambda grey: grey // 5 + 100)) == 0
-    for blur in ImageFilter.GaussianBlur(9), *map(ImageFilter.BoxBlur, [(18, 0), (0, 18)]):
+    for blur in map(ImageFilter.GaussianBlur, [9, (9, 0), (0, 9)]):
         assert lack(photo.filter(blur)) > 0.5
 
 

@@ -21,9 +21,9 @@ _RECIPE = 1
 # The lowest under which the sets from one room keep the promise in benchmarks.accuracy. A network
 # was trained to ignore the room, so these are little above ordinary strangers'.
 _PRIORS = Priors(
-    photo=Strangers(mean=1.25, spread=1.1, degrees=61),
-    person=Strangers(mean=1.6, spread=1.1, degrees=61),
-    odd_one=Strangers(mean=1.6, spread=1.1, degrees=61),
+    photo=Strangers(mean=1.15, spread=1.1, degrees=72),
+    person=Strangers(mean=1.6, spread=1.1, degrees=72),
+    odd_one=Strangers(mean=1.6, spread=1.1, degrees=72),
 )
 
 
