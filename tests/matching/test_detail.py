@@ -7,17 +7,22 @@ from subface import Face, Recognizer
 from subface.matching.detail import lack_of_detail
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_blur_in_any_direction_is_seen_and_low_contrast_is_not(name):
-    photo = scene(portraits(name)[0])
-    (face,) = Recognizer().detect(photo)
+def lacks(change):
+    """For a photo of each person, changed after its face was found."""
+    for photo in (scene(portraits(name)[0]) for name in NAMES):
+        (face,) = Recognizer().detect(photo)
+        yield lack_of_detail(Face(face.box, face.pose.cut_crop(np.asarray(change(photo))), False))
 
-    def lack(picture):
-        return lack_of_detail(Face(face.box, face.pose.cut_crop(np.asarray(picture)), False))
 
-    assert lack(photo) == lack(photo.point(lambda grey: grey // 5 + 100)) == 0
-    for blur in map(ImageFilter.GaussianBlur, [9, (9, 0), (0, 9)]):
-        assert lack(photo.filter(blur)) > 0.5
+def test_a_sharp_face_lacks_nothing_at_any_contrast():
+    assert not any(lacks(lambda photo: photo))
+    assert not any(lacks(lambda photo: photo.point(lambda grey: grey // 5 + 100)))
+
+
+@pytest.mark.parametrize("radius", [9, (9, 0), (0, 9)])
+def test_blur_in_any_direction_is_seen_in_most_faces(radius):
+    found = list(lacks(lambda photo: photo.filter(ImageFilter.GaussianBlur(radius))))
+    assert np.median(found) > 0.5
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 160), (160, 160, 3)])

@@ -21,9 +21,9 @@ _RECIPE = 1
 # The lowest under which the sets from one room keep the promise in benchmarks.accuracy. A network
 # was trained to ignore the room, so these are little above ordinary strangers'.
 _PRIORS = Priors(
-    photo=Strangers(mean=1.15, spread=1.1, degrees=72),
-    person=Strangers(mean=1.6, spread=1.1, degrees=72),
-    odd_one=Strangers(mean=1.6, spread=1.1, degrees=72),
+    photo=Strangers(mean=1.18, spread=1.1, degrees=62),
+    person=Strangers(mean=1.6, spread=1.1, degrees=62),
+    odd_one=Strangers(mean=1.3, spread=1.1, degrees=62),
 )
 
 
