@@ -267,7 +267,7 @@ def plot(data, path):
         axis.grid(alpha=0.3)
     axes[0].yaxis.set_major_formatter(lambda value, _: seconds(value).replace(".00", ""))
     axes[0].set_ylabel("time to fit")
-    axes[0].legend(loc="upper left", fontsize="small")
+    axes[0].legend(loc="lower right", fontsize="x-small")
     figure.savefig(path, dpi=130, bbox_inches="tight")
 
 

@@ -85,7 +85,10 @@ class OpenCVClasses:
 
 
 class PlainSFace(NearestPhoto):
-    """OpenCV's own classes and threshold. A crop is padded so that YuNet can find its face."""
+    """OpenCV's own classes and threshold.
+
+    A photo is padded if YuNet finds no face in it. Failing that, a crop is taken as it is.
+    """
 
     title, version = "plain SFace", cv2.__version__
     _THRESHOLD = 0.363
@@ -104,9 +107,10 @@ class PlainSFace(NearestPhoto):
         if not len(faces):
             image = np.pad(image, [(side // 2,) * 2 for side in image.shape[:2]] + [(0, 0)])
             faces = self._classes.detect(image)
-        if not len(faces):
-            return None
         recognizer = self._classes.recognizer
+        if not len(faces):
+            as_cropped = np.array(picture.resize((112, 112)))[..., ::-1].copy()
+            return recognizer.feature(as_cropped)[0].copy() if cropped else None
         face = faces[_central(faces[:, :2] + faces[:, 2:4] / 2, image)]
         return recognizer.feature(recognizer.alignCrop(image, face))[0].copy()
 

@@ -1,6 +1,7 @@
 """Other libraries' arrays stay on their device. Reading this one's into NumPy is an error."""
 
 import pickle
+import re
 
 import array_api_strict as xp
 import numpy as np
@@ -16,6 +17,11 @@ from subface.subspace.devices import Device, to_host
 
 DEVICE = xp.Device("device1")
 IMAGES, LABELS = faces(12, 10, 10, 8)
+
+
+def label(model):
+    """The same in every process, which a function's address is not."""
+    return re.sub(r" at 0x\w+", "", repr(model))
 
 
 def there(array, device=DEVICE):
@@ -61,7 +67,7 @@ def laplacian(a, b):
         e.KernelTwoDLDA(3, shrinkage="auto"),
         e.TwoDirectionalPCA((2, 3)),
     ],
-    ids=repr,
+    ids=label,
 )
 def test_every_route_gives_numpys_result_on_the_device(model):
     expected = clone(model).fit_transform(IMAGES, LABELS)
@@ -70,7 +76,7 @@ def test_every_route_gives_numpys_result_on_the_device(model):
 
 
 @pytest.mark.parametrize(
-    "model", [e.PCA(3), e.TwoDLDA(3), e.KernelTwoDPCA(3), e.KernelLDA(3)], ids=repr
+    "model", [e.PCA(3), e.TwoDLDA(3), e.KernelTwoDPCA(3), e.KernelLDA(3)], ids=label
 )
 def test_partial_fit_on_the_device(model):
     expected = clone(model)
