@@ -23,7 +23,9 @@ def photo(size, *faces):
         half = np.random.default_rng(person).integers(120, 256, (4, 2), np.uint8)
         pattern = np.hstack([half, half[:, ::-1]])
         pixels[y : y + side, x : x + side] = 255, 0, 0
-        pixels[y : y + side, x : x + side, 1] = cv2.resize(pattern, (side, side))
+        # Sharp edges, or the face would be too blurred to be judged.
+        blocks = cv2.resize(pattern, (side, side), interpolation=cv2.INTER_NEAREST_EXACT)
+        pixels[y : y + side, x : x + side, 1] = blocks
     return pixels
 
 

@@ -20,7 +20,7 @@ def naive_score(first, second):
         (one[:-3] / np.linalg.norm(one[:-3]), one[-3] / 127, np.exp(2 * one[-2] / 127))
         for one in (first.astype(float), second.astype(float))
     )
-    partial = max(x @ y - a * b, min(x @ y, 0)) / (1 - a * b)
+    partial = x @ y if x @ y < 0 else max(x @ y - a * b, 0) / (1 - a * b)
     return np.sin(np.arctan(np.tan(np.arcsin(partial)) / np.sqrt(s * t)))
 
 
@@ -62,3 +62,10 @@ def test_caution_about_one_face_never_raises_its_score_with_an_ordinary_one():
     ordinary, odd = kind(rng, 20, 0), kind(rng, 20, 0.7)
     unmarked = odd * (np.arange(odd.shape[1]) < PAIRS.size)
     np.testing.assert_allclose(PAIRS.scores(odd, ordinary), PAIRS.scores(unmarked, ordinary))
+
+
+def test_odd_faces_that_are_unlike_score_no_lower_than_their_cosine():
+    """A score of -1 would be endless standard deviations, and lock a whole gallery."""
+    first, second = kind(np.random.default_rng(4), 2, 0.6)
+    second[: PAIRS.size] *= -1
+    assert PAIRS.scores(first[None], second[None]) == pytest.approx(-0.6, abs=0.05)

@@ -40,5 +40,6 @@ def test_a_network_of_another_width_names_people_in_a_gallery(toys, run, tmp_pat
     moved = Recognizer("sface:model=moved/own.npz")
     assert before.shape == (4, 23)
     np.testing.assert_array_equal(moved.embed(moved.detect(party)), before)
-    with pytest.raises(DataFileError, match=r"own\.onnx, which is missing"):
-        Gallery.open("people.db")
+    missing = pytest.raises(DataFileError, match=r"own\.onnx, which is missing")
+    with Gallery.open("people.db") as gallery, missing:
+        gallery.identify(party)

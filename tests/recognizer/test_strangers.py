@@ -26,7 +26,7 @@ def adults(method, data):
 )
 def test_strangers_of_one_kind_are_not_named(data, method, kind):
     trial = Trial(Subface(method), strangers.load_kind(data, kind, step=10))
-    assert trial.found.mean() > 0.5
+    assert trial.found.sum() >= 50
     assert trial.pairs()[0] <= strangers.MOST_CALLED_THE_SAME
     assert strangers.named_beside(trial, adults(method, data), 10) <= strangers.MOST_NAMED
 

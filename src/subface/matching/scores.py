@@ -80,8 +80,7 @@ class CohortScores(PairScorer):
         one, other = (np.minimum(rows[..., -2], _MOST_SHARED) for rows in (first, second))
         shared = one * other
         # Faces of two different kinds share nothing, so the allowance stops at zero.
-        own = cosines - np.clip(cosines, 0, shared)
-        own /= 1 - shared
+        own = np.maximum(cosines - shared, 0) / (1 - shared) + np.minimum(cosines, 0)
         # Dividing the angle's cotangent by the spread leaves 1 where it is.
         rest = np.maximum(1 - np.square(own), 0)
         rest *= np.exp(first[..., -1])

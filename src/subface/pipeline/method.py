@@ -30,7 +30,8 @@ _PRIORS = Priors(
 # and as aligned from the first to the second log odds of being a face.
 _CLOSE, _ALIGNED = (1.2, 1.35), (-4, 1)
 # The weight of the framing against the landmarks, in a close crop and where alignment failed.
-_FRAMING_IF_CLOSE, _FRAMING_IF_LOST = 2.0, 0.3
+# More helps crops that were cut by the eyes, and costs those that were cut unevenly.
+_FRAMING_IF_CLOSE, _FRAMING_IF_LOST = 1.5, 0.3
 
 
 class GaborK2DPCA(TrainedMethod):
