@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from subface.faces.geometry import Box, Pixels, Pose, Shape
+from subface.faces.geometry import Box, Pixels, Pose, Shape, zoom_points
 from subface.files.pixels import to_grey
 
 # Left is the person's own left, which is on the right of an upright photo.
@@ -51,7 +51,7 @@ class Face:
         if self.pose is not None:
             points = self.pose.from_crop(points)
         else:
-            points = (points + 0.5 + 0.5j) * self.box[2] / self.crop.shape[1] - 0.5 - 0.5j
+            points = zoom_points(points, self.box[2] / self.crop.shape[1])
         places = zip(np.real(points).tolist(), np.imag(points).tolist(), strict=True)
         return dict(zip(LANDMARK_NAMES, places, strict=True))
 

@@ -5,7 +5,7 @@ similarity transform is `scale * point + shift`. In the *face frame* a face's bo
 square about the origin, with the eyes level.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from subface.opencv import cv2
 
 Box: TypeAlias = tuple[int, int, int, int]
 Shape: TypeAlias = NDArray[np.complex128]
+Points = TypeVar("Points", complex, Shape)
 # Grey (rows, columns), or RGB (rows, columns, 3).
 Pixels: TypeAlias = NDArray[np.uint8]
 
@@ -27,6 +28,19 @@ _DETAILED_BOX = 80
 _LONGEST_WARP = 32_766
 
 
+def zoom_points(points: Points, zoom: float) -> Points:
+    """The same places in a picture that is `zoom` times as large, whose corner stays put."""
+    return (points + 0.5 + 0.5j) * zoom - 0.5 - 0.5j
+
+
+def box_about(centre: complex, size: complex, picture: tuple[int, int]) -> Box:
+    """The box whose width and height are the parts of `size`, cut to a (width, height) picture."""
+    ends = centre + 0.5 + 0.5j + size * np.array([-0.5, 0.5])
+    corners = np.clip(np.rint(np.column_stack([ends.real, ends.imag])), 0, picture)
+    (x, y), (width, height) = corners[0], corners[1] - corners[0]
+    return int(x), int(y), int(width), int(height)
+
+
 class Pose(NamedTuple):
     """Where the face frame lies in a picture: the box's width and tilt, and its centre."""
 
@@ -35,7 +49,7 @@ class Pose(NamedTuple):
 
     def zoomed(self, zoom: float) -> "Pose":
         """The same place in a picture that is `zoom` times as large."""
-        return Pose(self.scale * zoom, (self.shift + 0.5 + 0.5j) * zoom - 0.5 - 0.5j)
+        return Pose(self.scale * zoom, zoom_points(self.shift, zoom))
 
     def covers(self, other: "Pose") -> bool:
         """Whether two poses are so close that they must be of one face."""
@@ -43,10 +57,7 @@ class Pose(NamedTuple):
 
     def box(self, size: tuple[int, int]) -> Box:
         """The upright square about the pose, cut to a picture of this (width, height)."""
-        centre, half = np.array([self.shift.real, self.shift.imag]) + 0.5, abs(self.scale) / 2
-        corners = np.clip(np.rint([centre - half, centre + half]), 0, size)
-        (x, y), (width, height) = corners[0], corners[1] - corners[0]
-        return int(x), int(y), int(width), int(height)
+        return box_about(self.shift, abs(self.scale) * (1 + 1j), size)
 
     def cut_crop(self, picture: Pixels, *, black: bool = False) -> Pixels:
         """The upright crop about the pose, `CROP_SIDE` pixels a side."""

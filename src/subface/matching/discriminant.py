@@ -127,7 +127,7 @@ class Discriminant:
     def _strangers(self) -> Strangers:
         """Refit without the people scored: the fit keeps them apart as it cannot a stranger."""
         pairs, sample, people = self._pairs, self._sample, len(self._sample.means)
-        means = pairs.pooled(sample.means)
+        means = sample.pooled
         likeness = pairs.deviations(pairs.between(means, means))
         different = (likeness < _SAME_PERSON) & ~np.eye(people, dtype=bool)
         if not different.any():
@@ -182,6 +182,11 @@ class _Sample:
             np.add.reduceat(faces, np.flatnonzero(is_first)) / counts, np.float32
         )
 
+    @cached_property
+    def pooled(self) -> Floats:
+        """The means as rows that score like centroids."""
+        return self._pairs.pooled(self.means)
+
     def crowding(self, people: Floats) -> Floats:
         """By how much more than chance each person resembles their nearest others, as a cosine.
 
@@ -190,7 +195,7 @@ class _Sample:
         pairs, others = self._pairs, len(self.means) - 1
         if others < 2 * _NEIGHBOURS:
             return np.zeros(len(people), np.float32)
-        likeness = pairs.deviations(pairs.between(people, pairs.pooled(self.means)))
+        likeness = pairs.deviations(pairs.between(people, self.pooled))
         usual = np.median(likeness, axis=1)
         nearest = np.sort(np.where(likeness < _SAME_PERSON, likeness, usual[:, None]), axis=1)
         chance = usual + NormalDist(0, _MEANS_SPREAD).inv_cdf(

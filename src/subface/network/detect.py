@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from subface.faces.face import Face
-from subface.faces.geometry import CROP_POSE, Box, Pose, shrunk_to_crop
+from subface.faces.geometry import CROP_POSE, Pose, box_about, shrunk_to_crop
 from subface.faces.search import SMALLEST_FACE, FaceSearch
 from subface.files.photos import Photo
 from subface.network.align import pose_of
@@ -125,11 +125,5 @@ def _cut_out(photo: Photo, sighting: Sighting) -> Face:
     sighting = sighting.zoomed(photo.zoom)
     pose = pose_of(sighting.points)
     points = (sighting.points - pose.shift) / pose.scale * CROP_POSE.scale + CROP_POSE.shift
-    return Face(_box(sighting, photo.size), pose.crop_of(photo, black=True), False, pose, points)
-
-
-def _box(sighting: Sighting, size: tuple[int, int]) -> Box:
-    ends = sighting.centre + 0.5 + 0.5j + sighting.size * np.array([-0.5, 0.5])
-    corners = np.clip(np.rint(np.column_stack([ends.real, ends.imag])), 0, size)
-    (x, y), (width, height) = corners[0], corners[1] - corners[0]
-    return int(x), int(y), int(width), int(height)
+    box = box_about(sighting.centre, sighting.size, photo.size)
+    return Face(box, pose.crop_of(photo, black=True), False, pose, points)

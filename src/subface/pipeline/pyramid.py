@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-from subface.faces.geometry import Pixels, Shape
+from subface.faces.geometry import Pixels, Shape, zoom_points
 from subface.matching.vectors import Floats
 
 # A window is 8 by 8 cells of 4 pixels. A face's box takes 26 of the 32, so its outline shows.
@@ -75,7 +75,7 @@ class Level:
         """Where the middles of n windows lie in the photo."""
         middle = ((SIDE - 1) / 2 - MARGIN) * (1 + 1j)
         in_level = (columns + 1j * rows + middle) * CELL
-        return np.asarray((in_level + 0.5 + 0.5j) * self.pixel - 0.5 - 0.5j)
+        return np.asarray(zoom_points(in_level, self.pixel))
 
     def correlate(self, templates: Floats) -> Floats:
         """The product of each of t templates (t, FEATURES) with every window: (t, *places)."""

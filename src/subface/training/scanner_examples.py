@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from subface.faces.geometry import Pixels, Pose, Shape, resample
+from subface.faces.geometry import Pixels, Pose, Shape, resample, zoom_points
 from subface.matching.vectors import Floats
 from subface.pipeline.pyramid import BOX, CELL, FEATURES, MARGIN, SIDE, Level, levels
 from subface.pipeline.shape import mirrored, pose_of
@@ -64,7 +64,7 @@ def _varied(portrait: Portrait, rng: Generator) -> Portrait:
     if rng.random() < 0.3:
         zoom = min(1, _WORKING_BOX / abs(pose_of(shape).scale))
         grey = np.asarray(cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA))
-        shape = (shape + 0.5 + 0.5j) * zoom - 0.5 - 0.5j
+        shape = zoom_points(shape, zoom)
         grey = (relight if rng.random() < 0.6 else put_on_glasses)(grey, pose_of(shape), rng)
     if rng.random() < 0.5:
         grey, shape = np.ascontiguousarray(grey[:, ::-1]), mirrored(shape, grey.shape[1])
