@@ -9,7 +9,7 @@ import pillow_heif
 from PIL import Image
 
 import subface
-from subface.gallery.demonstration import demo_photos
+from subface.api.demonstration import demo_photos
 
 assert Path(subface.__file__).is_relative_to(sys.prefix), "this is not the installed package"
 subprocess.run([sys.executable, "-m", "subface", "demo"], check=True, stdout=subprocess.DEVNULL)

@@ -16,7 +16,7 @@ from subface.evaluation.extraction import DecodedImage, Extracted, extract
 from subface.evaluation.fitting import TrainingSet
 from subface.evaluation.options import Options
 from subface.evaluation.splits import random_split
-from subface.recognizer.recipes import BASELINES
+from subface.methods.classical.recipes import BASELINES
 
 GALLERY_SIZES = (3, 10)
 DRAWS = 20

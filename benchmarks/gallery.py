@@ -21,10 +21,10 @@ from PIL import Image
 
 from benchmarks.timing import Row, in_child, megabytes, print_table, take_turns
 from subface import Recognizer
+from subface.api.demonstration import demo_photos
+from subface.api.gallery import Gallery
 from subface.faces.face import Face
-from subface.gallery import Gallery
-from subface.gallery.demonstration import demo_photos
-from subface.gallery.storage.records import FaceRecord, seal, unseal
+from subface.storage.records import FaceRecord, seal, unseal
 
 FACES_EACH = 5
 LARGEST = 1_000_000

@@ -13,7 +13,7 @@ from sklearn.metrics.cluster import pair_confusion_matrix
 import subface
 from benchmarks.timing import Row
 from subface import Recognizer
-from subface.library.grouping import group_faces
+from subface.library.grouping.rules import group_faces
 from subface.parallel import ordered_map
 
 LEAST_F = {

@@ -9,11 +9,11 @@ import subface
 from benchmarks.grouping import pairwise_f
 from benchmarks.timing import Row, in_child, megabytes
 from subface import Face, Gallery, Library, Recognizer
-from subface.gallery.demonstration import demo_photos
-from subface.gallery.storage.indexed_faces import NewFace
+from subface.api.browsing import index_of
+from subface.api.demonstration import demo_photos
 from subface.library import locations
-from subface.library.browsing import index_of
 from subface.matching.vectors import quantise, unit
+from subface.storage.indexed_faces import NewFace
 
 FACES_A_PHOTO, ADDED, NAMED = 5, 1000, 20
 # The cosine of two synthetic faces of one person, about that of sface on news photos.

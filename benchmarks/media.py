@@ -19,8 +19,8 @@ from subface import Gallery, Recognizer
 from subface.faces.decision import Decision
 from subface.faces.geometry import Pixels
 from subface.faces.search import FaceSearch
-from subface.gallery.appearances import Judge
-from subface.network.downloads import FOLDER_VARIABLE
+from subface.methods.sface.downloads import FOLDER_VARIABLE
+from subface.people.appearances import Judge
 
 METHODS = ("gabor-k2dpca", "sface")
 RATE, SIZE = 30, (640, 480)

@@ -19,8 +19,8 @@ from benchmarks.estimators_data import DATA
 from benchmarks.recognisers import PEER_CONFIDENCE, OpenCVClasses
 from benchmarks.timing import Row, print_markdown, print_table, take_turns
 from subface import Gallery, Recognizer
-from subface.network.downloads import FOLDER_VARIABLE
-from subface.network.runtime import RUNTIME_VARIABLE, runtimes
+from subface.methods.sface.downloads import FOLDER_VARIABLE
+from subface.methods.sface.runtime import RUNTIME_VARIABLE, runtimes
 
 
 def small_photos(caltech, path, peer, runtime, target):

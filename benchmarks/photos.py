@@ -24,7 +24,7 @@ from benchmarks.recognisers import dlib_if_installed
 from benchmarks.timing import Row, print_table, take_turns
 from subface import Gallery
 from subface.faces.search import FaceSearch
-from subface.network.downloads import FOLDER_VARIABLE, YUNET
+from subface.methods.sface.downloads import FOLDER_VARIABLE, YUNET
 
 PEER = "peer: OpenCV's YuNet and SFace"
 # The same job as a script of its own. Its arguments: both networks, the known vectors, the photos.

@@ -17,7 +17,7 @@ from scipy.spatial.distance import cdist
 
 from subface import Face, Gallery, Recognizer
 from subface.files.photos import acquire, acquire_colour
-from subface.network.downloads import SFACE, YUNET
+from subface.methods.sface.downloads import SFACE, YUNET
 
 # OpenCV's default of 0.9 misses most masked faces.
 PEER_CONFIDENCE = 0.8

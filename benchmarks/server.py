@@ -20,8 +20,8 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.timing import Row, megabytes, print_table, seconds
-from subface.gallery import Gallery
-from subface.gallery.demonstration import demo_photos
+from subface.api.demonstration import demo_photos
+from subface.api.gallery import Gallery
 
 CLIENTS = 16
 _FLOOD = 48

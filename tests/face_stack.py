@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from PIL import Image
 
-from subface.gallery.demonstration import demo_photos
+from subface.api.demonstration import demo_photos
 
 
 @cache

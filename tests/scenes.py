@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from PIL import Image
 
-from subface.gallery.demonstration import demo_photos
+from subface.api.demonstration import demo_photos
 
 # People who keep facing the camera, so that tests of plumbing do not hang on accuracy.
 _ORL = {"Ada": 11, "Bob": 22, "Cy": 27, "Dee": 12, "Eve": 18, "Fay": 6}

@@ -16,8 +16,8 @@ from subface import Gallery, Recognizer, cluster, compare
 from subface.faces.face import Face
 from subface.faces.geometry import Pose
 from subface.faces.method import Method, PairScorer, Threshold
-from subface.pipeline.method import GaborK2DPCA
-from subface.recognizer import methods
+from subface.methods import table as methods
+from subface.methods.gabor.method import GaborK2DPCA
 
 # With red and blue swapped, Ada would be Cy.
 COLOURS = {"Ada": (220, 40, 40), "Bob": (40, 220, 40), "Cy": (40, 40, 220), "Dee": (220, 220, 40)}

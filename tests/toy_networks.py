@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from subface.network.align import MEAN_POINTS
+from subface.methods.sface.align import MEAN_POINTS
 
 # The toy detector measures the red within this many cells of 8 pixels, and sees faces up to a side
 # of 100 pixels, so faces must be 110 pixels apart.

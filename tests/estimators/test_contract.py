@@ -17,8 +17,8 @@ from subspace.textbook import faces
 
 from subface import estimators as e
 from subface import load, save
+from subface.datafiles.archive import read_arrays, write_arrays
 from subface.errors import DataFileError, InputError, NotEnoughDataError
-from subface.files.datafile import read_arrays, write_arrays
 
 ESTIMATORS = [
     e.PCA(),

@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from subface import ElasticGraph, evaluate, load, save
 from subface.errors import InputError
-from subface.gabor.graph import JetField, displacement, landmarks
+from subface.estimators.gabor.graph import JetField, displacement, landmarks
 
 SIZE = (64, 80)
 

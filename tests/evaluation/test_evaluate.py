@@ -22,7 +22,7 @@ from subface.evaluation import extraction, identification, metrics
 from subface.evaluation.splits import random_split
 from subface.faces.face import Face
 from subface.faces.method import Method
-from subface.recognizer.methods import METHODS
+from subface.methods.table import METHODS
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

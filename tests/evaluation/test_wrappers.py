@@ -13,7 +13,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from subface import TwoDPCA, estimators, evaluate
 from subface.errors import InputError
-from subface.recognizer.recipes import BASELINES
+from subface.methods.classical.recipes import BASELINES
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

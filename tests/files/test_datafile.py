@@ -5,8 +5,8 @@ import zipfile
 import numpy as np
 import pytest
 
+from subface.datafiles.archive import read_arrays, write_arrays
 from subface.errors import DataFileError
-from subface.files.datafile import read_arrays, write_arrays
 
 
 @pytest.mark.parametrize("compress", [False, True])

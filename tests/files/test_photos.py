@@ -15,11 +15,11 @@ from PIL import Image, ImageOps
 from scenes import portraits, scene
 
 from subface import Recognizer, compare
+from subface.api.gallery import Gallery
 from subface.errors import InputError, PhotoError
 from subface.faces.search import FaceSearch
 from subface.files.photos import acquire, acquire_colour
 from subface.files.pixels import eight_bit
-from subface.gallery import Gallery
 
 PHOTO = scene(portraits("Ada")[5])
 GREY = np.asarray(PHOTO.convert("L"))

@@ -3,7 +3,7 @@ import shutil
 import pytest
 from scenes import NAMES, portraits, scene
 
-from subface.gallery import Gallery
+from subface.api.gallery import Gallery
 
 
 @pytest.fixture(scope="session")

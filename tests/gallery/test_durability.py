@@ -16,11 +16,11 @@ import pytest
 from scenes import NAMES, portraits, scene
 
 from subface import Recognizer
+from subface.api.gallery import Gallery
 from subface.errors import GalleryError
 from subface.files.photos import acquire
-from subface.gallery import Gallery
-from subface.gallery.enrollment import batch
-from subface.pipeline.method import GaborK2DPCA
+from subface.methods.gabor.method import GaborK2DPCA
+from subface.people.enrollment import batch
 
 FORK = multiprocessing.get_context("fork")
 PEOPLE = {name: portraits(name)[:3] for name in NAMES[:4]}

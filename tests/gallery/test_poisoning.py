@@ -6,10 +6,10 @@ import pytest
 from scenes import NAMES, portraits, scene, write_people
 
 from subface import Gallery, Person
+from subface.api.clustering import group_name
 from subface.errors import InputError, NameTakenError, NotEnrolledError
 from subface.faces.decision import Decision
-from subface.gallery.naming import name_templates
-from subface.library.clustering import group_name
+from subface.people.naming import name_templates
 
 ADA, BOB, CY, DEE = map(portraits, NAMES[:4])
 

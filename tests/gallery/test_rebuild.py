@@ -13,9 +13,9 @@ from scenes import NAMES, portraits, scene
 
 from subface import Gallery, Person
 from subface.errors import DataFileError, GalleryError, ReadOnlyError
-from subface.gallery.storage import rebuilding
-from subface.gallery.storage.records import FaceRecord
-from subface.pipeline.model import SHIPPED
+from subface.methods.gabor.model import SHIPPED
+from subface.storage import rebuilding
+from subface.storage.records import FaceRecord
 
 PROBE = scene(portraits("Ada")[4], portraits("Bob")[4])
 

@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 from scenes import NAMES, portraits, scene
 
+from subface.api.gallery import Gallery
 from subface.errors import GalleryError, InputError, ReadOnlyError
 from subface.faces.face import Face
 from subface.faces.results import Person
-from subface.gallery import Gallery
-from subface.gallery.storage.database import FORMAT_VERSION, file_uri
-from subface.gallery.storage.records import FaceRecord, stored_face
+from subface.storage.database import FORMAT_VERSION, file_uri
+from subface.storage.records import FaceRecord, stored_face
 
 PROBE = scene(portraits("Ada")[4], portraits("Dee")[0])
 

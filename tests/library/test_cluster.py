@@ -8,8 +8,8 @@ import pytest
 from PIL import Image, ImageOps
 from scenes import NAMES, blank, portraits, scene
 
-from subface.gallery import Gallery
-from subface.library.clustering import cluster
+from subface.api.clustering import cluster
+from subface.api.gallery import Gallery
 
 
 def files(folder):

@@ -14,10 +14,10 @@ from scenes import portraits, scene
 
 import subface
 from subface import Gallery, InputError, Library, NotIndexedError, ReadOnlyError
-from subface.gallery.storage.indexed_faces import NewFace
+from subface.api.browsing import index_of
 from subface.library import naming
-from subface.library.browsing import index_of
-from subface.pipeline.method import GaborK2DPCA
+from subface.methods.gabor.method import GaborK2DPCA
+from subface.storage.indexed_faces import NewFace
 
 
 def edit(path):

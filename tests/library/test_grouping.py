@@ -8,8 +8,8 @@ from benchmarks import grouping as measures
 from benchmarks.grouping import pairwise_f
 from benchmarks.library_scale import synthetic_templates
 from subface import Recognizer
-from subface.library import neighbours
-from subface.library.grouping import Earlier, group_faces
+from subface.library.grouping import neighbours
+from subface.library.grouping.rules import Earlier, group_faces
 
 METHODS = list(measures.LEAST_F)
 

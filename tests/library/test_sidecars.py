@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from scenes import portraits, scene
 
 import subface
-from subface.library import regions, sidecars
+from subface.library.xmp import regions, sidecars
 
 # The turn that stores an upright picture so that each EXIF orientation undoes it.
 STORING = {

@@ -8,7 +8,7 @@ from subface import Recognizer
 from subface.matching.discriminant import Discriminant
 from subface.matching.strangers import Strangers
 from subface.matching.vectors import quantise
-from subface.pipeline.model import load_model
+from subface.methods.gabor.model import load_model
 
 PAIRS = Recognizer().pairs
 

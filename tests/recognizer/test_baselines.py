@@ -6,12 +6,12 @@ from face_stack import complete_people, face_stack
 from scipy.spatial.distance import cdist
 
 from subface import Recognizer
+from subface.api.gallery import Gallery
 from subface.errors import InputError, NotEnoughDataError
-from subface.gallery import Gallery
-from subface.recognizer import baselines
-from subface.recognizer.baselines import NearestNeighbour
-from subface.recognizer.methods import parse_method
-from subface.recognizer.recipes import BASELINES
+from subface.methods.classical import method as baselines
+from subface.methods.classical.method import NearestNeighbour
+from subface.methods.classical.recipes import BASELINES
+from subface.methods.table import parse_method
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 PEOPLE = list(complete_people())

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from subface.errors import InputError
-from subface.recognizer.methods import METHODS, parse_method
+from subface.methods.table import METHODS, parse_method
 
 
 def test_each_method_parses_to_itself():
@@ -55,7 +55,7 @@ def test_a_bad_method_is_refused_with_its_cause(spec, message):
 
 def test_the_default_method_loads_neither_scipy_nor_scikit_learn():
     code = (
-        "import sys; from subface.recognizer.methods import *; parse_method(DEFAULT_METHOD);"
+        "import sys; from subface.methods.table import *; parse_method(DEFAULT_METHOD);"
         "sys.exit('scipy' in sys.modules or 'sklearn' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -10,7 +10,7 @@ from scenes import blank, portraits, scene
 
 import subface
 from subface import Gallery, InputError, Recognizer, cluster, compare
-from subface.pipeline.model import SHIPPED
+from subface.methods.gabor.model import SHIPPED
 
 ADA, BOB = portraits("Ada"), portraits("Bob")
 

@@ -9,8 +9,8 @@ from PIL import ImageOps
 from scenes import portraits, scene
 
 from subface import scan
-from subface.gallery import Gallery
-from subface.library import Library
+from subface.api.gallery import Gallery
+from subface.api.library import Library
 from subface.server import Server
 
 

@@ -7,7 +7,7 @@ from PIL import Image
 from scenes import blank, portraits, scene
 
 from benchmarks.server import crowd
-from subface.gallery import Gallery
+from subface.api.gallery import Gallery
 
 
 def test_identify_answers_as_the_library_does(api, gallery):

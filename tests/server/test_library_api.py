@@ -4,7 +4,7 @@ import shutil
 from as_json import as_json
 from PIL import Image
 
-from subface.gallery import Gallery
+from subface.api.gallery import Gallery
 
 
 def test_browsing_answers_as_the_library_does(api, gallery, library):

@@ -13,9 +13,9 @@ import httpx
 import pytest
 from photo_bytes import photo_of
 
+from subface.api.gallery import Gallery
 from subface.cli import serve as command
 from subface.errors import GalleryError, InputError, MissingExtraError
-from subface.gallery import Gallery
 from subface.server import Server, serve, uploads
 
 

@@ -1,7 +1,7 @@
 import pytest
 from scenes import NAMES, portraits, scene
 
-from subface.gallery import Gallery
+from subface.api.gallery import Gallery
 
 
 @pytest.fixture(scope="session")

@@ -143,7 +143,7 @@ def test_a_rename_during_a_watch_loses_nobody(tmp_path, lesson):
 
 
 def test_only_the_last_unknown_faces_are_kept(gallery, monkeypatch):
-    monkeypatch.setattr("subface.gallery.attendance._MOST_UNKNOWN", 2)
+    monkeypatch.setattr("subface.watching.attendance._MOST_UNKNOWN", 2)
     attendance = gallery.attendance([scene(DEE), scene(DEE, EVE)])
     assert (len(attendance.unknown), attendance.unknown_count) == (2, 3)
 

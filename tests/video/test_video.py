@@ -8,10 +8,10 @@ from clips import RATE, crossing, dissolve, frame, read_clip, shot, turning, wri
 from scenes import NAMES, portraits, scene
 from scipy.io import loadmat
 
+from subface.api.gallery import Gallery
 from subface.faces.decision import Decision
 from subface.faces.search import FaceSearch
-from subface.gallery import Gallery
-from subface.gallery.appearances import Judge
+from subface.people.appearances import Judge
 from subface.recognizer import Recognizer
 from subface.video.frames import Frame
 from subface.video.joining import Joiner

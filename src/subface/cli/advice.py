@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from subface.cli.output import count
 
 if TYPE_CHECKING:
+    from subface.api.gallery import Gallery
     from subface.faces.results import Comparison, Verification
-    from subface.gallery import Gallery
     from subface.recognizer import Recognizer
 
 # An unknown face missed narrowly if it would have been named at this rate of false alarms.

@@ -18,7 +18,7 @@ from subface.cli.output import (
 from subface.video.times import clock
 
 if TYPE_CHECKING:
-    from subface.gallery.attendance import Attendance, Attendee, Moment
+    from subface.watching.attendance import Attendance, Attendee, Moment
 
 SHEET_FOLDER = Path("subface-unknown")
 
@@ -44,7 +44,7 @@ def take_attendance(
     csv: bool,
 ) -> None:
     """`identify --summary`. The `options` are keywords of `Gallery.attendance`."""
-    from subface.gallery.identification import list_photos
+    from subface.people.identification import list_photos
     from subface.video.frames import VIDEO_SUFFIXES
 
     # An earlier sheet that lies among the photos must not be taken for one of them.

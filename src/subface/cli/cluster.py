@@ -27,7 +27,7 @@ from subface.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from subface.library.clustering import Clustering
+    from subface.api.clustering import Clustering
 
 commands = Commands()
 
@@ -55,7 +55,7 @@ def cluster(
     csv: Csv = False,
 ) -> None:
     """Group the faces in unlabelled photos by person."""
-    from subface.library.clustering import cluster
+    from subface.api.clustering import cluster
 
     check_one_format(json, csv)
     with progress("Reading photos") as advance:
@@ -93,7 +93,7 @@ def cluster(
 
 
 def _print_groups(result: "Clustering") -> None:
-    from subface.library.clustering import group_name
+    from subface.api.clustering import group_name
 
     sizes = Counter(one.group for one in result.faces if one.group)
     first = {one.group: one.source for one in reversed(result.faces)}

@@ -18,7 +18,7 @@ def demo(
     method: MethodName = None,
 ) -> None:
     """Try subface on real photos and write a contact sheet."""
-    from subface.gallery import demonstration
+    from subface.api import demonstration
 
     remark(f"Enrolling {demonstration.PEOPLE} people from {demonstration.PHOTOS_EACH} photos each.")
     result = demonstration.demo(output=output, method=method)

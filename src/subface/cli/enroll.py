@@ -61,9 +61,9 @@ def enroll(
     json: Json = False,
 ) -> None:
     """Add people's photos to a gallery, creating it if need be."""
+    from subface.api.gallery import Gallery
     from subface.faces.search import FaceSearch
     from subface.files.labels import Labelling
-    from subface.gallery import Gallery
     from subface.parallel import job_count
 
     # A mistake in the command should not leave an empty gallery behind.

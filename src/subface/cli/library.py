@@ -40,7 +40,7 @@ def scan(
     json: Json = False,
 ) -> None:
     """Index every face in a photo library. Creates the gallery if need be."""
-    from subface.library.commands import scan
+    from subface.api.commands import scan
 
     with progress("Reading photos") as advance:
         result = scan(
@@ -90,7 +90,7 @@ def groups(
     json: Json = False,
 ) -> None:
     """List the indexed faces that have no name yet, by person."""
-    from subface.library.commands import groups
+    from subface.api.commands import groups
 
     with open_gallery(gallery) as opened, progress(_UPDATING) as advance:
         found = groups(opened, output=output, progress=advance)
@@ -115,7 +115,7 @@ def name(
     json: Json = False,
 ) -> None:
     """Name a group: enrol its best faces, and name that person in the whole index."""
-    from subface.library import Library
+    from subface.api.library import Library
 
     with open_gallery(gallery) as opened, progress(_UPDATING) as advance:
         result = Library(opened, advance).name(group, name)
@@ -139,7 +139,7 @@ def find(
     json: Json = False,
 ) -> None:
     """List the indexed photos that show all of these people."""
-    from subface.library.commands import find
+    from subface.api.commands import find
 
     with open_gallery(gallery) as opened, progress(_UPDATING) as advance:
         found = find(opened, names, any=any, copy_to=copy_to, progress=advance)
@@ -154,7 +154,7 @@ def find(
 @commands.command()
 def tag(gallery: GalleryPath, json: Json = False) -> None:
     """Write faces and names into PHOTO.EXT.xmp beside each photo, for digiKam and Immich."""
-    from subface.library.commands import tag
+    from subface.api.commands import tag
 
     with open_gallery(gallery) as opened, progress("Writing sidecars") as advance:
         results = tag(opened, progress=advance)
@@ -179,7 +179,7 @@ def reject(
     photos: Annotated[list[str], Argument(metavar="PHOTO", help="Photos that find printed.")],
 ) -> None:
     """Say that a person is not in these indexed photos."""
-    from subface.library.commands import reject
+    from subface.api.commands import reject
 
     with open_gallery(gallery) as opened:
         print_line(f"Took the name from {count(reject(opened, name, photos), 'face')}.")
@@ -190,7 +190,7 @@ def ignore(
     gallery: GalleryPath, groups: Annotated[list[int], Argument(metavar="GROUP", help=_GROUP_HELP)]
 ) -> None:
     """Stop listing groups that will never get a name, such as passers-by."""
-    from subface.library.commands import ignore
+    from subface.api.commands import ignore
 
     with open_gallery(gallery) as opened:
         print_line(f"Ignoring {count(ignore(opened, groups), 'face')}.")
@@ -204,7 +204,7 @@ def unscan(
     ] = None,
 ) -> None:
     """Erase the photo index, with its paths and corrections. Enrolled people and photos stay."""
-    from subface.library.commands import unscan
+    from subface.api.commands import unscan
 
     with open_gallery(gallery) as opened:
         forgotten = unscan(opened, *folders or ())

@@ -160,7 +160,7 @@ def rebuild(
     json: Json = False,
 ) -> None:
     """Change a gallery's method, from the faces that it stores."""
-    from subface.gallery import Gallery
+    from subface.api.gallery import Gallery
 
     with (
         progress("Rebuilding templates") as advance,

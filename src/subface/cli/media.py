@@ -34,8 +34,8 @@ from subface.errors import InputError
 from subface.video.times import clock
 
 if TYPE_CHECKING:
-    from subface.gallery.appearances import Appearance
-    from subface.gallery.watching import Watch
+    from subface.people.appearances import Appearance
+    from subface.watching.watch import Watch
 
 commands = Commands()
 

@@ -16,7 +16,7 @@ from subface.errors import respell
 from subface.files.names import printable, spreadsheet_text
 
 if TYPE_CHECKING:
-    from subface.gallery import Gallery
+    from subface.api.gallery import Gallery
 
 
 def remark(text: str) -> None:
@@ -100,7 +100,7 @@ def progress(label: str, *, show: bool = True) -> Iterator[Callable[[int, int], 
 
 def open_gallery(path: Path) -> "Gallery":
     """Open a gallery, with a bar if a new face model makes it rebuild its templates."""
-    from subface.gallery import Gallery
+    from subface.api.gallery import Gallery
 
     with progress("Rebuilding templates") as advance:
         return Gallery.open(path, progress=advance)

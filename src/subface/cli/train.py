@@ -33,7 +33,7 @@ def train(
     A face model knows what faces in general look like, and subface ships with one. To use
     another, name its file in the method or in the environment variable SUBFACE_MODEL.
     """
-    from subface.training import train
+    from subface.api.training import train
 
     with progress("Reading photos") as advance:
         card = train(

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from subface.errors import InputError
 from subface.estimators import inputs
-from subface.gabor.graph import BunchGraph, JetField
+from subface.estimators.gabor.graph import BunchGraph, JetField
 
 # A smaller image is less than two of the finest waves across.
 _SMALLEST_SIDE = 8

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from subface.datafiles.archive import read_arrays
 from subface.errors import DataFileError, InputError
 from subface.evaluation import matlab
 from subface.evaluation.matlab import Variables
-from subface.files.datafile import read_arrays
 
 Array = NDArray[Any]
 Size = tuple[int, int]

@@ -12,9 +12,9 @@ from subface.evaluation.options import Options
 from subface.evaluation.results import Result
 from subface.evaluation.running import run_study
 from subface.faces.decision import DEFAULT_FALSE_ALARMS, check_false_alarms
+from subface.methods.classical.recipes import parse_size
+from subface.methods.table import DEFAULT_METHOD
 from subface.parallel import Progress
-from subface.recognizer.methods import DEFAULT_METHOD
-from subface.recognizer.recipes import parse_size
 
 
 def evaluate(

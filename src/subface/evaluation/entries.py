@@ -8,9 +8,9 @@ from typing import Any
 
 from subface.errors import InputError
 from subface.faces.method import Method
+from subface.methods.classical.method import Baseline
+from subface.methods.classical.recipes import BASELINES
 from subface.recognizer import Recognizer
-from subface.recognizer.baselines import Baseline
-from subface.recognizer.recipes import BASELINES
 
 # Each candidate is fitted five times in every split.
 MAX_CANDIDATES = 1000

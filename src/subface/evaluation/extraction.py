@@ -22,9 +22,9 @@ from subface.faces.method import Method, Rows, Templates
 from subface.faces.search import FaceSearch
 from subface.files.photos import Photo, acquire
 from subface.files.pixels import eight_bit, to_grey
+from subface.methods.classical.method import DEFAULT_SIZE, Baseline
 from subface.parallel import ordered_map
 from subface.recognizer import Recognizer
-from subface.recognizer.baselines import DEFAULT_SIZE, Baseline
 
 # Cropped photos larger than this are no longer the small crops of the literature.
 _MAX_NATIVE_PIXELS = 200 * 200

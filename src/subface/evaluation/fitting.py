@@ -8,8 +8,8 @@ from subface.errors import InputError, NotEnoughDataError
 from subface.evaluation.extraction import Extracted
 from subface.faces.method import Matcher, Rows, Scores, Templates
 from subface.faces.sampling import take_sample
-from subface.recognizer.baselines import Baseline
-from subface.recognizer.wrappers import fit_on_images
+from subface.methods.classical.method import Baseline
+from subface.methods.classical.wrappers import fit_on_images
 
 
 class TrainingSet:

@@ -1,9 +1,9 @@
 """Plain words for a method's code, for readers who have not seen the manual."""
 
 from subface.evaluation.trials import Trial
-from subface.recognizer.baselines import Baseline
-from subface.recognizer.methods import DEFAULT_METHOD
-from subface.recognizer.recipes import BASELINES
+from subface.methods.classical.method import Baseline
+from subface.methods.classical.recipes import BASELINES
+from subface.methods.table import DEFAULT_METHOD
 
 _TRAINED = {
     DEFAULT_METHOD: "Gabor wavelets and kernel 2DPCA on the aligned face",

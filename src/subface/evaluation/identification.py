@@ -13,7 +13,7 @@ from subface.evaluation.fitting import Classifier, TrainingSet
 from subface.evaluation.splits import Split
 from subface.evaluation.trials import NO_ANSWER, Outcome, Trial
 from subface.faces.method import Matcher, Rows, Scores, Templates
-from subface.recognizer.baselines import Baseline, NearestNeighbour
+from subface.methods.classical.method import Baseline, NearestNeighbour
 
 # The usual number for cross-validation; with fewer images of each person, one fold for each.
 TUNING_FOLDS = 5

@@ -14,8 +14,8 @@ import scipy.io
 from numpy.typing import NDArray
 from scipy.io import matlab
 
+from subface.datafiles.archive import MAX_BYTES
 from subface.errors import DataFileError, MissingExtraError
-from subface.files.datafile import MAX_BYTES
 
 Variables = dict[str, NDArray[Any]]
 # A MATLAB file in memory. SciPy reads one, though its type stubs allow only paths.

@@ -11,8 +11,8 @@ from subface.evaluation.entries import parse_entries
 from subface.evaluation.options import Options
 from subface.evaluation.results import Result
 from subface.evaluation.running import run_study
+from subface.methods.table import DEFAULT_METHOD
 from subface.parallel import Progress
-from subface.recognizer.methods import DEFAULT_METHOD
 
 # The paper's protocol.
 TRAIN = (2, 3, 4, 5)

@@ -14,8 +14,8 @@ from subface.evaluation.running import Study
 from subface.evaluation.splits import Split
 from subface.faces.method import Rows
 from subface.files.pixels import eight_bit
-from subface.recognizer.baselines import NearestNeighbour
-from subface.recognizer.wrappers import recipe_of
+from subface.methods.classical.method import NearestNeighbour
+from subface.methods.classical.wrappers import recipe_of
 
 # With the mean face or the test image, these fill a row of eight.
 SHOWN = 7

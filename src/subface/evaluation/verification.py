@@ -16,7 +16,7 @@ from subface.evaluation.pair_lists import PairList
 from subface.evaluation.splits import Split
 from subface.evaluation.trials import NO_ANSWER, Outcome, Trial
 from subface.faces.method import PairScorer, Rows, Scores, Templates
-from subface.recognizer.baselines import NearestNeighbour
+from subface.methods.classical.method import NearestNeighbour
 
 # Only the diagonal of a block of scores is wanted, so blocks are small; smaller ones cost calls.
 _BLOCK = 64

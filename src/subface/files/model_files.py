@@ -9,9 +9,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from subface.datafiles.archive import read_arrays, write_arrays
+from subface.datafiles.records import Arrays, decode, encode
 from subface.errors import DataFileError
-from subface.files.datafile import read_arrays, write_arrays
-from subface.files.encoding import Arrays, decode, encode
 
 Model = TypeVar("Model")
 

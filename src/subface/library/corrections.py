@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from subface.gallery.storage.index_store import IndexStore
-from subface.gallery.storage.indexed_faces import FaceRow
-from subface.gallery.storage.photo_index import Placing, Status
-from subface.gallery.storage.records import FaceRecord
 from subface.library.updating import enrolled_copies
+from subface.storage.index_store import IndexStore
+from subface.storage.indexed_faces import FaceRow
+from subface.storage.photo_index import Placing, Status
+from subface.storage.records import FaceRecord
 
 # More photos of a person add little to their recognition, and each is a chance to enrol a stray.
 FACES_TO_ENROLL = 5

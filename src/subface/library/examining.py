@@ -11,11 +11,11 @@ from subface.faces.face import Face
 from subface.faces.search import FaceSearch
 from subface.files.decoding import Size, photo_errors
 from subface.files.pixels import jpeg_bytes
-from subface.gallery.storage.indexed_faces import NewFace
-from subface.gallery.storage.indexed_files import checksum
-from subface.library.regions import Region
-from subface.library.sidecars import read_names
+from subface.library.xmp.regions import Region
+from subface.library.xmp.sidecars import read_names
 from subface.recognizer import Recognizer
+from subface.storage.indexed_faces import NewFace
+from subface.storage.indexed_files import checksum
 
 # A crop is enrolled, and embedded again when the model changes, so it must lose little.
 _JPEG_QUALITY = 88

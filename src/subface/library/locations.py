@@ -8,7 +8,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 
-from subface.gallery.storage.indexed_files import checksum
+from subface.storage.indexed_files import checksum
 
 
 def absolute(path: str | os.PathLike[str]) -> str:

@@ -13,9 +13,9 @@ import numpy as np
 
 from subface.faces.decision import DEFAULT_FALSE_ALARMS
 from subface.faces.method import Scores
-from subface.gallery.naming import repeat_threshold
-from subface.gallery.storage.index_store import IndexStore
-from subface.gallery.storage.roster import FittedMethod
+from subface.people.naming import repeat_threshold
+from subface.storage.index_store import IndexStore
+from subface.storage.roster import FittedMethod
 
 # A face is worth a question if fewer strangers than this score as well.
 _SUGGESTION_RATE = 0.05

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from subface.files.names import clean_name
-from subface.gallery.storage.index_store import IndexStore
-from subface.gallery.storage.indexed_faces import FaceRow, NewFace
-from subface.gallery.storage.photo_index import Status
 from subface.library.boxes import Area, as_shares, paired
 from subface.library.corrections import confirm
-from subface.library.regions import Region
+from subface.library.xmp.regions import Region
+from subface.storage.index_store import IndexStore
+from subface.storage.indexed_faces import FaceRow, NewFace
+from subface.storage.photo_index import Status
 
 # In two versions of one file, a face is the same if so few strangers would score as well.
 _SAME_FACE_RATE = 1e-6

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from subface.errors import InputError
 from subface.faces.search import FaceSearch
 from subface.files.folders import find_photos
-from subface.gallery.storage.index_store import IndexStore
-from subface.gallery.storage.indexed_files import IndexedFile, path_key
 from subface.library import locations, recording
 from subface.library.examining import Examined, examine
 from subface.library.updating import catch_up, update_groups, update_names
 from subface.parallel import Progress, ordered_map
+from subface.storage.index_store import IndexStore
+from subface.storage.indexed_files import IndexedFile, path_key
 
 # Commits wait for the disk, so files are stored in groups; a kill costs at most this much work.
 _COMMIT_SECONDS = 1.0

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from subface.errors import DataFileError, PhotoError
 from subface.files.decoding import Size
 from subface.files.folders import find_photos
-from subface.gallery.storage.index_store import IndexStore
-from subface.gallery.storage.indexed_files import path_key
 from subface.library import locations
 from subface.library.boxes import as_shares
 from subface.library.examining import file_key
-from subface.library.regions import Region
 from subface.library.results import Tagging
-from subface.library.sidecars import write_names
+from subface.library.xmp.regions import Region
+from subface.library.xmp.sidecars import write_names
 from subface.parallel import Progress
+from subface.storage.index_store import IndexStore
+from subface.storage.indexed_files import path_key
 
 
 @dataclass(frozen=True)

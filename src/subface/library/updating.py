@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from subface.faces.method import Rows, Templates
-from subface.gallery.storage.index_store import IndexStore
-from subface.gallery.storage.indexed_faces import FaceRow
-from subface.gallery.storage.indexed_files import checksum
-from subface.gallery.storage.photo_index import Placing, Status
 from subface.library.boxes import paired
 from subface.library.naming import name_faces, score_faces
 from subface.parallel import Progress, ordered_map
+from subface.storage.index_store import IndexStore
+from subface.storage.indexed_faces import FaceRow
+from subface.storage.indexed_files import checksum
+from subface.storage.photo_index import Placing, Status
 
 # Faces embedded in one call, and stored in one transaction.
 _BATCH, _COMMIT = 16, 1024
@@ -64,7 +64,7 @@ def update_groups(index: IndexStore, *, everyone: bool) -> None:
         templates = index.faces.templates([one.id for one in waiting])
     if not waiting or (pairs := index.recognizer.method.pairs) is None:
         return
-    from subface.library.grouping import Earlier, group_faces
+    from subface.library.grouping.rules import Earlier, group_faces
 
     # This can take a minute, so other programs get the gallery meanwhile.
     faces, photos, widths, before, placings = np.array(waiting).T

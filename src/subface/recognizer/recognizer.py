@@ -13,8 +13,8 @@ from subface.faces.method import Method, PairScorer, Scores, Templates
 from subface.faces.search import FaceSearch, prominent
 from subface.faces.turning import turned_faces
 from subface.files.photos import Photo, PhotoLike
+from subface.methods.table import DEFAULT_METHOD, parse_method
 from subface.parallel import block_threads
-from subface.recognizer.methods import DEFAULT_METHOD, parse_method
 
 MethodLike: TypeAlias = "str | Recognizer | Method | None"
 

@@ -7,7 +7,7 @@ from fastapi import FastAPI, Response
 from starlette.types import ASGIApp
 
 from subface import __version__
-from subface.gallery import Gallery
+from subface.api.gallery import Gallery
 from subface.server.guard import Guard
 from subface.server.problems import explain_errors
 from subface.server.routes import library_routes, people_routes, photo_routes

@@ -10,9 +10,9 @@ import time
 from importlib.util import find_spec
 from typing import Self
 
+from subface.api.gallery import Gallery
 from subface.errors import GalleryError, InputError, MissingExtraError
 from subface.faces.decision import DEFAULT_FALSE_ALARMS, check_count, check_false_alarms
-from subface.gallery import Gallery
 from subface.parallel import job_count
 
 DEFAULT_PORT = 8417

@@ -4,9 +4,9 @@ SciPy is left out on purpose. It is slow to import, and its wheel has a second p
 that competes with NumPy's when calls alternate. Other array libraries load only with their arrays.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from subface.lazy import lazy_names
 from subface.subspace.kernels import Kernel, KernelColumns, scaled_gamma
 
 if TYPE_CHECKING:
@@ -16,18 +16,15 @@ if TYPE_CHECKING:
     from subface.subspace.solution import Solution
 else:
     # Naming a face needs only the kernels, so the solvers load on first use.
-    _HOMES = {
-        "Problem": "problem",
-        "Projection": "projection",
-        "SOLVERS": "routes",
-        "solve": "routes",
-        "Solution": "solution",
-    }
-
-    def __getattr__(name: str) -> Any:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    _, __getattr__ = lazy_names(
+        __name__,
+        {
+            "problem": "Problem",
+            "projection": "Projection",
+            "routes": "SOLVERS solve",
+            "solution": "Solution",
+        },
+    )
 
 
 __all__ = [

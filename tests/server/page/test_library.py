@@ -17,7 +17,7 @@ from browsing import (
 from PIL import Image
 from playwright.sync_api import expect
 
-from subface.gallery import Gallery
+from subface.api.gallery import Gallery
 from subface.library.results import IndexedFace, Suggestion
 
 

@@ -5,7 +5,7 @@ from browsing import answer, button, choose, names, open_person, press, saying, 
 from photo_bytes import photo_of
 from playwright.sync_api import expect
 
-from subface.gallery import Gallery
+from subface.api.gallery import Gallery
 
 
 def test_search_ignores_spelling_and_the_order_of_words(page, gallery):

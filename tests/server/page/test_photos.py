@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from playwright.sync_api import expect
 from scenes import NAMES, blank, portraits, scene
 
-from subface.gallery import Gallery
+from subface.api.gallery import Gallery
 
 
 def correct(card, name):

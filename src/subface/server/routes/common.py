@@ -6,11 +6,11 @@ from fastapi import APIRouter, Depends, Response
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
 
+from subface.api.gallery import Gallery
 from subface.errors import InputError
 from subface.faces.results import Person
 from subface.files.photos import PhotoLike, acquire_preview
 from subface.files.pixels import jpeg_bytes
-from subface.gallery import Gallery
 from subface.server.problems import Problem
 
 BINARY = {"schema": {"type": "string", "format": "binary"}}

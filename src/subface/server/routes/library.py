@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from pydantic import BaseModel, Field
 
+from subface.api.gallery import Gallery
+from subface.api.library import Library
 from subface.files.names import printable
-from subface.gallery import Gallery
-from subface.library import Library
 from subface.library.results import (
     GroupPreview,
     IndexedFace,

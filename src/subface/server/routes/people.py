@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from subface.api.gallery import Gallery
 from subface.faces.results import GalleryInfo, Person, StoredFace
-from subface.gallery import Gallery
 from subface.server.routes.common import AsShown, Faces, Into, Who, answers_with, api_router
 
 

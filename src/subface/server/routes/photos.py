@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field
 
+from subface.api.gallery import Gallery
 from subface.errors import InputError
 from subface.faces.geometry import Box
 from subface.faces.results import Enrollment, Identification, Verification
-from subface.gallery import Gallery
 from subface.server.routes.common import BINARY, Who, answers_with, api_router, preview_of
 from subface.server.uploads import Uploads
 

@@ -1,0 +1,1 @@
+"""`Gallery`, `Library` and the commands' functions: thin, documented fronts."""

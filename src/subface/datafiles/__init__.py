@@ -1,0 +1,1 @@
+"""Files of arrays and JSON, in which estimators and face models are saved without pickle."""

@@ -1,0 +1,1 @@
+"""Names in other programs' metadata, inside photos and beside them."""

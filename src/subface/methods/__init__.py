@@ -1,0 +1,1 @@
+"""The recognition methods, one folder each, and the table that names them."""

@@ -1,0 +1,1 @@
+"""Learning the default method's face model."""

@@ -1,0 +1,64 @@
+"""The `sface` method: the steps of this package put together."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from subface.faces.face import Face
+from subface.faces.geometry import Pose
+from subface.faces.search import FaceSearch
+from subface.files.photos import Photo
+from subface.matching.scores import CohortScores
+from subface.matching.strangers import Priors, Strangers
+from subface.matching.trained import TrainedMethod
+from subface.matching.vectors import Floats
+from subface.methods.sface.detect import Detector
+from subface.methods.sface.embed import Embedder
+from subface.methods.sface.model import METHOD, SHIPPED, load_model, measure
+
+# Raise this with any change to the code that alters templates, so that galleries rebuild theirs.
+_RECIPE = 1
+# The lowest under which the sets from one room keep the promise in benchmarks.accuracy. A network
+# was trained to ignore the room, so these are little above ordinary strangers'.
+_PRIORS = Priors(
+    photo=Strangers(mean=1.18, spread=1.1, degrees=62),
+    person=Strangers(mean=1.6, spread=1.1, degrees=62),
+    odd_one=Strangers(mean=1.3, spread=1.1, degrees=62),
+)
+
+
+class SFace(TrainedMethod):
+    """See `Method`. `model` is the path of a file that `subface train --network` wrote."""
+
+    def __init__(self, model: str | None = None) -> None:
+        self._path = Path(model or SHIPPED)
+        self.model = load_model(self._path)
+        super().__init__(METHOD, model, CohortScores(self.model.cohort, _PRIORS))
+
+    @cached_property
+    def detector(self) -> Detector:
+        return Detector()
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        return self.model.embedder(self._path)
+
+    def load(self) -> None:
+        _ = self.detector, self.embedder
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{self.model.card['fingerprint']}-{_RECIPE}"
+
+    @property
+    def lenient_false_alarms(self) -> float:
+        return 0.01
+
+    def detect(self, photo: Photo, search: FaceSearch) -> list[Face]:
+        return self.detector.detect(photo, search)
+
+    def follow(self, frame: Photo, expected: Pose) -> Face | None:
+        return self.detector.follow(frame, expected)
+
+    def measure(self, faces: Sequence[Face]) -> tuple[Floats, Floats]:
+        return measure(self.model.whitening, self.embedder.embed(faces, self.detector))

@@ -1,0 +1,1 @@
+"""Enrolling people, and naming their faces in photos and videos."""

@@ -1,0 +1,1 @@
+"""Cameras, visits and attendance."""
