@@ -7,46 +7,74 @@ import io
 import os
 import sys
 import warnings
-from importlib import import_module
 from typing import Any
 
 import click
 
 from subface import __version__
-from subface.cli import INTERRUPTED
-from subface.cli.declare import Commands
+from subface.cli import (
+    INTERRUPTED,
+    cluster,
+    demo,
+    enroll,
+    identify,
+    library,
+    manage,
+    research,
+    serve,
+    train,
+    watch,
+)
 from subface.cli.output import remark
 from subface.errors import SubfaceError
 
-_MODULES = (
-    "demo",
-    "enroll",
-    "identify",
-    "manage",
-    "media",
-    "cluster",
-    "library",
-    "serve",
-    "research",
-    "train",
-)
+_BY_JOB: dict[str, list[click.Command]] = {
+    "Start here": [demo.demo],
+    "Sort a photo library": [
+        library.scan,
+        serve.serve,
+        library.groups,
+        library.name,
+        library.find,
+        library.tag,
+        library.reject,
+        library.ignore,
+        library.unscan,
+        cluster.cluster,
+    ],
+    "Recognise people whom you enrol": [
+        enroll.enroll,
+        identify.identify,
+        watch.watch,
+        identify.verify,
+        identify.compare,
+    ],
+    "Look after a gallery": [
+        manage.list_people,
+        manage.info,
+        manage.rename,
+        manage.merge,
+        manage.move,
+        manage.remove,
+        manage.rebuild,
+    ],
+    "Do research": [research.evaluate, research.reproduce, train.train],
+}
 _PHOTO_COMMANDS = {"demo", "enroll", "identify", "verify", "compare", "watch", "cluster", "scan"}
 _LARGE_BLOCK = 30 * 2**20  # just under the most to which glibc adapts; see mallopt(3)
 _CLOSED_PIPE = 141  # what a shell reports for any program whose reader has gone
 
 
 class _Program(click.Group):
-    """Loads commands as they are needed, and ends an error with one line and exit status 2."""
+    """Lists the commands by job, and ends an error with one line and exit status 2."""
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for module in _MODULES for name in _commands_of(module)]
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for module in sorted(_MODULES, key=lambda module: module != cmd_name):
-            self.commands.update(_commands_of(module))
-            if cmd_name in self.commands:
-                break
-        return self.commands.get(cmd_name)
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for job, commands in _BY_JOB.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(f"{one.name:<{width}}", one.get_short_help_str(200)) for one in commands]
+                )
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -71,11 +99,6 @@ class _Program(click.Group):
         raise SystemExit(2)
 
 
-def _commands_of(module: str) -> Commands:
-    commands: Commands = import_module(f"subface.cli.{module}").commands
-    return commands
-
-
 def _is_closed_pipe(error: OSError) -> bool:
     """Windows reports a pipe that has lost its reader as an invalid argument, with no file name."""
     windows = sys.platform == "win32" and error.errno == errno.EINVAL
@@ -90,11 +113,16 @@ def _discard_output() -> None:
 
 @click.group(
     cls=_Program,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    commands=[command for commands in _BY_JOB.values() for command in commands],
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        "show_default": True,
+    },
 )
 @click.version_option(__version__, message="subface %(version)s", help="Show the version.")
 def app() -> None:
-    """Offline face recognition that leaves strangers unnamed. Start with: subface demo"""
+    """Offline face recognition that leaves strangers unnamed."""
 
 
 def run() -> None:

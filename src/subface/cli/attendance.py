@@ -3,9 +3,11 @@
 import dataclasses
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from subface.cli.declare import Option
+import click
+
+from subface.cli.options import PATH
 from subface.cli.output import (
     count,
     open_gallery,
@@ -20,23 +22,23 @@ from subface.video.times import clock
 if TYPE_CHECKING:
     from subface.watching.attendance import Attendance, Attendee, Moment
 
-SHEET_FOLDER = Path("subface-unknown")
-
-Summary = Annotated[
-    bool,
-    Option("--summary", help="Print one row for each enrolled person, present or absent."),
-]
-SheetFolder = Annotated[
-    Path,
-    Option("--output", metavar="DIR", help="The folder for --summary's sheet of unknown faces."),
-]
+summary_option = click.option(
+    "--summary", is_flag=True, help="Print one row for each enrolled person, present or absent."
+)
+output_option = click.option(
+    "--output",
+    metavar="DIR",
+    type=PATH,
+    default="subface-unknown",
+    help="The folder for --summary's sheet of unknown faces.",
+)
 
 _KEYS = ("name", "present", "first", "last", "count")
 
 
 def take_attendance(
     gallery: Path,
-    sources: list[str],
+    sources: tuple[str, ...],
     options: dict[str, Any],
     folder: Path,
     *,

@@ -3,17 +3,13 @@
 import dataclasses
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from subface.cli.declare import Argument, Commands, Option
+import click
+
+from subface.cli import options
 from subface.cli.options import (
-    Cropped,
-    Csv,
-    Jobs,
-    Json,
-    MethodName,
-    MinFace,
-    WhichFace,
+    PATH,
     check_one_format,
 )
 from subface.cli.output import (
@@ -29,30 +25,50 @@ from subface.cli.output import (
 if TYPE_CHECKING:
     from subface.api.clustering import Clustering
 
-commands = Commands()
 
-
-@commands.command()
+@click.command()
+@click.argument(
+    "sources", metavar="FOLDER...", nargs=-1, required=True, help="Folders of photos, or photos."
+)
+@click.option(
+    "--output",
+    metavar="DIR",
+    type=PATH,
+    default="subface-groups",
+    help="The folder for the contact sheets.",
+)
+@click.option(
+    "--copy-to",
+    metavar="DIR",
+    type=PATH,
+    help="Copy the photos here, into a folder for each group.",
+)
+@options.method
+@click.option(
+    "--strictness",
+    metavar="0..5",
+    type=float,
+    default=2,
+    help="Raise it if groups mix people, lower it if people are split.",
+)
+@options.cropped
+@options.min_face
+@options.face
+@options.jobs
+@options.json
+@options.csv
 def cluster(
-    sources: Annotated[list[str], Argument(metavar="FOLDER", help="Folders of photos, or photos.")],
-    output: Annotated[
-        Path, Option(metavar="DIR", help="The folder for the contact sheets.")
-    ] = Path("subface-groups"),
-    copy_to: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="Copy the photos here, into a folder for each group."),
-    ] = None,
-    method: MethodName = None,
-    strictness: Annotated[
-        float,
-        Option(metavar="0..5", help="Raise it if groups mix people, lower it if people are split."),
-    ] = 2,
-    cropped: Cropped = False,
-    min_face: MinFace = None,
-    face: WhichFace = None,
-    jobs: Jobs = None,
-    json: Json = False,
-    csv: Csv = False,
+    sources: tuple[str, ...],
+    output: Path,
+    copy_to: Path | None,
+    method: str | None,
+    strictness: float,
+    cropped: bool,
+    min_face: int | None,
+    face: str | None,
+    jobs: int | None,
+    json: bool,
+    csv: bool,
 ) -> None:
     """Group the faces in unlabelled photos by person."""
     from subface.api.clustering import cluster
@@ -86,8 +102,8 @@ def cluster(
     if not cropped and any(one.status == "no_face" for one in result.faces):
         remark_on_small_faces()
     if copy_to is not None and any(one.group for one in result.faces):
-        options = f" --method {method}" * bool(method) + " --cropped" * cropped
-        remark(f"Name the folders in {copy_to}, then: subface enroll people.db {copy_to}{options}")
+        flags = f" --method {method}" * bool(method) + " --cropped" * cropped
+        remark(f"Name the folders in {copy_to}, then: subface enroll people.db {copy_to}{flags}")
     if any(one.error for one in result.faces):
         raise SystemExit(2)
 

@@ -1,22 +1,24 @@
 """`subface demo`."""
 
 from pathlib import Path
-from typing import Annotated
 
-from subface.cli.declare import Commands, Option
-from subface.cli.options import MethodName
+import click
+
+from subface.cli import options
+from subface.cli.options import PATH
 from subface.cli.output import print_line, print_table, remark
 
-commands = Commands()
 
-
-@commands.command()
-def demo(
-    output: Annotated[Path, Option(metavar="DIR", help="The folder for the contact sheet.")] = Path(
-        "subface-demo"
-    ),
-    method: MethodName = None,
-) -> None:
+@click.command()
+@click.option(
+    "--output",
+    metavar="DIR",
+    type=PATH,
+    default="subface-demo",
+    help="The folder for the contact sheet.",
+)
+@options.method
+def demo(output: Path, method: str | None) -> None:
     """Try subface on real photos and write a contact sheet."""
     from subface.api import demonstration
 

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from subface.cli.declare import Argument, Commands, Option
-from subface.cli.options import Cropped, GalleryPath, Jobs, Json, MinFace, WhichFace
+import click
+
+from subface.cli import options
+from subface.cli.options import PATH
 from subface.cli.output import count, print_json, print_line, print_table, progress, remark
 from subface.errors import InputError
 
@@ -13,52 +15,56 @@ if TYPE_CHECKING:
     from subface.faces.results import Enrollment
     from subface.files.labels import Labelling
 
-commands = Commands()
 _LISTS = (".csv", ".tsv", ".txt")
 
 
-@commands.command()
+@click.command()
+@options.gallery
+@click.argument(
+    "sources",
+    metavar="FOLDER|CSV|PHOTO...",
+    type=PATH,
+    nargs=-1,
+    required=True,
+    help="A folder with a sub-folder for each person or with photos named after the "
+    "person; a CSV list of paths and names; or, with --name, one person's photos or "
+    "short video.",
+)
+@click.option("--name", metavar="NAME", help="The person in all the photos.")
+@options.face
+@click.option(
+    "--method",
+    metavar="M",
+    help="A new gallery's method, as in k2dpca:degree=3. Default: gabor-k2dpca.",
+)
+@options.cropped
+@options.min_face
+@click.option(
+    "--numbers",
+    metavar="keep|drop",
+    help="Whether the numbers that end file names tell people apart, as in STU001.jpg, "
+    "or only count photos, as in Ada_2.jpg. Default: drop them if that is beyond doubt.",
+)
+@click.option(
+    "--name-column",
+    metavar="HEADER|N",
+    multiple=True,
+    help="The column of a CSV list that has the names. Repeat it to join several.",
+)
+@options.jobs
+@options.json
 def enroll(
-    gallery: GalleryPath,
-    sources: Annotated[
-        list[Path],
-        Argument(
-            metavar="FOLDER|CSV|PHOTO",
-            help="A folder with a sub-folder for each person or with photos named after the "
-            "person; a CSV list of paths and names; or, with --name, one person's photos or "
-            "short video.",
-        ),
-    ],
-    name: Annotated[
-        str | None, Option("--name", metavar="NAME", help="The person in all the photos.")
-    ] = None,
-    face: WhichFace = None,
-    method: Annotated[
-        str | None,
-        Option(
-            metavar="M",
-            help="A new gallery's method, as in k2dpca:degree=3. Default: gabor-k2dpca.",
-        ),
-    ] = None,
-    cropped: Cropped = False,
-    min_face: MinFace = None,
-    numbers: Annotated[
-        str | None,
-        Option(
-            metavar="keep|drop",
-            help="Whether the numbers that end file names tell people apart, as in STU001.jpg, "
-            "or only count photos, as in Ada_2.jpg. Default: drop them if that is beyond doubt.",
-        ),
-    ] = None,
-    name_column: Annotated[
-        list[str] | None,
-        Option(
-            metavar="HEADER|N",
-            help="The column of a CSV list that has the names. Repeat it to join several.",
-        ),
-    ] = None,
-    jobs: Jobs = None,
-    json: Json = False,
+    gallery: Path,
+    sources: tuple[Path, ...],
+    name: str | None,
+    face: str | None,
+    method: str | None,
+    cropped: bool,
+    min_face: int | None,
+    numbers: str | None,
+    name_column: tuple[str, ...],
+    jobs: int | None,
+    json: bool,
 ) -> None:
     """Add people's photos to a gallery, creating it if need be."""
     from subface.api.gallery import Gallery
@@ -69,7 +75,7 @@ def enroll(
     # A mistake in the command should not leave an empty gallery behind.
     FaceSearch(cropped, min_face, face)
     job_count(jobs)
-    _check_sources(sources, name, Labelling(numbers, tuple(name_column or ())))
+    _check_sources(sources, name, Labelling(numbers, name_column))
 
     with progress("Rebuilding templates") as advance:
         opened = Gallery.create(gallery, method, exist_ok=True, progress=advance)
@@ -81,7 +87,7 @@ def enroll(
             cropped=cropped,
             min_face=min_face,
             numbers=numbers,
-            name_column=name_column or (),
+            name_column=name_column,
             jobs=jobs,
             progress=advance,
         )
@@ -93,7 +99,7 @@ def enroll(
         raise SystemExit(2)
 
 
-def _check_sources(sources: list[Path], name: str | None, labelling: "Labelling") -> None:
+def _check_sources(sources: tuple[Path, ...], name: str | None, labelling: "Labelling") -> None:
     """Refuse unless there is at least one photo with a name."""
     from subface.files.folders import find_photos
     from subface.files.labels import labelled_photos

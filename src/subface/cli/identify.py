@@ -4,23 +4,14 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from subface.cli import advice
-from subface.cli.attendance import SHEET_FOLDER, SheetFolder, Summary, take_attendance
-from subface.cli.declare import Argument, Commands, Option
+import click
+
+from subface.cli import advice, attendance, options
+from subface.cli.attendance import take_attendance
 from subface.cli.options import (
-    FALSE_ALARMS,
-    Cropped,
-    Csv,
-    FalseAlarms,
-    GalleryPath,
-    Jobs,
-    Json,
-    MethodName,
-    MinFace,
-    Top,
-    WhichFace,
+    PATH,
     check_one_format,
 )
 from subface.cli.output import (
@@ -40,49 +31,63 @@ from subface.video.times import clock
 if TYPE_CHECKING:
     from subface.faces.results import Comparison, Identification, Verification
 
-commands = Commands()
 
-
-@commands.command()
+@click.command()
+@options.gallery
+@click.argument(
+    "sources",
+    metavar="PHOTO|FOLDER|VIDEO...",
+    nargs=-1,
+    required=True,
+    help="Photos, videos, or folders of them.",
+)
+@options.top
+@options.false_alarms
+@options.min_face
+@options.cropped
+@options.face
+@click.option(
+    "--annotate", metavar="DIR", type=PATH, help="Write copies with boxes and names here."
+)
+@click.option(
+    "--only",
+    metavar="NAME",
+    multiple=True,
+    help="Report only this person's faces. Repeat it for photos with all of those people.",
+)
+@click.option(
+    "--copy-to",
+    metavar="DIR",
+    type=PATH,
+    help="Copy the photos that --only picks here; without it, into a folder per person.",
+)
+@attendance.summary_option
+@attendance.output_option
+@options.jobs
+@options.json
+@options.csv
 def identify(
-    gallery: GalleryPath,
-    sources: Annotated[
-        list[str],
-        Argument(metavar="PHOTO|FOLDER|VIDEO", help="Photos, videos, or folders of them."),
-    ],
-    top: Top = 1,
-    false_alarms: FalseAlarms = FALSE_ALARMS,
-    min_face: MinFace = None,
-    cropped: Cropped = False,
-    face: WhichFace = None,
-    annotate: Annotated[
-        Path | None, Option(metavar="DIR", help="Write copies with boxes and names here.")
-    ] = None,
-    only: Annotated[
-        list[str] | None,
-        Option(
-            metavar="NAME",
-            help="Report only this person's faces. Repeat it for photos with all of those people.",
-        ),
-    ] = None,
-    copy_to: Annotated[
-        Path | None,
-        Option(
-            metavar="DIR",
-            help="Copy the photos that --only picks here; without it, into a folder per person.",
-        ),
-    ] = None,
-    summary: Summary = False,
-    output: SheetFolder = SHEET_FOLDER,
-    jobs: Jobs = None,
-    json: Json = False,
-    csv: Csv = False,
+    gallery: Path,
+    sources: tuple[str, ...],
+    top: int,
+    false_alarms: float,
+    min_face: int | None,
+    cropped: bool,
+    face: str | None,
+    annotate: Path | None,
+    only: tuple[str, ...],
+    copy_to: Path | None,
+    summary: bool,
+    output: Path,
+    jobs: int | None,
+    json: bool,
+    csv: bool,
 ) -> None:
     """Name the faces in photos and videos."""
     check_one_format(json, csv)
     if summary and only:
         raise InputError("--summary has a row for everyone. Leave --only out.")
-    options: dict[str, Any] = {
+    settings: dict[str, Any] = {
         "false_alarms": false_alarms,
         "min_face": min_face,
         "cropped": cropped,
@@ -92,14 +97,14 @@ def identify(
         "jobs": jobs,
     }
     if summary:
-        take_attendance(gallery, sources, options, output, json=json, csv=csv)
+        take_attendance(gallery, sources, settings, output, json=json, csv=csv)
         return
     tally: Counter[str] = Counter()
     unknown_scores: list[float] = []
     # Rows that stream onto the terminal show the progress themselves.
     bar = progress("Identifying", show=not ((json or csv) and sys.stdout.isatty()))
     with open_gallery(gallery) as opened, bar as advance:
-        faces = opened.identify_each(sources, top=top, only=only, progress=advance, **options)
+        faces = opened.identify_each(sources, top=top, only=only, progress=advance, **settings)
         faces = _tallied(faces, tally, unknown_scores)
         results = [] if json or csv else list(faces)
         if json:
@@ -189,16 +194,24 @@ def print_faces_csv(results: Iterable["Identification"], top: int) -> None:
     print_csv([*headers, "too_poor"], map(row, results))
 
 
-@commands.command()
+@click.command()
+@options.gallery
+@click.argument("name", help="An enrolled person.")
+@click.argument("photo", help="The photo to check.")
+@options.false_alarms
+@options.min_face
+@options.cropped
+@options.face
+@options.json
 def verify(
-    gallery: GalleryPath,
-    name: Annotated[str, Argument(metavar="NAME", help="An enrolled person.")],
-    photo: Annotated[str, Argument(metavar="PHOTO", help="The photo to check.")],
-    false_alarms: FalseAlarms = FALSE_ALARMS,
-    min_face: MinFace = None,
-    cropped: Cropped = False,
-    face: WhichFace = None,
-    json: Json = False,
+    gallery: Path,
+    name: str,
+    photo: str,
+    false_alarms: float,
+    min_face: int | None,
+    cropped: bool,
+    face: str | None,
+    json: bool,
 ) -> None:
     """Say whether a photo shows one enrolled person. Exits 1 for no."""
     with open_gallery(gallery) as opened:
@@ -209,16 +222,24 @@ def verify(
     _answer(result, f"{'Match' if result else 'No match'} with {result.name}", hint, json)
 
 
-@commands.command()
+@click.command()
+@click.argument("first", metavar="PHOTO", help="One photo.")
+@click.argument("second", metavar="PHOTO", help="Another.")
+@options.method
+@options.false_alarms
+@options.min_face
+@options.cropped
+@options.face
+@options.json
 def compare(
-    first: Annotated[str, Argument(metavar="PHOTO", help="One photo.")],
-    second: Annotated[str, Argument(metavar="PHOTO", help="Another.")],
-    method: MethodName = None,
-    false_alarms: FalseAlarms = FALSE_ALARMS,
-    min_face: MinFace = None,
-    cropped: Cropped = False,
-    face: WhichFace = None,
-    json: Json = False,
+    first: str,
+    second: str,
+    method: str | None,
+    false_alarms: float,
+    min_face: int | None,
+    cropped: bool,
+    face: str | None,
+    json: bool,
 ) -> None:
     """Say whether two photos show the same person. Exits 1 for no."""
     from subface.recognizer import Recognizer, compare

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
 
-from subface.cli.declare import Argument, Commands, Option
-from subface.cli.options import Cropped, GalleryPath, Jobs, Json, MethodName, MinFace
+import click
+
+from subface.cli import options
+from subface.cli.options import PATH
 from subface.cli.output import (
     count,
     open_gallery,
@@ -17,27 +18,35 @@ from subface.cli.output import (
     remark,
 )
 
-commands = Commands()
-
 _UPDATING = "Updating the index"
 _GROUP_HELP = "A number that subface groups printed."
 
 
-@commands.command()
+@click.command()
+@options.gallery
+@click.argument(
+    "folders",
+    metavar="[FOLDER...]",
+    nargs=-1,
+    help="Folders of photos. Default: those scanned before.",
+)
+@options.method
+@options.cropped
+@options.min_face
+@click.option(
+    "--reread", is_flag=True, help="Decode every file again, to add faces that were missed."
+)
+@options.jobs
+@options.json
 def scan(
-    gallery: GalleryPath,
-    folders: Annotated[
-        list[str] | None,
-        Argument(metavar="FOLDER", help="Folders of photos. Default: those scanned before."),
-    ] = None,
-    method: MethodName = None,
-    cropped: Cropped = False,
-    min_face: MinFace = None,
-    reread: Annotated[
-        bool, Option("--reread", help="Decode every file again, to add faces that were missed.")
-    ] = False,
-    jobs: Jobs = None,
-    json: Json = False,
+    gallery: Path,
+    folders: tuple[str, ...],
+    method: str | None,
+    cropped: bool,
+    min_face: int | None,
+    reread: bool,
+    jobs: int | None,
+    json: bool,
 ) -> None:
     """Index every face in a photo library. Creates the gallery if need be."""
     from subface.api.commands import scan
@@ -45,7 +54,7 @@ def scan(
     with progress("Reading photos") as advance:
         result = scan(
             gallery,
-            folders or [],
+            folders,
             method=method,
             cropped=cropped,
             min_face=min_face,
@@ -81,14 +90,11 @@ def scan(
     _fail_on(result.errors)
 
 
-@commands.command()
-def groups(
-    gallery: GalleryPath,
-    output: Annotated[
-        Path | None, Option(metavar="DIR", help="Draw the groups on contact sheets here.")
-    ] = None,
-    json: Json = False,
-) -> None:
+@click.command()
+@options.gallery
+@click.option("--output", metavar="DIR", type=PATH, help="Draw the groups on contact sheets here.")
+@options.json
+def groups(gallery: Path, output: Path | None, json: bool) -> None:
     """List the indexed faces that have no name yet, by person."""
     from subface.api.commands import groups
 
@@ -107,13 +113,12 @@ def groups(
         remark(f"Name one with: subface name {gallery} {found[0].group} NAME")
 
 
-@commands.command()
-def name(
-    gallery: GalleryPath,
-    group: Annotated[int, Argument(metavar="GROUP", help=_GROUP_HELP)],
-    name: Annotated[str, Argument(metavar="NAME", help="A new name, or an enrolled one.")],
-    json: Json = False,
-) -> None:
+@click.command()
+@options.gallery
+@click.argument("group", type=int, help=_GROUP_HELP)
+@click.argument("name", help="A new name, or an enrolled one.")
+@options.json
+def name(gallery: Path, group: int, name: str, json: bool) -> None:
     """Name a group: enrol its best faces, and name that person in the whole index."""
     from subface.api.library import Library
 
@@ -128,15 +133,14 @@ def name(
         )
 
 
-@commands.command()
+@click.command()
+@options.gallery
+@click.argument("names", metavar="NAME...", nargs=-1, required=True, help="Enrolled people.")
+@click.option("--any", is_flag=True, help="Photos with any of them, not only all.")
+@click.option("--copy-to", metavar="DIR", type=PATH, help="Copy the photos into this folder.")
+@options.json
 def find(
-    gallery: GalleryPath,
-    names: Annotated[list[str], Argument(metavar="NAME", help="Enrolled people.")],
-    any: Annotated[bool, Option("--any", help="Photos with any of them, not only all.")] = False,
-    copy_to: Annotated[
-        Path | None, Option(metavar="DIR", help="Copy the photos into this folder.")
-    ] = None,
-    json: Json = False,
+    gallery: Path, names: tuple[str, ...], any: bool, copy_to: Path | None, json: bool
 ) -> None:
     """List the indexed photos that show all of these people."""
     from subface.api.commands import find
@@ -151,8 +155,10 @@ def find(
     _fail_on(errors)
 
 
-@commands.command()
-def tag(gallery: GalleryPath, json: Json = False) -> None:
+@click.command()
+@options.gallery
+@options.json
+def tag(gallery: Path, json: bool) -> None:
     """Write faces and names into PHOTO.EXT.xmp beside each photo, for digiKam and Immich."""
     from subface.api.commands import tag
 
@@ -172,12 +178,13 @@ def tag(gallery: GalleryPath, json: Json = False) -> None:
     _fail_on(result.message or "" for result in results if result.status == "error")
 
 
-@commands.command()
-def reject(
-    gallery: GalleryPath,
-    name: Annotated[str, Argument(metavar="NAME", help="The name that is wrong.")],
-    photos: Annotated[list[str], Argument(metavar="PHOTO", help="Photos that find printed.")],
-) -> None:
+@click.command()
+@options.gallery
+@click.argument("name", help="The name that is wrong.")
+@click.argument(
+    "photos", metavar="PHOTO...", nargs=-1, required=True, help="Photos that find printed."
+)
+def reject(gallery: Path, name: str, photos: tuple[str, ...]) -> None:
     """Say that a person is not in these indexed photos."""
     from subface.api.commands import reject
 
@@ -185,10 +192,10 @@ def reject(
         print_line(f"Took the name from {count(reject(opened, name, photos), 'face')}.")
 
 
-@commands.command()
-def ignore(
-    gallery: GalleryPath, groups: Annotated[list[int], Argument(metavar="GROUP", help=_GROUP_HELP)]
-) -> None:
+@click.command()
+@options.gallery
+@click.argument("groups", metavar="GROUP...", type=int, nargs=-1, required=True, help=_GROUP_HELP)
+def ignore(gallery: Path, groups: tuple[int, ...]) -> None:
     """Stop listing groups that will never get a name, such as passers-by."""
     from subface.api.commands import ignore
 
@@ -196,18 +203,15 @@ def ignore(
         print_line(f"Ignoring {count(ignore(opened, groups), 'face')}.")
 
 
-@commands.command()
-def unscan(
-    gallery: GalleryPath,
-    folders: Annotated[
-        list[str] | None, Argument(metavar="FOLDER", help="Folders to forget. Default: all.")
-    ] = None,
-) -> None:
+@click.command()
+@options.gallery
+@click.argument("folders", metavar="[FOLDER...]", nargs=-1, help="Folders to forget. Default: all.")
+def unscan(gallery: Path, folders: tuple[str, ...]) -> None:
     """Erase the photo index, with its paths and corrections. Enrolled people and photos stay."""
     from subface.api.commands import unscan
 
     with open_gallery(gallery) as opened:
-        forgotten = unscan(opened, *folders or ())
+        forgotten = unscan(opened, *folders)
     print_line(f"Erased {count(forgotten, 'file')} from the index.")
 
 

@@ -1,9 +1,10 @@
 """`subface list`, `info`, `rename`, `merge`, `move`, `remove` and `rebuild`."""
 
-from typing import Annotated
+from pathlib import Path
 
-from subface.cli.declare import Argument, Commands, Option
-from subface.cli.options import FALSE_ALARMS, FalseAlarms, GalleryPath, Json
+import click
+
+from subface.cli import options
 from subface.cli.output import (
     count,
     open_gallery,
@@ -15,17 +16,12 @@ from subface.cli.output import (
 )
 from subface.errors import InputError
 
-commands = Commands()
 
-
-@commands.command("list")
-def list_people(
-    gallery: GalleryPath,
-    name: Annotated[
-        str | None, Argument(metavar="NAME", help="List this person's faces instead.")
-    ] = None,
-    json: Json = False,
-) -> None:
+@click.command("list")
+@options.gallery
+@click.argument("name", metavar="[NAME]", required=False, help="List this person's faces instead.")
+@options.json
+def list_people(gallery: Path, name: str | None, json: bool) -> None:
     """List the people in a gallery, or one person's faces."""
     with open_gallery(gallery) as opened:
         people = opened.people() if name is None else []
@@ -49,10 +45,11 @@ def list_people(
         remark("Nobody is enrolled.")
 
 
-@commands.command()
-def info(
-    gallery: GalleryPath, false_alarms: FalseAlarms = FALSE_ALARMS, json: Json = False
-) -> None:
+@click.command()
+@options.gallery
+@options.false_alarms
+@options.json
+def info(gallery: Path, false_alarms: float, json: bool) -> None:
     """Show a gallery's size, method and threshold."""
     with open_gallery(gallery) as opened:
         result = opened.info(false_alarms=false_alarms)
@@ -72,13 +69,12 @@ def info(
         print_line(f"{label:<11}{value}")
 
 
-@commands.command()
-def rename(
-    gallery: GalleryPath,
-    name: Annotated[str, Argument(metavar="NAME", help="The person's present name.")],
-    new_name: Annotated[str, Argument(metavar="NEW_NAME", help="A name that nobody has.")],
-    json: Json = False,
-) -> None:
+@click.command()
+@options.gallery
+@click.argument("name", help="The person's present name.")
+@click.argument("new_name", help="A name that nobody has.")
+@options.json
+def rename(gallery: Path, name: str, new_name: str, json: bool) -> None:
     """Change a person's name."""
     with open_gallery(gallery) as opened:
         opened.rename(name, new_name)
@@ -88,13 +84,12 @@ def rename(
         print_line(f"Renamed {name} to {new_name}.")
 
 
-@commands.command()
-def merge(
-    gallery: GalleryPath,
-    name: Annotated[str, Argument(metavar="NAME", help="The name that goes.")],
-    into: Annotated[str, Argument(metavar="INTO", help="The name that stays.")],
-    json: Json = False,
-) -> None:
+@click.command()
+@options.gallery
+@click.argument("name", help="The name that goes.")
+@click.argument("into", help="The name that stays.")
+@options.json
+def merge(gallery: Path, name: str, into: str, json: bool) -> None:
     """Make two people one: give all of NAME's faces to INTO."""
     with open_gallery(gallery) as opened:
         person = opened.merge(name, into)
@@ -104,15 +99,19 @@ def merge(
         print_line(f"Merged {name} into {person.name}, who now has {count(person.faces, 'face')}.")
 
 
-@commands.command()
-def move(
-    gallery: GalleryPath,
-    ids: Annotated[
-        list[int], Argument(metavar="ID...", help="The faces; 'list' with a name shows ids.")
-    ],
-    into: Annotated[str, Argument(metavar="INTO", help="Their person, who may be new.")],
-    json: Json = False,
-) -> None:
+@click.command()
+@options.gallery
+@click.argument(
+    "ids",
+    metavar="ID...",
+    type=int,
+    nargs=-1,
+    required=True,
+    help="The faces; 'list' with a name shows ids.",
+)
+@click.argument("into", help="Their person, who may be new.")
+@options.json
+def move(gallery: Path, ids: tuple[int, ...], into: str, json: bool) -> None:
     """Give faces that were enrolled under the wrong name to another person."""
     with open_gallery(gallery) as opened:
         new_ids = opened.move(ids, into)
@@ -124,16 +123,14 @@ def move(
             print_line(f"Face {old} is now {person.name}'s face {new}.")
 
 
-@commands.command()
-def remove(
-    gallery: GalleryPath,
-    name: Annotated[str | None, Argument(metavar="NAME", help="The person to erase.")] = None,
-    id: Annotated[
-        int | None,
-        Option("--id", metavar="ID", help="Erase one face instead; 'list' with a name shows ids."),
-    ] = None,
-    json: Json = False,
-) -> None:
+@click.command()
+@options.gallery
+@click.argument("name", metavar="[NAME]", required=False, help="The person to erase.")
+@click.option(
+    "--id", metavar="ID", type=int, help="Erase one face instead; 'list' with a name shows ids."
+)
+@options.json
+def remove(gallery: Path, name: str | None, id: int | None, json: bool) -> None:
     """Erase a person, or one face, from a gallery for good."""
     with open_gallery(gallery) as opened:
         if name is not None and id is None:
@@ -150,15 +147,11 @@ def remove(
         print_line(done)
 
 
-@commands.command()
-def rebuild(
-    gallery: GalleryPath,
-    method: Annotated[
-        str | None,
-        Option("--method", metavar="M", help="The new method. Default: the present one."),
-    ] = None,
-    json: Json = False,
-) -> None:
+@click.command()
+@options.gallery
+@click.option("--method", metavar="M", help="The new method. Default: the present one.")
+@options.json
+def rebuild(gallery: Path, method: str | None, json: bool) -> None:
     """Change a gallery's method, from the faces that it stores."""
     from subface.api.gallery import Gallery
 

@@ -1,55 +1,48 @@
 """Arguments and options that several commands share. The library checks their values."""
 
 from pathlib import Path
-from typing import Annotated
 
-from subface.cli.declare import Argument, Option
+import click
+
 from subface.errors import InputError
 
 # `decision.DEFAULT_FALSE_ALARMS`, which cannot be imported without NumPy.
 FALSE_ALARMS = 0.01
+# The library checks paths, and says more about them than Click would.
+PATH = click.Path(readable=False, path_type=Path)
 
-GalleryPath = Annotated[Path, Argument(metavar="GALLERY", help="The gallery file.")]
-Json = Annotated[bool, Option("--json", help="Print JSON, one object a line.")]
-Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
-Cropped = Annotated[bool, Option("--cropped", help="Each image is one face already.")]
-Top = Annotated[int, Option("--top", metavar="K", help="Show the best K people for each face.")]
-FalseAlarms = Annotated[
-    float,
-    Option(
-        "--false-alarms",
-        metavar="SHARE",
-        help="The share of strangers' photos that may get a name.",
-    ),
-]
-MinFace = Annotated[
-    int | None,
-    Option(
-        "--min-face",
-        metavar="PIXELS",
-        help="The narrowest face to look for. Default: a fiftieth of the long side, but from 40 "
-        "(20 with sface) to 160.",
-    ),
-]
-WhichFace = Annotated[
-    str | None,
-    Option(
-        "--face",
-        metavar="largest|central|N",
-        help="Which face of each photo to use. N counts from 1, left to right.",
-    ),
-]
-MethodName = Annotated[
-    str | None,
-    Option(
-        "--method",
-        metavar="M",
-        help="The recognition method, such as sface for everyday photos. Default: gabor-k2dpca.",
-    ),
-]
-Jobs = Annotated[
-    int | None, Option("--jobs", metavar="N", help="Cores to use. Default: all, up to 8.")
-]
+gallery = click.argument("gallery", type=PATH, help="The gallery file.")
+json = click.option("--json", is_flag=True, help="Print JSON, one object a line.")
+csv = click.option("--csv", is_flag=True, help="Print CSV.")
+cropped = click.option("--cropped", is_flag=True, help="Each image is one face already.")
+top = click.option(
+    "--top", metavar="K", type=int, default=1, help="Show the best K people for each face."
+)
+false_alarms = click.option(
+    "--false-alarms",
+    metavar="SHARE",
+    type=float,
+    default=FALSE_ALARMS,
+    help="The share of strangers' photos that may get a name.",
+)
+min_face = click.option(
+    "--min-face",
+    metavar="PIXELS",
+    type=int,
+    help="The narrowest face to look for. Default: a fiftieth of the long side, but from 40 "
+    "(20 with sface) to 160.",
+)
+face = click.option(
+    "--face",
+    metavar="largest|central|N",
+    help="Which face of each photo to use. N counts from 1, left to right.",
+)
+method = click.option(
+    "--method",
+    metavar="M",
+    help="The recognition method, such as sface for everyday photos. Default: gabor-k2dpca.",
+)
+jobs = click.option("--jobs", metavar="N", type=int, help="Cores to use. Default: all, up to 8.")
 
 
 def check_one_format(json: bool, csv: bool) -> None:

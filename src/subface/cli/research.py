@@ -3,19 +3,17 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from subface.cli.declare import Argument, Commands, Option
-from subface.cli.options import FALSE_ALARMS, Cropped, FalseAlarms, Jobs, Json
+from subface.cli import options
+from subface.cli.options import PATH
 from subface.cli.output import print_json, print_line, print_table, progress, remark
 from subface.errors import InputError
 
 if TYPE_CHECKING:
     from subface.evaluation import Cell, Result
-
-commands = Commands()
 
 
 class _ListOptions(click.Command):
@@ -46,73 +44,92 @@ class _ListOptions(click.Command):
         return super().parse_args(ctx, spelled_out)
 
 
-@commands.command(cls=_ListOptions)
+@click.command(cls=_ListOptions)
+@click.argument("data", type=PATH, help="A folder, a CSV list, or a .npz or .mat file.")
+@click.option(
+    "--method",
+    metavar="M...",
+    multiple=True,
+    default=["gabor-k2dpca"],
+    help="Methods, such as: pca k2dpca:degree=3,n_components=10.",
+)
+@click.option(
+    "--label", metavar="TEXT...", multiple=True, help="A name for each method in the tables."
+)
+@click.option(
+    "--train",
+    metavar="K...",
+    type=int,
+    multiple=True,
+    help="Training images per person, such as: 2 5. Default: 1.",
+)
+@click.option("--splits", metavar="N", type=int, help="Seeded random splits. Default: 10.")
+@click.option("--test", metavar="DATA", type=PATH, help="Train on all of DATA, and test on this.")
+@click.option("--split-column", metavar="NAME", help="The list's column that says train or test.")
+@click.option(
+    "--train-files", metavar="PATTERN", help="Train on these files, such as: '*-01.jpg|*-02.jpg'."
+)
+@click.option(
+    "--test-files",
+    metavar="PATTERN",
+    multiple=True,
+    help="Test on these files. Repeat it for several test sets.",
+)
+@click.option(
+    "--test-label", metavar="TEXT...", multiple=True, help="A name for each --test-files."
+)
+@click.option(
+    "--pairs",
+    metavar="FILE",
+    type=PATH,
+    help="Verify the pairs of a CSV list or of LFW's pairs.txt.",
+)
+@click.option("--size", metavar="WxH", help="Resize to this, or the size of a file's flat rows.")
+@options.cropped
+@options.false_alarms
+@click.option(
+    "--no-open-set", is_flag=True, help="Skip the test with strangers, which takes longest."
+)
+@click.option(
+    "--best-dimension", is_flag=True, help="Add the best dimension on the test set (optimistic)."
+)
+@click.option("--report", metavar="FILE.html", type=PATH, help="Write a self-contained page.")
+@click.option(
+    "--table",
+    metavar="FILE",
+    type=PATH,
+    multiple=True,
+    help="Write a .csv or a .tex table. Repeat it for both.",
+)
+@click.option(
+    "--predictions", metavar="FILE.csv", type=PATH, help="Write the answer for every test image."
+)
+@click.option("--figures", metavar="FOLDER", type=PATH, help="Write the charts as PDF and PNG.")
+@options.jobs
+@options.json
 def evaluate(
-    data: Annotated[
-        Path, Argument(metavar="DATA", help="A folder, a CSV list, or a .npz or .mat file.")
-    ],
-    method: Annotated[
-        list[str],
-        Option(metavar="M...", help="Methods, such as: pca k2dpca:degree=3,n_components=10."),
-    ] = ["gabor-k2dpca"],  # noqa: B006 - Click copies the list
-    label: Annotated[
-        list[str] | None, Option(metavar="TEXT...", help="A name for each method in the tables.")
-    ] = None,
-    train: Annotated[
-        list[int] | None,
-        Option(metavar="K...", help="Training images per person, such as: 2 5. Default: 1."),
-    ] = None,
-    splits: Annotated[
-        int | None, Option(metavar="N", help="Seeded random splits. Default: 10.")
-    ] = None,
-    test: Annotated[
-        Path | None, Option(metavar="DATA", help="Train on all of DATA, and test on this.")
-    ] = None,
-    split_column: Annotated[
-        str | None, Option(metavar="NAME", help="The list's column that says train or test.")
-    ] = None,
-    train_files: Annotated[
-        str | None,
-        Option(metavar="PATTERN", help="Train on these files, such as: '*-01.jpg|*-02.jpg'."),
-    ] = None,
-    test_files: Annotated[
-        list[str] | None,
-        Option(metavar="PATTERN", help="Test on these files. Repeat it for several test sets."),
-    ] = None,
-    test_label: Annotated[
-        list[str] | None, Option(metavar="TEXT...", help="A name for each --test-files.")
-    ] = None,
-    pairs: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Verify the pairs of a CSV list or of LFW's pairs.txt."),
-    ] = None,
-    size: Annotated[
-        str | None, Option(metavar="WxH", help="Resize to this, or the size of a file's flat rows.")
-    ] = None,
-    cropped: Cropped = False,
-    false_alarms: FalseAlarms = FALSE_ALARMS,
-    no_open_set: Annotated[
-        bool, Option("--no-open-set", help="Skip the test with strangers, which takes longest.")
-    ] = False,
-    best_dimension: Annotated[
-        bool,
-        Option("--best-dimension", help="Add the best dimension on the test set (optimistic)."),
-    ] = False,
-    report: Annotated[
-        Path | None, Option(metavar="FILE.html", help="Write a self-contained page.")
-    ] = None,
-    table: Annotated[
-        list[Path] | None,
-        Option(metavar="FILE", help="Write a .csv or a .tex table. Repeat it for both."),
-    ] = None,
-    predictions: Annotated[
-        Path | None, Option(metavar="FILE.csv", help="Write the answer for every test image.")
-    ] = None,
-    figures: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Write the charts as PDF and PNG.")
-    ] = None,
-    jobs: Jobs = None,
-    as_json: Json = False,
+    data: Path,
+    method: tuple[str, ...],
+    label: tuple[str, ...],
+    train: tuple[int, ...],
+    splits: int | None,
+    test: Path | None,
+    split_column: str | None,
+    train_files: str | None,
+    test_files: tuple[str, ...],
+    test_label: tuple[str, ...],
+    pairs: Path | None,
+    size: str | None,
+    cropped: bool,
+    false_alarms: float,
+    no_open_set: bool,
+    best_dimension: bool,
+    report: Path | None,
+    table: tuple[Path, ...],
+    predictions: Path | None,
+    figures: Path | None,
+    jobs: int | None,
+    json: bool,
 ) -> None:
     """Compare methods on labelled faces, over random splits, a fixed split or a list of pairs."""
     from subface import evaluation
@@ -126,8 +143,7 @@ def evaluate(
             test=test,
             split_column=split_column,
             train_files=train_files,
-            test_files=_labelled(test_files or [], test_label, "--test-label", "--test-files")
-            or None,
+            test_files=_labelled(test_files, test_label, "--test-label", "--test-files") or None,
             pairs=pairs,
             size=size,
             cropped=cropped,
@@ -135,29 +151,29 @@ def evaluate(
             open_set=not no_open_set,
             best_dimension=best_dimension,
             report=report,
-            table=table or (),
+            table=table,
             predictions=predictions or False,
             figures=figures,
             jobs=jobs,
             progress=advance,
         )
-    if as_json:
+    if json:
         for result in results:
             print_json(replace(result, predictions=(), pair_predictions=()))
     else:
         rows = [_columns(result, best_dimension) for result in results]
         shown = [name for name in rows[0] if any(row[name] is not None for row in rows)]
         print_table(shown, [[row[name] for name in shown] for row in rows])
-    _remark_on(results, verdicts=not as_json)
-    for path in filter(None, [*(table or ()), predictions, figures, report]):
+    _remark_on(results, verdicts=not json)
+    for path in filter(None, [*table, predictions, figures, report]):
         remark(f"Wrote {path}")
     if any(result.unreadable for result in results):
         raise SystemExit(2)
 
 
 def _labelled(
-    values: list[str], labels: list[str] | None, option: str, other: str
-) -> list[str] | dict[str, str]:
+    values: tuple[str, ...], labels: tuple[str, ...], option: str, other: str
+) -> tuple[str, ...] | dict[str, str]:
     if not labels:
         return values
     if not len(values) == len(labels) == len(set(labels)):
@@ -214,19 +230,18 @@ def _percent(rate: float) -> str:
     return f"{rate:6.1%}"
 
 
-@commands.command()
-def reproduce(
-    orl: Annotated[Path | None, Option(metavar="DATA", help="The ORL faces.")] = None,
-    yale: Annotated[Path | None, Option(metavar="DATA", help="The Yale faces.")] = None,
-    jobs: Jobs = None,
-    as_json: Json = False,
-) -> None:
+@click.command()
+@click.option("--orl", metavar="DATA", type=PATH, help="The ORL faces.")
+@click.option("--yale", metavar="DATA", type=PATH, help="The Yale faces.")
+@options.jobs
+@options.json
+def reproduce(orl: Path | None, yale: Path | None, jobs: int | None, json: bool) -> None:
     """Measure Tables 2 and 3 of Nhat and Lee beside the published figures."""
     from subface import evaluation
 
     with progress("Reproducing") as advance:
         cells = evaluation.reproduce(orl=orl, yale=yale, jobs=jobs, progress=advance)
-    if as_json:
+    if json:
         for cell in cells:
             print_json(cell)
         return

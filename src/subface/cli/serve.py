@@ -1,26 +1,36 @@
 """`subface serve`."""
 
 import os
-from typing import Annotated
+from pathlib import Path
 
-from subface.cli.declare import Commands, Option
-from subface.cli.options import FALSE_ALARMS, FalseAlarms, GalleryPath, Jobs, MethodName
+import click
+
+from subface.cli import options
 from subface.cli.output import open_gallery
 
-commands = Commands()
 
-
-@commands.command()
+@click.command()
+@options.gallery
+@click.option("--create", is_flag=True, help="Make the gallery if there is none.")
+@options.method
+@click.option("--port", metavar="N", type=int, default=8417, help="The port; 0 is any free one.")
+@options.false_alarms
+@click.option(
+    "--max-upload",
+    metavar="MB",
+    type=int,
+    default=100,
+    help="The largest photo to accept, in megabytes.",
+)
+@options.jobs
 def serve(
-    gallery: GalleryPath,
-    create: Annotated[bool, Option("--create", help="Make the gallery if there is none.")] = False,
-    method: MethodName = None,
-    port: Annotated[int, Option(metavar="N", help="The port; 0 is any free one.")] = 8417,
-    false_alarms: FalseAlarms = FALSE_ALARMS,
-    max_upload: Annotated[
-        int, Option(metavar="MB", help="The largest photo to accept, in megabytes.")
-    ] = 100,
-    jobs: Jobs = None,
+    gallery: Path,
+    create: bool,
+    method: str | None,
+    port: int,
+    false_alarms: float,
+    max_upload: int,
+    jobs: int | None,
 ) -> None:
     """Use a gallery from a browser or a REST API.
 

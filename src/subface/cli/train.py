@@ -1,34 +1,46 @@
 """`subface train`."""
 
 from pathlib import Path
-from typing import Annotated
 
-from subface.cli.declare import Argument, Commands, Option
+import click
+
+from subface.cli.options import PATH
 from subface.cli.output import print_line, progress, remark
 
-commands = Commands()
 
-
-@commands.command()
+@click.command()
+@click.argument(
+    "folders",
+    metavar="FOLDER...",
+    type=PATH,
+    nargs=-1,
+    required=True,
+    help="Portraits, in one sub-folder per person.",
+)
+@click.option(
+    "--background",
+    metavar="FOLDER",
+    type=PATH,
+    help="Faces without names, in one sub-folder per kind.",
+)
+@click.option(
+    "--network",
+    metavar="FILE",
+    type=PATH,
+    help="Fit the layer on top of this ONNX network instead.",
+)
+@click.option(
+    "--output", metavar="FILE", type=PATH, default="face_model.npz", help="Where to save the model."
+)
+@click.option("--seed", metavar="N", type=int, default=0, help="Seeds every random choice.")
 def train(
-    folders: Annotated[
-        list[Path],
-        Argument(metavar="FOLDER", help="Portraits, in one sub-folder per person."),
-    ],
-    background: Annotated[
-        Path | None,
-        Option(metavar="FOLDER", help="Faces without names, in one sub-folder per kind."),
-    ] = None,
-    network: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Fit the layer on top of this ONNX network instead."),
-    ] = None,
-    output: Annotated[Path, Option(metavar="FILE", help="Where to save the model.")] = Path(
-        "face_model.npz"
-    ),
-    seed: Annotated[int, Option(metavar="N", help="Seeds every random choice.")] = 0,
+    folders: tuple[Path, ...],
+    background: Path | None,
+    network: Path | None,
+    output: Path,
+    seed: int,
 ) -> None:
-    """Build a face model. Recognising people needs only `enroll`.
+    """Build a face model, which recognising people does not need.
 
     A face model knows what faces in general look like, and subface ships with one. To use
     another, name its file in the method or in the environment variable SUBFACE_MODEL.

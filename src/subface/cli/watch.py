@@ -8,19 +8,15 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from subface.cli.attendance import SHEET_FOLDER, SheetFolder, Summary, print_attendance
-from subface.cli.declare import Argument, Commands, Option
+import click
+
+from subface.cli import attendance, options
+from subface.cli.attendance import print_attendance
 from subface.cli.identify import print_faces_csv
 from subface.cli.options import (
-    FALSE_ALARMS,
-    Csv,
-    FalseAlarms,
-    GalleryPath,
-    Json,
-    MinFace,
-    Top,
+    PATH,
     check_one_format,
 )
 from subface.cli.output import (
@@ -37,29 +33,39 @@ if TYPE_CHECKING:
     from subface.people.appearances import Appearance
     from subface.watching.watch import Watch
 
-commands = Commands()
 
-
-@commands.command()
+@click.command()
+@options.gallery
+@click.argument("source", help="A camera's number, from 0, or a stream's address.")
+@options.top
+@options.false_alarms
+@options.min_face
+@click.option(
+    "--annotate", metavar="DIR", type=PATH, help="Record a video with boxes and names here."
+)
+@click.option(
+    "--timeout",
+    metavar="SECONDS",
+    type=float,
+    default=10,
+    help="How long to try to get a stream back.",
+)
+@attendance.summary_option
+@attendance.output_option
+@options.json
+@options.csv
 def watch(
-    gallery: GalleryPath,
-    source: Annotated[
-        str,
-        Argument(metavar="SOURCE", help="A camera's number, from 0, or a stream's address."),
-    ],
-    top: Top = 1,
-    false_alarms: FalseAlarms = FALSE_ALARMS,
-    min_face: MinFace = None,
-    annotate: Annotated[
-        Path | None, Option(metavar="DIR", help="Record a video with boxes and names here.")
-    ] = None,
-    timeout: Annotated[
-        float, Option(metavar="SECONDS", help="How long to try to get a stream back.")
-    ] = 10,
-    summary: Summary = False,
-    output: SheetFolder = SHEET_FOLDER,
-    json: Json = False,
-    csv: Csv = False,
+    gallery: Path,
+    source: str,
+    top: int,
+    false_alarms: float,
+    min_face: int | None,
+    annotate: Path | None,
+    timeout: float,
+    summary: bool,
+    output: Path,
+    json: bool,
+    csv: bool,
 ) -> None:
     """Report who comes and goes before a camera or in a stream, until Ctrl-C."""
     check_one_format(json, csv)
