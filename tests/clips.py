@@ -80,7 +80,7 @@ def write_clip(path, frames, codec="libx264", *, rate=RATE, start=0, sound=None,
     settings.setdefault("pix_fmt", "yuvj420p" if codec == "mjpeg" else "yuv420p")
     with av.open(str(path), "w", container_options=muxer) as file:
         video = file.add_stream(codec, rate, options, width=width, height=height, **settings)
-        video.thread_count = 1
+        video.codec_context.thread_count = 1
         prepare(video)
         packets = _tone(file, *sound) if sound else []
         for number, pixels in enumerate(frames, round(start * rate)):
@@ -101,7 +101,8 @@ def _tone(file, codec, start, seconds, rate=48_000):
     samples = av.AudioFrame.from_ndarray(wave[None].astype(np.float32), "fltp", "mono")
     samples.sample_rate, samples.time_base = rate, Fraction(1, rate)
     samples.pts = round(start * rate)
-    pieces = av.AudioResampler(frame_size=1024).resample(samples)
+    cutter = av.AudioResampler(frame_size=1024)
+    pieces = cutter.resample(samples) + cutter.resample(None)
     return [packet for piece in (*pieces, None) for packet in audio.encode(piece)]
 
 

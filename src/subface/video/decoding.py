@@ -1,5 +1,8 @@
 """From FFmpeg's packets to upright RGB pictures, for files and streams alike."""
 
+import warnings
+from typing import Any
+
 import av
 import cv2
 import numpy as np
@@ -18,19 +21,25 @@ _MOST_PIXELS = 8192 * 8192
 _MOST_STRETCH = 3
 # The two fields of an interlaced frame show different moments, which combs whatever moves.
 _BLEND_FIELDS = np.array([[0.25], [0.5], [0.25]])
+# Titles come in any encoding, and are never used. From version 19, PyAV accepts them unasked.
+_ANY_TITLE: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
+)
+
+# The format is not known before opening, so each reader is offered the options of all.
+warnings.filterwarnings("ignore", "The demuxer did not use these options", module=__name__)
 
 
 def open_container(
     address: str, options: dict[str, str], timeout: tuple[float, float] | None = None
 ) -> InputContainer:
     """FFmpeg's reader, or its error. `timeout` is in seconds, for opening and for each read."""
-    # Titles come in any encoding, and are never used.
     return av.open(
         address,
         options={"max_pixels": str(_MOST_PIXELS)},
         container_options=options,
-        metadata_errors="replace",
         timeout=timeout,
+        **_ANY_TITLE,
     )
 
 
@@ -45,11 +54,11 @@ class Decoder:
         ]
         if not streams:
             raise PhotoError(f"{name}: it has no picture that can be decoded. Use H.264.")
-        self.stream = max(streams, key=lambda stream: stream.width * stream.height)
-        if self.stream.width * self.stream.height > _MOST_PIXELS:
+        self.stream = max(streams, key=_pixel_count)
+        if _pixel_count(self.stream) > _MOST_PIXELS:
             raise PhotoError(f"{name}: its frames exceed {_MOST_PIXELS:,} pixels. Scale it down.")
         self.stream.codec_context.options["max_pixels"] = str(_MOST_PIXELS)
-        self.stream.thread_type = "SLICE" if live else "AUTO"
+        self.stream.codec_context.thread_type = "SLICE" if live else "AUTO"
         stretch = float(self.stream.sample_aspect_ratio or 1)
         self._stretch = stretch if 1 / _MOST_STRETCH < stretch < _MOST_STRETCH else 1
         rate = self.stream.average_rate or self.stream.guessed_rate
@@ -73,6 +82,10 @@ class Decoder:
             found = frame.side_data.get(SideData.DISPLAYMATRIX)
             self._matrix = np.frombuffer(bytes(found), np.int32).tolist() if found else []
         return _displayed(np.ascontiguousarray(pixels, np.uint8), self._matrix)
+
+
+def _pixel_count(stream: av.VideoStream) -> int:
+    return stream.codec_context.width * stream.codec_context.height
 
 
 def _displayed(pixels: Pixels, matrix: list[int]) -> Pixels:

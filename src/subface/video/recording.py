@@ -52,7 +52,7 @@ class Recording:
         self._waiting: list[av.Packet[Any]] = []
         self._sound = None
         if isinstance(source, VideoFile) and source.sound is not None:
-            self._sound = _Sound(self._file, stereo=source.sound.channels > 1)
+            self._sound = _Sound(self._file, stereo=source.sound.codec_context.channels > 1)
             source.listener = self._hear
 
     def __enter__(self) -> Self:
@@ -78,8 +78,8 @@ class Recording:
                 self._begin(frame)
             picture = self._reformatter.reformat(
                 av.VideoFrame.from_numpy_buffer(pixels, "rgb24"),
-                self._picture.width,
-                self._picture.height,
+                self._picture.codec_context.width,
+                self._picture.codec_context.height,
                 "yuv420p",
                 dst_colorspace=Colorspace.ITU709,
                 dst_color_range=ColorRange.MPEG,
@@ -164,7 +164,7 @@ class _Sound:
     def _silence(self, samples: int) -> list["av.Packet[Any]"]:
         packets = []
         for done in range(0, samples, _SAMPLE_RATE):
-            shape = self._stream.channels, min(_SAMPLE_RATE, samples - done)
+            shape = self._stream.codec_context.channels, min(_SAMPLE_RATE, samples - done)
             piece = av.AudioFrame.from_ndarray(np.zeros(shape, np.float32), "fltp", self._layout)
             piece.sample_rate = _SAMPLE_RATE
             packets += self._encode(piece)
