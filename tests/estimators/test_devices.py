@@ -86,6 +86,14 @@ def test_partial_fit_on_the_device(model):
     assert_matches(model.transform(there(IMAGES)), expected.transform(IMAGES))
 
 
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_the_classes_are_on_the_device_of_the_labels(method):
+    model = getattr(e.LDA(), method)(IMAGES, there(LABELS))
+    assert_matches(model.classes_, np.arange(12))
+    np.testing.assert_array_equal(model.predict(IMAGES), LABELS)
+    assert_matches(model.partial_fit(IMAGES, there(LABELS + 1)).classes_, np.arange(13))
+
+
 @pytest.mark.parametrize("kernel", ["linear", "poly", "rbf"])
 def test_preimages_on_the_device(kernel):
     model = e.KernelPCA(5, kernel=kernel)

@@ -13,7 +13,7 @@ from subface.estimators import inputs
 from subface.estimators.base import Subspace
 from subface.subspace import Problem, Solution, solve, streams
 from subface.subspace.blocks import Stack, is_dask
-from subface.subspace.devices import Array, device_of, to_host
+from subface.subspace.devices import Array, DeviceArray, device_of, to_host
 
 # `fit` keeps its sums for `partial_fit` if they take at most 8 MB, as for images of 32x32.
 _MOST_KEPT_NUMBERS = 2**20
@@ -37,7 +37,7 @@ class Incremental(Subspace):
     """A subspace estimator that can learn batch by batch."""
 
     _takes_batches = True
-    classes_: Array
+    classes_: DeviceArray
 
     @available_if(lambda self: self._takes_batches)  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: Any = None, classes: Any = None) -> Self:
@@ -71,6 +71,8 @@ class Incremental(Subspace):
             self.__dict__.clear()
             self.__dict__.update(before)
             raise
+        if labels is not None:
+            self.classes_ = self._beside(y, batches.classes)
         self._unsaved = replace(
             self._unsaved, batches=replace(batches, n_images=n_images, lacking=lacking)
         )
@@ -86,7 +88,7 @@ class Incremental(Subspace):
         super()._keep(problem, solution)
         if not self._takes_batches:
             return
-        classes = None if problem.labels is None else self.classes_
+        classes = None if problem.labels is None else to_host(self.classes_)
         batches = _Batches(problem.is_table, problem.images.shape[0], classes=classes)
         sums, centres = solution.sums, solution.projection.centres
         if solution.solver in ("gram", "blocked") and centres is not None:

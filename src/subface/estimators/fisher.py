@@ -41,7 +41,8 @@ class Fisher(Incremental):
     def _problem(
         self, samples: Stack, y: Any, is_table: bool, kernel: Kernel | None = None
     ) -> Problem:
-        self.classes_, labels = inputs.checked_labels(self, y, samples.shape[0])
+        classes, labels = inputs.checked_labels(self, y, samples.shape[0])
+        self.classes_ = self._beside(y, classes)
         return replace(
             super()._problem(samples, y, is_table, kernel),
             labels=labels,
@@ -50,8 +51,9 @@ class Fisher(Incremental):
         )
 
     def _people(self, n_images: int) -> int:
-        inputs.require_repeated_people(type(self).__name__, len(self.classes_), n_images)
-        return len(self.classes_)
+        people = int(self.classes_.shape[0])
+        inputs.require_repeated_people(type(self).__name__, people, n_images)
+        return people
 
     def _describe(self, problem: Problem, solution: Solution, n_images: int) -> None:
         super()._describe(problem, solution, n_images)
@@ -90,7 +92,7 @@ class FisherClassifier(ClassifierMixin, Fisher):  # type: ignore[misc]
     def predict(self, X: Any) -> Any:
         """The most probable person for each image, shape (n,)."""
         found = self._log_joint(X, "predict")
-        labels = self.classes_[to_host(device_of(found).xp.argmax(found, axis=1))]
+        labels = to_host(self.classes_)[to_host(device_of(found).xp.argmax(found, axis=1))]
         return self._beside(X, labels) if labels.dtype.kind in "biuf" else labels
 
     def predict_log_proba(self, X: Any) -> Any:
