@@ -3,6 +3,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,8 @@ from scenes import blank, portraits, scene
 
 import subface
 from subface import Gallery, InputError, Recognizer, cluster, compare
-from subface.methods.gabor.model import SHIPPED
+from subface.methods.gabor.model import SHIPPED, load_model
+from subface.methods.sface.method import SFace
 
 ADA, BOB = portraits("Ada"), portraits("Bob")
 
@@ -105,13 +107,28 @@ def test_a_method_that_needs_a_gallery_says_so(call):
         call(method="pca")
 
 
-def test_an_open_gallery_keeps_its_model(tmp_path, monkeypatch):
-    with Gallery.create(":memory:") as gallery:
+def test_a_model_named_in_the_environment_is_refused_with_a_step_that_works(
+    run, tmp_path, monkeypatch
+):
+    with Gallery.create("people.db") as gallery:
         gallery.enroll("Ada", scene(ADA[0]))
-        monkeypatch.setenv("SUBFACE_MODEL", str(tmp_path / "missing.npz"))
-        assert gallery.identify(scene(ADA[1]))[0].name == "Ada"
-        with pytest.raises(subface.DataFileError, match=r"missing\.npz"):
-            Recognizer()
+    monkeypatch.setenv("SUBFACE_MODEL", shutil.copy(SHIPPED, "own.npz"))
+    assert "rebuild GALLERY --method gabor-k2dpca:model=FILE" in run("info people.db", 2).stderr
+    run("rebuild people.db --method gabor-k2dpca:model=own.npz")
+    assert str(tmp_path / "own.npz") in run("info people.db").stdout
+
+
+def test_the_fingerprint_of_sface_follows_the_defaults_aligner_and_nothing_else_of_it(
+    tmp_path, monkeypatch
+):
+    model, usual = load_model(), SFace().fingerprint
+    for changed, same in (
+        (replace(model, aligner=replace(model.aligner, stages=model.aligner.stages * 2)), False),
+        (replace(model, cohort=replace(model.cohort, weights=model.cohort.weights * 2)), True),
+    ):
+        changed.save(tmp_path / "other.npz")
+        monkeypatch.setattr("subface.methods.sface.yunet.detect.SHIPPED", tmp_path / "other.npz")
+        assert (SFace().fingerprint == usual) == same
 
 
 def test_a_model_file_is_a_setting_with_any_path(tmp_path, monkeypatch):

@@ -1,40 +1,25 @@
-"""The steps of training, in order."""
+"""`train`: a face model from folders of portraits."""
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from subface import __version__
-from subface.errors import DataFileError, InputError, NotEnoughDataError
-from subface.faces.face import Face
-from subface.faces.search import FaceSearch
-from subface.faces.shape import CROP_START
+from subface.errors import DataFileError, InputError
 from subface.files.folders import find_photos
 from subface.files.labels import labelled_photos
 from subface.files.model_files import ModelFile
-from subface.files.photos import Photo
-from subface.methods.gabor.detect import Detector
-from subface.methods.gabor.model import FaceModel, ShapeModel
-from subface.methods.gabor.training.extractor import train_extractor
-from subface.methods.gabor.training.face_space import train_face_space
-from subface.methods.gabor.training.landmarks import find_landmarks, train_aligner
-from subface.methods.gabor.training.portraits import read_portraits
-from subface.methods.sface.detect import Detector as NetworkDetector
-from subface.methods.sface.downloads import SFACE, NetworkFile
-from subface.methods.sface.embed import Embedder
-from subface.methods.sface.model import NetworkModel, network_card
-from subface.methods.sface.probe import probe, read_signature
-from subface.methods.sface.training import train_layer
-from subface.methods.training.corpus import Corpus, Source, read_corpus
+from subface.methods.gabor.training.steps import train_face_model
+from subface.methods.sface.training import train_network_model
+from subface.methods.training.corpus import Source
+from subface.methods.training.job import TrainingJob
 from subface.parallel import Progress
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-FEWEST_PEOPLE = 20
 # Memory grows by about 0.6 MB a photo.
 MOST_PHOTOS = 20_000
 
@@ -87,69 +72,10 @@ def train(
         "seed": seed,
         "subface": __version__,
     }
-    job = _Job(sources, card, np.random.default_rng(seed), progress, remark)
+    job = TrainingJob(sources, card, np.random.default_rng(seed), progress, remark)
     job.check_people([source.person for source in sources])
-    return (job.face_model() if network is None else job.network_model(network)).save(output)
-
-
-@dataclass(frozen=True)
-class _Job:
-    sources: list[Source]
-    card: dict[str, Any]
-    rng: np.random.Generator
-    progress: Progress | None
-    remark: Callable[[str], None]
-
-    def face_model(self) -> FaceModel:
-        rng, paths = self.rng, [source.path for source in self.sources if source.labelled]
-        portraits = read_portraits(paths, self.card["seed"], self.progress)
-        if len(portraits.crops) < 2 * FEWEST_PEOPLE:
-            raise self._too_few(len(portraits.crops) // 2)
-        self.remark(f"Finding landmarks on {len(portraits.crops):,} faces")
-        shapes = find_landmarks(portraits.crops, CROP_START, rng)
-        self.remark("Training the aligner")
-        aligner = train_aligner(portraits.crops, shapes, rng)
-        self.remark("Learning face space")
-        face_space = train_face_space(portraits.crops, shapes, portraits.clutter, aligner, rng)
-        del portraits
-        model = ShapeModel(aligner, face_space)
-        corpus, card = self._read(Detector(model).detect)
-        self.remark("Fitting kernel 2DPCA, the whitening and the cohort")
-        return FaceModel(aligner, face_space, *train_extractor(corpus, model, rng), card)
-
-    def network_model(self, path: PathLike) -> NetworkModel:
-        file = NetworkFile.at(path)
-        read_signature(file)  # refuses a wrong file before the photos are read
-        detector = NetworkDetector()
-        corpus, card = self._read(detector.detect)
-        # The published network is always fed in its known way, which a trial might not choose.
-        is_published = file.sha256 == SFACE.sha256
-        embedder = Embedder.sface() if is_published else probe(path, corpus.faces, detector)
-        self.remark("Fitting the whitening and the cohort")
-        parts = train_layer(corpus, detector, embedder, self.rng)
-        card["network"] = network_card(embedder.file)
-        return NetworkModel(*parts, embedder.signature, card)
-
-    def check_people(self, people: Iterable[int]) -> None:
-        repeated = int((np.bincount(np.fromiter(people, np.intp)) > 1).sum())
-        if repeated < FEWEST_PEOPLE:
-            raise self._too_few(repeated)
-
-    def _read(
-        self, detect: Callable[[Photo, FaceSearch], list[Face]]
-    ) -> tuple[Corpus, dict[str, Any]]:
-        self.remark("Finding the faces")
-        corpus = read_corpus(self.sources, detect, self.rng, self.progress)
-        self.check_people(corpus.people[corpus.detected] if corpus.faces else [])
-        counts = {"faces": len(corpus.faces), "people": len(np.unique(corpus.people))}
-        return corpus, self.card | counts
-
-    def _too_few(self, people: int) -> NotEnoughDataError:
-        return NotEnoughDataError(
-            f"{self.card['trained_on']} has {people} people with two usable portraits. A face "
-            f"model needs at least {FEWEST_PEOPLE}, and a good one a thousand. To recognise these "
-            "people, no training is needed: use `subface enroll`."
-        )
+    model = train_face_model(job) if network is None else train_network_model(job, network)
+    return model.save(output)
 
 
 def _list_sources(folders: list[Path], background: Path | None) -> list[Source]:

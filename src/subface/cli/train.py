@@ -43,7 +43,7 @@ def train(
     """Build a face model, which recognising people does not need.
 
     A face model knows what faces in general look like, and subface ships with one. To use
-    another, name its file in the method or in the environment variable SUBFACE_MODEL.
+    another, name its file in the method, as in --method gabor-k2dpca:model=own.npz.
     """
     from subface.api.training import train
 

@@ -34,13 +34,14 @@ def open_container(
     address: str, options: dict[str, str], timeout: tuple[float, float] | None = None
 ) -> InputContainer:
     """FFmpeg's reader, or its error. `timeout` is in seconds, for opening and for each read."""
-    return av.open(
+    container: InputContainer = av.open(
         address,
         options={"max_pixels": str(_MOST_PIXELS)},
         container_options=options,
         timeout=timeout,
         **_ANY_TITLE,
     )
+    return container
 
 
 class Decoder:

@@ -4,9 +4,10 @@ import pytest
 import toy_networks
 
 from subface import Recognizer
-from subface.methods.sface import detect, embed
+from subface.methods.sface import embed
 from subface.methods.sface.downloads import SFACE, YUNET, NetworkFile
 from subface.methods.sface.runtime import runtimes
+from subface.methods.sface.yunet import detect
 
 
 @pytest.fixture(scope="session")
@@ -31,7 +32,7 @@ def toys(toy_folder, monkeypatch):
 
 @pytest.fixture
 def detector(toys):
-    return detect.Detector()
+    return detect.YuNetDetector()
 
 
 @pytest.fixture(params=runtimes())

@@ -5,7 +5,7 @@ import pytest
 
 from subface.methods.sface.align import MEAN_POINTS, aligned, is_turned, pose_of
 from subface.methods.sface.exposure import brightened, is_in_shadow
-from subface.methods.sface.yunet import Sighting, distinct
+from subface.methods.sface.yunet.network import Detection, distinct
 
 ARCFACE = np.array([38.29 + 51.7j, 73.53 + 51.5j, 56.03 + 71.74j, 41.55 + 92.37j, 70.73 + 92.2j])
 
@@ -51,9 +51,9 @@ def test_only_a_dark_picture_is_brightened_and_its_levels_keep_their_order():
 
 
 def test_suppression_keeps_the_surest_box_of_each_face():
-    def sighting(confidence, centre, side):
-        return Sighting(confidence, centre, side * (1 + 1j), MEAN_POINTS)
+    def detection(confidence, centre, side):
+        return Detection(confidence, centre, side * (1 + 1j), MEAN_POINTS)
 
-    face, neighbour = sighting(0.9, 0j, 100), sighting(0.6, 70 + 0j, 100)
-    repeats = [sighting(0.8, 10 + 5j, 90), sighting(0.7, 20j, 30)]
+    face, neighbour = detection(0.9, 0j, 100), detection(0.6, 70 + 0j, 100)
+    repeats = [detection(0.8, 10 + 5j, 90), detection(0.7, 20j, 30)]
     assert distinct([*repeats, neighbour, face]) == [face, neighbour]

@@ -22,15 +22,16 @@ def folder(tmp_path_factory):
     return folder
 
 
-def test_training_is_seeded_and_a_gallery_moves_to_the_new_model(folder, tmp_path, monkeypatch):
+@pytest.mark.slow
+def test_training_is_seeded_and_a_gallery_moves_to_the_new_model(folder, tmp_path):
     with subface.Gallery.create(tmp_path / "people.db") as gallery:
         gallery.enroll(write_people(tmp_path / "people"))
     card = subface.train(folder, tmp_path / "own.npz", seed=3)
     assert card == subface.train(folder, tmp_path / "own.npz", seed=3)
     assert card["trained_on"] == folder.name
 
-    monkeypatch.setenv("SUBFACE_MODEL", str(tmp_path / "own.npz"))
-    with subface.Gallery.open(tmp_path / "people.db") as gallery:
+    own = f"gabor-k2dpca:model={tmp_path / 'own.npz'}"
+    with subface.Gallery.open(tmp_path / "people.db", rebuild=own) as gallery:
         assert gallery.info().fingerprint.startswith(card["fingerprint"])
         for name in NAMES[:3]:
             (face,) = gallery.identify(portraits(name)[4], cropped=True)
@@ -50,11 +51,10 @@ def test_training_replaces_no_other_kind_of_file(folder, tmp_path):
     assert (tmp_path / "people.db").read_text() == "precious"
 
 
-def test_another_kind_of_data_file_is_not_taken_for_a_model(tmp_path, monkeypatch):
+def test_another_kind_of_data_file_is_not_taken_for_a_model(tmp_path):
     np.savez(tmp_path / "other.npz", values=np.ones(3))
-    monkeypatch.setenv("SUBFACE_MODEL", str(tmp_path / "other.npz"))
     with pytest.raises(subface.DataFileError, match="not a face model"):
-        subface.compare(scene(portraits("Ada")[0]), scene(portraits("Ada")[1]))
+        subface.Recognizer(f"gabor-k2dpca:model={tmp_path / 'other.npz'}")
 
 
 def test_the_shipped_model_is_small_and_says_what_it_learned_from():
@@ -68,7 +68,7 @@ def test_a_background_must_be_a_folder_of_photos(folder, tmp_path):
         subface.train(folder, tmp_path / "own.npz", background=tmp_path)
 
 
-def test_a_model_of_format_1_still_names_people_with_advice(tmp_path, monkeypatch):
+def test_a_model_of_format_1_still_names_people_with_advice(tmp_path):
     model = load_model()
     parts = {
         "aligner": vars(model.aligner),
@@ -90,9 +90,8 @@ def test_a_model_of_format_1_still_names_people_with_advice(tmp_path, monkeypatc
     }
     arrays = {f"{part}.{name}": array for part in parts for name, array in parts[part].items()}
     write_arrays(tmp_path / "old.npz", arrays, {"face_model": 1, "card": {"fingerprint": "old"}})
-    monkeypatch.setenv("SUBFACE_MODEL", str(tmp_path / "old.npz"))
     with pytest.warns(UserWarning, match="format 1.*Train it again"):
-        gallery = subface.Gallery.create(":memory:")
+        gallery = subface.Gallery.create(":memory:", f"gabor-k2dpca:model={tmp_path / 'old.npz'}")
     with gallery:
         gallery.enroll(write_people(tmp_path / "people"))
         found = gallery.identify(scene(*(portraits(name)[4] for name in NAMES[:4])))

@@ -2,10 +2,13 @@
 
 import os
 import warnings
+import zipfile
+import zlib
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from subface.errors import InputError
 from subface.files.model_files import ModelFile, read_model, write_model
 from subface.matching.cohort import Cohort, Ordinary, Signs
 from subface.matching.whitening import Whitening
@@ -41,8 +44,23 @@ class FaceModel(ShapeModel):
 
 
 def load_model(path: str | os.PathLike[str] | None = None) -> FaceModel:
-    """The model in this file, or else the one that SUBFACE_MODEL names, or else the shipped one."""
-    return read_model(path or os.environ.get("SUBFACE_MODEL") or SHIPPED, METHOD, _assemble)
+    """The model in this file, or else the shipped one."""
+    if not path and os.environ.get("SUBFACE_MODEL"):
+        # To ignore it would silently rebuild the user's galleries with the shipped model.
+        raise InputError(
+            "SUBFACE_MODEL is set, but a model is chosen by the method. Unset it, and give the "
+            f"method as {METHOD}:model=FILE. For a gallery that exists, run `subface rebuild "
+            f"GALLERY --method {METHOD}:model=FILE` once."
+        )
+    return read_model(path or SHIPPED, METHOD, _assemble)
+
+
+def shape_checksum(path: Path) -> str:
+    """A checksum of a model's `ShapeModel`, from the archive's directory and so without delay."""
+    parts = tuple(f"{field.name}." for field in fields(ShapeModel))
+    with zipfile.ZipFile(path) as archive:
+        sums = [member.CRC for member in archive.infolist() if member.filename.startswith(parts)]
+    return f"{zlib.crc32(repr(sums).encode()):08x}"
 
 
 def _assemble(file: ModelFile) -> FaceModel:

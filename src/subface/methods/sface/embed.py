@@ -9,10 +9,9 @@ from subface.faces.face import Face
 from subface.faces.geometry import Pixels
 from subface.matching.vectors import Floats
 from subface.methods.sface.align import SIDE, aligned, is_turned
-from subface.methods.sface.detect import Detector
+from subface.methods.sface.detector import Detector
 from subface.methods.sface.downloads import SFACE, NetworkFile
 from subface.methods.sface.exposure import brightened
-from subface.methods.sface.looking import SURE
 from subface.methods.sface.runtime import Graph, Network, planes_of
 
 
@@ -80,10 +79,10 @@ class Embedder:
         vectors = np.empty((len(faces), self.width), np.float32)
         confidences = np.empty(len(faces), np.float32)
         for row, face in enumerate(faces):
-            points, confidences[row] = detector.landmarks(face)
+            points, confidences[row], sure = detector.landmarks(face)
             picture = brightened(aligned(face.crop, points, self.signature.size))
             # The mirror image takes as long again, which only a hard face repays.
-            hard = confidences[row] < SURE or is_turned(points)
+            hard = not sure or is_turned(points)
             vectors[row] = self.vectors([picture, picture[:, ::-1]][: 1 + hard]).mean(axis=0)
         return Embeddings(vectors, confidences)
 

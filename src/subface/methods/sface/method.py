@@ -12,9 +12,10 @@ from subface.matching.scores import CohortScores
 from subface.matching.strangers import Priors, Strangers
 from subface.matching.trained import TrainedMethod
 from subface.matching.vectors import Floats
-from subface.methods.sface.detect import Detector
+from subface.methods.sface.detector import Detector
 from subface.methods.sface.embed import Embedder
 from subface.methods.sface.model import METHOD, SHIPPED, load_model, measure
+from subface.methods.sface.yunet import YuNetDetector
 
 # Raise this with any change to the code that alters templates, so that galleries rebuild theirs.
 _RECIPE = 1
@@ -30,25 +31,23 @@ _PRIORS = Priors(
 class SFace(TrainedMethod):
     """See `Method`. `model` is the path of a file that `subface train --network` wrote."""
 
-    def __init__(self, model: str | None = None) -> None:
+    def __init__(self, model: str | None = None, detector: Detector | None = None) -> None:
+        self.detector = detector or YuNetDetector()
         self._path = Path(model or SHIPPED)
         self.model = load_model(self._path)
         super().__init__(METHOD, model, CohortScores(self.model.cohort, _PRIORS))
-
-    @cached_property
-    def detector(self) -> Detector:
-        return Detector()
 
     @cached_property
     def embedder(self) -> Embedder:
         return self.model.embedder(self._path)
 
     def load(self) -> None:
-        _ = self.detector, self.embedder
+        self.detector.load()
+        _ = self.embedder
 
     @property
     def fingerprint(self) -> str:
-        return f"{self.model.card['fingerprint']}-{_RECIPE}"
+        return f"{self.model.card['fingerprint']}-{self.detector.fingerprint}-{_RECIPE}"
 
     @property
     def lenient_false_alarms(self) -> float:

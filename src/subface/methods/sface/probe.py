@@ -13,7 +13,7 @@ from subface.faces.geometry import Pixels
 from subface.files.pixels import to_grey
 from subface.matching.vectors import unit
 from subface.methods.sface.align import SIDE, aligned
-from subface.methods.sface.detect import Detector
+from subface.methods.sface.detector import Detector
 from subface.methods.sface.downloads import NetworkFile
 from subface.methods.sface.embed import Embedder, Signature
 

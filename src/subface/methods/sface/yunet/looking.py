@@ -9,7 +9,7 @@ import numpy as np
 from subface.faces.geometry import Pixels, Pose, resample
 from subface.methods.sface.align import pose_of
 from subface.methods.sface.exposure import brightened
-from subface.methods.sface.yunet import VIEW, Sighting, YuNet
+from subface.methods.sface.yunet.network import VIEW, Detection, YuNet
 
 # Of boxes from 64 to 106 pixels, this gave the best alignment on CFP's training folds.
 _BOX = 84
@@ -30,12 +30,12 @@ _NOISE = 0.02
 _TURNS = np.exp(1j * np.pi / 3 * np.arange(1, 6)).tolist()
 
 
-def glance(yunet: YuNet, picture: Pixels, pose: Pose) -> Sighting | None:
+def glance(yunet: YuNet, picture: Pixels, pose: Pose) -> Detection | None:
     """The face at about this pose."""
     return _placed(_in_view(yunet, _view(picture, pose)), pose)
 
 
-def look(yunet: YuNet, picture: Pixels, pose: Pose) -> Sighting | None:
+def look(yunet: YuNet, picture: Pixels, pose: Pose) -> Detection | None:
     """The mean of a `glance` at a face and at its mirror image, whose errors partly cancel."""
     view = _view(picture, pose)
     own, mirrored = _in_view(yunet, view), _in_view(yunet, np.asarray(cv2.flip(view, 1), np.uint8))
@@ -45,7 +45,7 @@ def look(yunet: YuNet, picture: Pixels, pose: Pose) -> Sighting | None:
     first, second = own or mirrored, mirrored or own
     if first is None or second is None:
         return None
-    mean = Sighting(
+    mean = Detection(
         sum(each.confidence for each in (own, mirrored) if each) / 2,
         (first.centre + second.centre) / 2,
         (first.size + second.size) / 2,
@@ -60,7 +60,7 @@ def is_settled(before: Pose, after: Pose) -> bool:
     return change < _SETTLED * abs(before.scale)
 
 
-def settle(yunet: YuNet, picture: Pixels, pose: Pose) -> Sighting | None:
+def settle(yunet: YuNet, picture: Pixels, pose: Pose) -> Detection | None:
     """Look again from each new pose. YuNet reports only a part of a strong tilt at a time."""
     found = None
     for _ in range(_MOST_LOOKS):
@@ -73,7 +73,7 @@ def settle(yunet: YuNet, picture: Pixels, pose: Pose) -> Sighting | None:
     return found
 
 
-def righted(yunet: YuNet, picture: Pixels, proposed: Sighting) -> Sighting | None:
+def righted(yunet: YuNet, picture: Pixels, proposed: Detection) -> Detection | None:
     """The face at the surest of all tilts.
 
     YuNet often finds a face that is on its side or upside down, but marks it as if it were upright.
@@ -99,7 +99,7 @@ def framings(picture: Pixels) -> list[Pose]:
     return [Pose(size * side, complex((columns - 1) / 2, down * rows)) for size, down in _FRAMINGS]
 
 
-def filling(yunet: YuNet, picture: Pixels) -> Sighting | None:
+def filling(yunet: YuNet, picture: Pixels) -> Detection | None:
     """The face of a picture that is one face, however it is framed."""
     best = None
     for pose in framings(picture):
@@ -113,16 +113,16 @@ def _view(picture: Pixels, pose: Pose) -> Pixels:
     return brightened(resample(picture, pose.scale / _BOX, pose.shift, (VIEW, VIEW)))
 
 
-def _in_view(yunet: YuNet, view: Pixels) -> Sighting | None:
-    sightings = yunet.in_view(view, _LEAST_CONFIDENCE)
-    return next((each for each in sightings if abs(each.centre - _MIDDLE) < _BOX / 2), None)
+def _in_view(yunet: YuNet, view: Pixels) -> Detection | None:
+    detections = yunet.in_view(view, _LEAST_CONFIDENCE)
+    return next((each for each in detections if abs(each.centre - _MIDDLE) < _BOX / 2), None)
 
 
-def _placed(seen: Sighting | None, pose: Pose) -> Sighting | None:
-    """A sighting in the view of a pose, as one in the picture."""
+def _placed(seen: Detection | None, pose: Pose) -> Detection | None:
+    """A detection in the view of a pose, as one in the picture."""
     step = pose.scale / _BOX
     return seen and seen.moved(step, pose.shift - step * _MIDDLE)
 
 
-def _surest(sightings: Iterable[Sighting | None]) -> Sighting | None:
-    return max(filter(None, sightings), key=lambda each: each.confidence, default=None)
+def _surest(detections: Iterable[Detection | None]) -> Detection | None:
+    return max(filter(None, detections), key=lambda each: each.confidence, default=None)

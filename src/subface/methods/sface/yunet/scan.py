@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from subface.faces.geometry import Pixels
-from subface.methods.sface.yunet import Sighting, YuNet, distinct
+from subface.methods.sface.yunet.network import Detection, YuNet, distinct
 
 # YuNet is as sure of a face this narrow as of a large one.
 _NARROWEST = 16
@@ -22,7 +22,7 @@ _TILE, _OVERLAP = 1280, 160
 _SEAM = 16
 
 
-def scan(yunet: YuNet, picture: Pixels, narrowest: float, confidence: float) -> list[Sighting]:
+def scan(yunet: YuNet, picture: Pixels, narrowest: float, confidence: float) -> list[Detection]:
     """The faces from about `narrowest` pixels wide up to the whole picture, surest first."""
     # A slight reduction would save little, and blur the smallest faces.
     zoom = narrowest / _NARROWEST if narrowest > 1.4 * _NARROWEST else 1.0
@@ -40,7 +40,7 @@ def scan(yunet: YuNet, picture: Pixels, narrowest: float, confidence: float) -> 
 
 def scan_turned(
     yunet: YuNet, picture: Pixels, narrowest: float, confidence: float, quarters: int
-) -> list[Sighting]:
+) -> list[Detection]:
     """`scan` the picture after quarter turns anticlockwise, and place the faces in it as it is."""
     turned, back = np.ascontiguousarray(np.rot90(picture, quarters)), 1j**quarters
     shift = _middle(picture) - back * _middle(turned)
@@ -66,7 +66,7 @@ def _reduced(picture: Pixels, zoom: float) -> Pixels:
     return picture
 
 
-def _in_tiles(yunet: YuNet, level: Pixels, confidence: float) -> Iterator[Sighting]:
+def _in_tiles(yunet: YuNet, level: Pixels, confidence: float) -> Iterator[Detection]:
     """The faces on one level. One that a tile cuts is whole on another, or on the next level."""
     rows, columns = level.shape[:2]
     starts = (range(0, max(side - _OVERLAP, 1), _TILE - _OVERLAP) for side in (rows, columns))

@@ -1,6 +1,7 @@
 """Find faces: a scan of the photo proposes them, and a close look confirms and aligns each."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -8,13 +9,23 @@ from subface.faces.face import Face
 from subface.faces.geometry import CROP_POSE, Pose, box_about, shrunk_to_crop
 from subface.faces.search import SMALLEST_FACE, FaceSearch
 from subface.files.photos import Photo
+from subface.methods.gabor.model import SHIPPED, shape_checksum
 from subface.methods.sface.align import pose_of
+from subface.methods.sface.detector import Landmarks
 from subface.methods.sface.downloads import YUNET
 from subface.methods.sface.exposure import brightened, is_in_shadow
-from subface.methods.sface.landmarks import Landmarks, find_landmarks
-from subface.methods.sface.looking import CLEAR, SURE, filling, glance, is_settled, righted, settle
-from subface.methods.sface.scan import scan, scan_turned
-from subface.methods.sface.yunet import Sighting, YuNet, distinct
+from subface.methods.sface.yunet.landmarks import find_landmarks
+from subface.methods.sface.yunet.looking import (
+    CLEAR,
+    SURE,
+    filling,
+    glance,
+    is_settled,
+    righted,
+    settle,
+)
+from subface.methods.sface.yunet.network import Detection, YuNet, distinct
+from subface.methods.sface.yunet.scan import scan, scan_turned
 
 # Masked faces and profiles pass this confidence in the scan; lamps, plates and cats do not.
 _FACE = 0.8
@@ -33,14 +44,22 @@ class _MarkedFace(Face):
     known: list[Landmarks] = field(default_factory=list, init=False, repr=False)
 
 
-class Detector:
-    """Finds faces with YuNet, which is downloaded if need be. Threads may share it."""
+class YuNetDetector:
+    """See `Detector`. The network is downloaded when it is first needed."""
 
-    def __init__(self) -> None:
-        self._yunet = YuNet(YUNET.fetch())
+    @cached_property
+    def fingerprint(self) -> str:
+        # The network's file is fixed, but hard faces get the default method's landmarks.
+        return shape_checksum(SHIPPED)
+
+    @cached_property
+    def _yunet(self) -> YuNet:
+        return YuNet(YUNET.fetch())
+
+    def load(self) -> None:
+        _ = self._yunet
 
     def detect(self, photo: Photo, search: FaceSearch) -> list[Face]:
-        """See `Method.detect`."""
         if search.cropped:
             face = self._marked(Face((0, 0, *photo.size), shrunk_to_crop(photo.pixels), True))
             return [face] if self.landmarks(face).confidence >= _EXPECTED else []
@@ -64,38 +83,37 @@ class Detector:
         return faces
 
     def follow(self, frame: Photo, expected: Pose) -> Face | None:
-        """See `Method.follow`."""
         seen = glance(self._yunet, frame.pixels, expected.zoomed(1 / frame.zoom))
         return _cut_out(frame, seen) if seen and seen.confidence >= _EXPECTED else None
 
     def landmarks(self, face: Face) -> Landmarks:
-        """The landmarks that follow from the crop alone, whoever found the face."""
         if isinstance(face, _MarkedFace) and face.known:
             return face.known[0]
         return find_landmarks(self._yunet, face)
 
-    def _confirmed(self, photo: Photo, proposed: list[Sighting], search: FaceSearch) -> list[Face]:
+    def _confirmed(self, photo: Photo, proposed: list[Detection], search: FaceSearch) -> list[Face]:
         least = _SIZE_TOLERANCE * _narrowest(photo, search)
         large = (each for each in proposed if each.size.real + each.size.imag >= 2 * least)
         found = dict(filter(None, (self._examined(photo, each, search) for each in large)))
         # A close look may lead from one place to a face that has been found at another.
-        return [found[sighting] for sighting in distinct(found)]
+        return [found[detection] for detection in distinct(found)]
 
     def _examined(
-        self, photo: Photo, proposed: Sighting, search: FaceSearch
-    ) -> tuple[Sighting, Face] | None:
-        """The face at a proposed place, with the sighting by which it was cut out."""
+        self, photo: Photo, proposed: Detection, search: FaceSearch
+    ) -> tuple[Detection, Face] | None:
+        """The face at a proposed place, with the detection by which it was cut out."""
         found = None
         if proposed.confidence >= _FACE:
             found = proposed, self._marked(_cut_out(photo, proposed))
-            points, confidence = self.landmarks(found[1])
+            points, confidence, _ = self.landmarks(found[1])
             if confidence >= CLEAR and is_settled(CROP_POSE, pose_of(points)):
                 return found
         if search.thoroughness == "upright":
             seen = settle(self._yunet, photo.pixels, pose_of(proposed.points))
         else:
             seen = righted(self._yunet, photo.pixels, proposed)
-        # The best of many looks flatters a place, so it must make up for all that the scan lacks.
+        # Clutter scores higher in the best of several looks than in one. So the lower a place
+        # scored in the scan, the higher it must score now.
         needed = SURE if found else min(2 * _FACE - proposed.confidence, CLEAR)
         if seen is None or seen.confidence < needed:
             return found
@@ -120,10 +138,10 @@ def _quarter_turns(faces: list[Face]) -> int:
     return max(filter(None, turns), key=turns.count, default=0)
 
 
-def _cut_out(photo: Photo, sighting: Sighting) -> Face:
-    """The face of a sighting in `photo.pixels`."""
-    sighting = sighting.zoomed(photo.zoom)
-    pose = pose_of(sighting.points)
-    points = (sighting.points - pose.shift) / pose.scale * CROP_POSE.scale + CROP_POSE.shift
-    box = box_about(sighting.centre, sighting.size, photo.size)
+def _cut_out(photo: Photo, detection: Detection) -> Face:
+    """The face of a detection in `photo.pixels`."""
+    detection = detection.zoomed(photo.zoom)
+    pose = pose_of(detection.points)
+    points = (detection.points - pose.shift) / pose.scale * CROP_POSE.scale + CROP_POSE.shift
+    box = box_about(detection.centre, detection.size, photo.size)
     return Face(box, pose.crop_of(photo, black=True), False, pose, points)

@@ -21,7 +21,7 @@ _SAME_FACE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class Detection:
     """A face as YuNet reports it: a box's centre and size as x + iy, and five landmarks."""
 
     confidence: float
@@ -29,18 +29,18 @@ class Sighting:
     size: complex
     points: Shape
 
-    def moved(self, scale: complex, shift: complex) -> "Sighting":
+    def moved(self, scale: complex, shift: complex) -> "Detection":
         """The same face after the similarity transform `scale * point + shift`."""
         centre, points = scale * self.centre + shift, scale * self.points + shift
         on_its_side = abs(scale.imag) > abs(scale.real)
         size = complex(self.size.imag, self.size.real) if on_its_side else self.size
-        return Sighting(self.confidence, centre, abs(scale) * size, points)
+        return Detection(self.confidence, centre, abs(scale) * size, points)
 
-    def zoomed(self, zoom: float) -> "Sighting":
+    def zoomed(self, zoom: float) -> "Detection":
         """The same face in a picture that is `zoom` times as large."""
         return self.moved(zoom, (zoom - 1) / 2 * (1 + 1j))
 
-    def overlaps(self, other: "Sighting") -> bool:
+    def overlaps(self, other: "Detection") -> bool:
         """Whether the two must be of one face."""
         apart, own, others = self.centre - other.centre, self.size, other.size
         across = min((own.real + others.real) / 2 - abs(apart.real), own.real, others.real)
@@ -59,16 +59,16 @@ class YuNet:
         self._any_size = Network(Graph(file, "input", (1, 3, -1, -1), _OUTPUTS, bfloat16=True))
         self._for_views = Network(Graph(file, "input", (1, 3, VIEW, VIEW), _OUTPUTS))
 
-    def in_picture(self, picture: Pixels, least_confidence: float) -> list[Sighting]:
+    def in_picture(self, picture: Pixels, least_confidence: float) -> list[Detection]:
         """The faces in a grey or RGB picture, surest first."""
-        return distinct(_sightings(self._any_size, picture, least_confidence))
+        return distinct(_detections(self._any_size, picture, least_confidence))
 
-    def in_view(self, view: Pixels, least_confidence: float) -> Iterator[Sighting]:
-        """The sightings in a picture of `VIEW` pixels a side, surest first. A face has several."""
-        return _sightings(self._for_views, view, least_confidence)
+    def in_view(self, view: Pixels, least_confidence: float) -> Iterator[Detection]:
+        """The detections in a picture of `VIEW` pixels a side, surest first. A face has several."""
+        return _detections(self._for_views, view, least_confidence)
 
 
-def _sightings(network: Network, picture: Pixels, least_confidence: float) -> Iterator[Sighting]:
+def _detections(network: Network, picture: Pixels, least_confidence: float) -> Iterator[Detection]:
     """What the cells of the network's three grids report, surest first."""
     rows, columns = picture.shape[:2]
     height, width = (-(-side // _STRIDES[-1]) * _STRIDES[-1] for side in (rows, columns))
@@ -89,15 +89,15 @@ def _sightings(network: Network, picture: Pixels, least_confidence: float) -> It
         centre = (cell + complex(x, y)) * stride - 0.5 - 0.5j
         size = complex(math.exp(log_width), math.exp(log_height)) * stride
         points = (cell + marks[row].astype(np.float64).view(np.complex128)) * stride
-        yield Sighting(float(confidences[row]), centre, size, points)
+        yield Detection(float(confidences[row]), centre, size, points)
 
 
-def distinct(sightings: Iterable[Sighting]) -> list[Sighting]:
-    """Non-maximum suppression: the surest sighting of each face, surest first."""
-    kept: list[Sighting] = []
-    for sighting in sorted(sightings, key=lambda each: -each.confidence):
-        if not any(map(sighting.overlaps, kept)):
-            kept.append(sighting)
+def distinct(detections: Iterable[Detection]) -> list[Detection]:
+    """Non-maximum suppression: the surest detection of each face, surest first."""
+    kept: list[Detection] = []
+    for detection in sorted(detections, key=lambda each: -each.confidence):
+        if not any(map(detection.overlaps, kept)):
+            kept.append(detection)
     return kept
 
 
