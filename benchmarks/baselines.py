@@ -45,7 +45,8 @@ def lbph_accuracy(data: DataSet, seed: int) -> float:
     training, test = split.training, split.test
     model = cv2.face.LBPHFaceRecognizer_create()
     images = [
-        cv2.resize(DecodedImage(p, Options(cropped=True)).pixels, (100, 100)) for p in data.sources
+        cv2.resize(DecodedImage(data, index, Options(cropped=True)).pixels, (100, 100))
+        for index in range(len(data.people))
     ]
     model.train([images[i] for i in training], data.people[training])
     return np.mean([model.predict(images[i])[0] == data.people[i] for i in test])

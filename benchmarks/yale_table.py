@@ -48,8 +48,8 @@ def same_photos(train: int) -> list[np.ndarray]:
 
 def main(folder: Path) -> None:
     def pixels(name: str) -> np.ndarray:
-        sources, options = DataSet.load(folder / name).sources, Options((SIDE, SIDE), cropped=True)
-        return np.array([DecodedImage(source, options).pixels for source in sources])
+        data, options = DataSet.load(folder / name), Options((SIDE, SIDE), cropped=True)
+        return np.array([DecodedImage(data, i, options).pixels for i in range(len(data.people))])
 
     def row(label: str, measure: Callable[[int], float]) -> None:
         rows.append([label, *(f"{measure(train):.1f}" for train in TRAIN)])

@@ -19,24 +19,24 @@ if TYPE_CHECKING:
 class _ListOptions(click.Command):
     """Reads `--train 2 3` and `--train 2,3` as `--train 2 --train 3`, and likewise `--method`.
 
-    Labels are lists too, but may hold commas.
+    Labels and spoils are lists too, but may hold commas.
     """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         spelled_out: list[str] = []
-        option = None
+        option = ""
         for position, word in enumerate(args):
             if word.startswith("-"):
                 option = word.partition("=")[0]
-            elif option in ("--method", "--train", "--label", "--test-label"):
+            elif option in ("--method", "--train", "--spoil") or option.endswith("label"):
                 follows_option = args[position - 1] == option
                 # With DATA left to the end, a path ends the list.
                 if not follows_option and args[0].startswith("-") and Path(word).exists():
-                    option = None
+                    option = ""
                 else:
                     # A comma also separates one method's settings, which all hold a `=`.
                     parts = re.split(r",(?![^,:]*=)(?=.)", word)
-                    first, *more = [word] if option.endswith("label") else parts
+                    first, *more = parts if option in ("--method", "--train") else [word]
                     spelled_out += [first] if follows_option else [option, first]
                     spelled_out += [part for value in more for part in (option, value)]
                     continue
@@ -45,7 +45,10 @@ class _ListOptions(click.Command):
 
 
 @click.command(cls=_ListOptions)
-@click.argument("data", type=PATH, help="A folder, a CSV list, or a .npz or .mat file.")
+@click.argument(
+    "data", type=PATH, nargs=-1, required=True, help="Folders, CSV lists, or .npz or .mat files."
+)
+@click.option("--data-label", metavar="TEXT...", multiple=True, help="A name for each DATA.")
 @click.option(
     "--method",
     metavar="M...",
@@ -84,6 +87,19 @@ class _ListOptions(click.Command):
     type=PATH,
     help="Verify the pairs of a CSV list or of LFW's pairs.txt.",
 )
+@click.option(
+    "--spoil",
+    metavar="KIND=LEVELS",
+    multiple=True,
+    help="Spoil these shares of each face, such as: occlusion=0,0.2,0.4 noise=0.1.",
+)
+@click.option(
+    "--spoil-images",
+    type=click.Choice(["test", "train", "both"]),
+    default="test",
+    help="Which images to spoil.",
+)
+@click.option("--spoil-share", metavar="SHARE", default=1.0, help="The share of them to spoil.")
 @click.option("--size", metavar="WxH", help="Resize to this, or the size of a file's flat rows.")
 @options.cropped
 @options.false_alarms
@@ -101,6 +117,7 @@ class _ListOptions(click.Command):
     multiple=True,
     help="Write a .csv or a .tex table. Repeat it for both.",
 )
+@click.option("--latex-labels", is_flag=True, help="The labels are LaTeX, for a .tex table.")
 @click.option(
     "--predictions", metavar="FILE.csv", type=PATH, help="Write the answer for every test image."
 )
@@ -108,72 +125,48 @@ class _ListOptions(click.Command):
 @options.jobs
 @options.json
 def evaluate(
-    data: Path,
+    *,
+    data: tuple[Path, ...],
+    data_label: tuple[str, ...],
     method: tuple[str, ...],
     label: tuple[str, ...],
-    train: tuple[int, ...],
-    splits: int | None,
-    test: Path | None,
-    split_column: str | None,
-    train_files: str | None,
     test_files: tuple[str, ...],
     test_label: tuple[str, ...],
-    pairs: Path | None,
-    size: str | None,
-    cropped: bool,
-    false_alarms: float,
     no_open_set: bool,
-    best_dimension: bool,
-    report: Path | None,
-    table: tuple[Path, ...],
-    predictions: Path | None,
-    figures: Path | None,
-    jobs: int | None,
     json: bool,
+    **keywords: Any,
 ) -> None:
     """Compare methods on labelled faces, over random splits, a fixed split or a list of pairs."""
     from subface import evaluation
 
+    given = {key: value for key, value in keywords.items() if value not in (None, ())}
     with progress("Evaluating") as advance:
         results = evaluation.evaluate(
-            data,
+            _labelled(data, data_label, "--data-label", "DATA"),
             _labelled(method, label, "--label", "--method"),
-            train or None,
-            splits=splits,
-            test=test,
-            split_column=split_column,
-            train_files=train_files,
             test_files=_labelled(test_files, test_label, "--test-label", "--test-files") or None,
-            pairs=pairs,
-            size=size,
-            cropped=cropped,
-            false_alarms=false_alarms,
             open_set=not no_open_set,
-            best_dimension=best_dimension,
-            report=report,
-            table=table,
-            predictions=predictions or False,
-            figures=figures,
-            jobs=jobs,
             progress=advance,
+            **given,
         )
     if json:
         for result in results:
             print_json(replace(result, predictions=(), pair_predictions=()))
     else:
-        rows = [_columns(result, best_dimension) for result in results]
+        rows = [_columns(result, results) for result in results]
         shown = [name for name in rows[0] if any(row[name] is not None for row in rows)]
         print_table(shown, [[row[name] for name in shown] for row in rows])
     _remark_on(results, verdicts=not json)
-    for path in filter(None, [*table, predictions, figures, report]):
+    written = [*keywords["table"], *map(keywords.get, ("predictions", "figures", "report"))]
+    for path in filter(None, written):
         remark(f"Wrote {path}")
     if any(result.unreadable for result in results):
         raise SystemExit(2)
 
 
 def _labelled(
-    values: tuple[str, ...], labels: tuple[str, ...], option: str, other: str
-) -> tuple[str, ...] | dict[str, str]:
+    values: tuple[Any, ...], labels: tuple[str, ...], option: str, other: str
+) -> tuple[Any, ...] | dict[str, Any]:
     if not labels:
         return values
     if not len(values) == len(labels) == len(set(labels)):
@@ -187,12 +180,12 @@ def _labelled(
 def _remark_on(results: "list[Result]", verdicts: bool) -> None:
     from subface.evaluation import findings
 
-    for column in findings.by_protocol(results) if verdicts else ():
+    for column in findings.by_column(results) if verdicts else ():
         if len(column) > 1:
-            remark(f"{column[0].protocol}: {findings.verdict(column)}")
+            remark(f"{column[0].column}: {findings.verdict(column)}")
         for result in column:
             if result.chosen:
-                remark(f"{result.protocol}: {result.label} chose {findings.choices(result)}.")
+                remark(f"{result.column}: {result.label} chose {findings.choices(result)}.")
     if copies := max(result.duplicates for result in results):
         remark(
             f"Duplicates: up to {copies:.1f} test images a split are copies of a training image."
@@ -201,22 +194,23 @@ def _remark_on(results: "list[Result]", verdicts: bool) -> None:
         remark(f"Counted as a face not found: {problem}")
 
 
-def _columns(result: "Result", best_dimension: bool) -> dict[str, object]:
+def _columns(result: "Result", results: "list[Result]") -> dict[str, object]:
     """A column that is None in every row is not shown."""
     from subface.evaluation.findings import milliseconds, percent
 
     rates, best, is_pairs = result.open_set, result.best_dimension, not result.cmc
     spread = f" +/- {percent(result.std)}" if len(result.accuracies) > 1 else ""
-    optimistic = f"{_percent(best.accuracy)} at {best.dimension}" if best else ""
     known, strangers = ("True pairs", "False pairs") if is_pairs else ("Known", "Strangers")
     verb = "accepted" if is_pairs else "named"
     return {
         "Method": result.label,
+        "Data": result.data if results[0].data != results[-1].data else None,
         "Train": result.train,
         "Test": None if result.train else result.protocol,
+        "Spoil": result.spoil and f"{result.spoil} {result.level:g}",
         "Accuracy" if is_pairs else "Rank-1": _percent(result.accuracy) + spread,
         "95% interval": "{} to {}".format(*map(percent, result.interval)),
-        "Best dimension (optimistic)": optimistic if best_dimension else None,
+        "Best dimension (optimistic)": best and f"{_percent(best.accuracy)} at {best.dimension}",
         "EER": _percent(result.equal_error_rate),
         f"{known} {verb}": rates and _percent(rates.known_named_rightly),
         f"{strangers} {verb}": rates and _percent(rates.strangers_named),

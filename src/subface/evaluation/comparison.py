@@ -1,16 +1,17 @@
-"""`evaluate`: run methods on the splits of one data set."""
+"""`evaluate`: run methods on the splits of labelled data sets."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from subface.evaluation.arrays import Size
+from subface.evaluation.contenders import parse_contenders
 from subface.evaluation.dataset import DataLike, PathLike
 from subface.evaluation.design import Design, Pattern
-from subface.evaluation.entries import parse_entries
 from subface.evaluation.exports import Exports
 from subface.evaluation.options import Options
 from subface.evaluation.results import Result
-from subface.evaluation.running import run_study
+from subface.evaluation.running import Study, run_columns
+from subface.evaluation.spoiling import SpoilLike
 from subface.faces.decision import DEFAULT_FALSE_ALARMS, check_false_alarms
 from subface.methods.classical.recipes import parse_size
 from subface.methods.table import DEFAULT_METHOD
@@ -18,7 +19,7 @@ from subface.parallel import Progress
 
 
 def evaluate(
-    data: DataLike,
+    data: DataLike | Sequence[DataLike] | Mapping[str, DataLike],
     method: Any = DEFAULT_METHOD,
     train: int | Iterable[int] | None = None,
     *,
@@ -29,6 +30,9 @@ def evaluate(
     train_files: Pattern | None = None,
     test_files: Pattern | Iterable[Pattern] | Mapping[str, Pattern] | None = None,
     pairs: PathLike | None = None,
+    spoil: SpoilLike | None = None,
+    spoil_images: str = "test",
+    spoil_share: float = 1.0,
     size: Size | str | None = None,
     cropped: bool = False,
     false_alarms: float = DEFAULT_FALSE_ALARMS,
@@ -36,6 +40,7 @@ def evaluate(
     best_dimension: bool = False,
     report: PathLike | None = None,
     table: PathLike | Iterable[PathLike] = (),
+    latex_labels: bool = False,
     predictions: PathLike | bool = False,
     figures: PathLike | None = None,
     jobs: int | None = None,
@@ -47,8 +52,8 @@ def evaluate(
 
     Parameters
     ----------
-    data : path or (images, labels)
-        A folder, a CSV list, a `.npz` or `.mat` file, or arrays.
+    data : path or (images, labels), or a list or dict of them
+        A folder, a CSV list, a `.npz` or `.mat` file, or arrays. The keys of a dict are labels.
     method : str, Recognizer or estimator, or a list or dict of them, default "gabor-k2dpca"
         A name with its settings, or a scikit-learn transformer or classifier. The keys of a dict
         are labels for the tables. Of settings written as "k2dpca:degree=1|2|3", each split picks
@@ -70,6 +75,12 @@ def evaluate(
         One test set for each pattern, less the training files. The keys of a dict are their names.
     pairs : path, optional
         Verify the pairs of a CSV list or of LFW's `pairs.txt`. `data` is the photos' folder.
+    spoil : str, list of str or dict, optional
+        Measure at each level of "occlusion=0,0.2,0.4" or {"noise": [0, 0.1]}. A level is the share
+        of a face that is replaced by black and white dots, in one rectangle or scattered.
+    spoil_images : {"test", "train", "both"}, default "test"
+    spoil_share : float, default 1
+        The share of those images that is spoiled.
     size : (width, height) or str, optional
         Resize to this, as in "32x32", or the size of flat rows.
     cropped : bool, default False
@@ -84,6 +95,8 @@ def evaluate(
         Write an HTML page.
     table : path or list of paths, optional
         Write the results to a `.csv` file, or the accuracies to a `.tex` file.
+    latex_labels : bool, default False
+        The labels that were given as keys of dicts are LaTeX, and go into a `.tex` file unescaped.
     predictions : bool or path, default False
         Fill `Result.predictions`. A path also writes them as CSV.
     figures : path, optional
@@ -96,7 +109,7 @@ def evaluate(
     Returns
     -------
     list of Result
-        For each method in turn, one for each training size or test set.
+        For each method in turn, one for each data set, training size or test set, and level.
 
     Raises
     ------
@@ -110,8 +123,10 @@ def evaluate(
     >>> results[0].accuracy, results[0].interval  # doctest: +SKIP
     """
     check_false_alarms(false_alarms)
-    design = Design(train, splits, groups, test, split_column, train_files, test_files, pairs)
-    exports = Exports(report, table, predictions, figures)
+    split_by = train, splits, groups, test, split_column, train_files, test_files, pairs
+    design = Design(*split_by, spoil, spoil_images, spoil_share)
+    labels = [str(key) for x in (data, method, test_files) if isinstance(x, Mapping) for key in x]
+    exports = Exports(report, table, predictions, figures, labels if latex_labels else ())
     if size is not None:
         size = parse_size(size if isinstance(size, str) else "x".join(map(str, size)))
     options = Options(
@@ -124,8 +139,7 @@ def evaluate(
         jobs=jobs,
         progress=progress,
     )
-    entries = parse_entries(method)
-    images, protocols = design.protocols(data, size)
-    study = run_study(images, entries, protocols, options)
+    contenders, sets = parse_contenders(method), design.data_sets(data, size)
+    study = Study(options, [c for one in sets for c in run_columns(*one, contenders, options)])
     exports.write(study)
     return study.results

@@ -1,9 +1,8 @@
 """A labelled set of faces: where each image is, and whose it is. Photos are not read here."""
 
 import os
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from subface.errors import InputError
 from subface.evaluation.arrays import SUFFIXES, Array, Size, as_stack, read_array_file
+from subface.evaluation.spoiling import Spoil
 from subface.faces.method import Rows
 from subface.files.labels import labelled_photos
-from subface.files.outputs import create_like
 
 PathLike: TypeAlias = str | os.PathLike[str]
 DataLike: TypeAlias = PathLike | tuple[ArrayLike, ArrayLike]
@@ -28,7 +27,8 @@ class DataSet:
     """Images in a fixed order, with `people[i]` the index into `names` of image i.
 
     A source is a photo's path, or pixels. A caption is the path within the set, or "image 7".
-    `files` are those that the images come from.
+    `files` are those that the images come from. Spoiled copies come last: `spoiled` gives each
+    one's spoil and its seed.
     """
 
     title: str
@@ -37,6 +37,7 @@ class DataSet:
     names: list[str]
     people: Rows
     files: Sequence[Path] = ()
+    spoiled: Mapping[int, tuple[Spoil, int]] = field(default_factory=dict)
 
     @classmethod
     def load(cls, data: DataLike, size: Size | None = None) -> "DataSet":
@@ -96,11 +97,16 @@ class DataSet:
             [*self.files, *other.files],
         )
 
-    def reserve(self, path: Path) -> Path:
-        """Create a file that will show these faces, no more readable than they are."""
-        with suppress(FileExistsError):
-            create_like(path, self.files)
-        return path
+    def with_copies(self, images: Rows, spoil: Spoil) -> "DataSet":
+        """These images, and then a spoiled copy of each of `images`, seeded by its number."""
+        copies = {copy: (spoil, i) for copy, i in enumerate(images.tolist(), len(self.people))}
+        return replace(
+            self,
+            sources=[*self.sources, *(self.sources[i] for i in images)],
+            captions=self.captions + [self.captions[i] for i in images],
+            people=np.concatenate([self.people, self.people[images]]),
+            spoiled={**self.spoiled, **copies},
+        )
 
 
 def _people(labels: Array) -> tuple[list[str], Rows]:

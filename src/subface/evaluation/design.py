@@ -1,6 +1,7 @@
 """The keywords that say how to split the data, and the protocols that they stand for."""
 
 import fnmatch
+import itertools
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -17,6 +18,7 @@ from subface.evaluation.arrays import SUFFIXES, Size
 from subface.evaluation.dataset import DataLike, DataSet, PathLike
 from subface.evaluation.pair_lists import read_pairs
 from subface.evaluation.splits import Protocol
+from subface.evaluation.spoiling import Spoil, SpoilLike, parse_spoils
 from subface.faces.decision import check_count
 from subface.faces.method import Rows
 from subface.files.photo_list import locate, read_rows
@@ -25,6 +27,7 @@ Pattern: TypeAlias = str | re.Pattern[str]
 
 DEFAULT_TRAIN, DEFAULT_SPLITS = 1, 10
 _TRAINING_WORDS = ("train", "training", "gallery")
+_SPOILED_IMAGES = {"test": "test", "train": "training", "both": "training and test"}
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,9 @@ class Design:
     train_files: Pattern | None = None
     test_files: Pattern | Iterable[Pattern] | Mapping[str, Pattern] | None = None
     pairs: PathLike | None = None
+    spoil: SpoilLike | None = None
+    spoil_images: str = "test"
+    spoil_share: float = 1.0
 
     def __post_init__(self) -> None:
         ways = [["test"], ["split_column"], ["train_files", "test_files"], ["pairs"]]
@@ -48,13 +54,53 @@ class Design:
             raise InputError(f"`{given[0]}` and `{given[1]}` split in different ways. Keep one.")
         if self.groups is not None and not hasattr(self.splits, "split"):
             raise InputError("`groups` is for a scikit-learn splitter. Give one as `splits`.")
+        if self.spoil_images not in _SPOILED_IMAGES:
+            raise InputError(f"`spoil_images` is test, train or both, not {self.spoil_images!r}.")
+        if not isinstance(self.spoil_share, Real) or not 0 < self.spoil_share <= 1:
+            raise InputError(f"`spoil_share` is above 0 and at most 1, not {self.spoil_share!r}.")
+        if self.spoil is None and (self.spoil_images, self.spoil_share) != ("test", 1):
+            raise InputError("Say how to spoil the images with `spoil`, as in occlusion=0,0.2.")
+        if self.pairs is not None and self.spoil_images != "test":
+            raise InputError("With `pairs` every photo is tested. Leave out `spoil_images`.")
 
     @property
     def _is_random(self) -> bool:
         return self.splits is None or isinstance(self.splits, Real)
 
-    def protocols(self, source: DataLike, size: Size | None) -> tuple[DataSet, list[Protocol]]:
-        """The images, and the protocols on them."""
+    def data_sets(self, given: Any, size: Size | None) -> list[tuple[DataSet, list[Protocol]]]:
+        """Each data set of one, a list or a dict, with the protocols on it."""
+        spoils, named = None if self.spoil is None else parse_spoils(self.spoil), _named(given)
+        sets = []
+        for name, source in named.items():
+            data, protocols = self._protocols(source, size)
+            if len(named) > 1:
+                protocols = [replace(protocol, among=name) for protocol in protocols]
+            data = replace(data, title=name or data.title)
+            sets.append(self._spoiled(data, protocols, spoils) if spoils else (data, protocols))
+        return sets
+
+    def _spoiled(
+        self, data: DataSet, protocols: list[Protocol], spoils: list[Spoil]
+    ) -> tuple[DataSet, list[Protocol]]:
+        """Each protocol at each level. A spoiled copy stands in for its image in the splits."""
+        clean, copies = np.arange(len(data.people)), {}
+        chosen = np.random.default_rng(0).permutation(clean) < self.spoil_share * len(clean)
+        for spoil in spoils:
+            copies[spoil] = clean.copy()
+            if spoil.level:
+                copies[spoil][chosen] = len(data.people) + np.arange(chosen.sum())
+                data = data.with_copies(clean[chosen], spoil)
+        share = "the" if self.spoil_share == 1 else f"{100 * self.spoil_share:g}% of the"
+        which, spoiled = f"{share} {_SPOILED_IMAGES[self.spoil_images]} images", []
+        for protocol, (spoil, copy) in itertools.product(protocols, copies.items()):
+            training = clean if self.spoil_images == "test" else copy
+            test = clean if self.spoil_images == "train" else copy
+            note = f" In {which}, {spoil.kind} covers {100 * spoil.level:g}% of the face."
+            made = splits.with_substitutes(protocol, training, test)
+            spoiled.append(replace(made, spoil=spoil, description=made.description + note))
+        return data, spoiled
+
+    def _protocols(self, source: DataLike, size: Size | None) -> tuple[DataSet, list[Protocol]]:
         if self.pairs is not None:
             if not isinstance(source, str | os.PathLike):
                 raise InputError("With `pairs`, give the folder of the photos as the data.")
@@ -104,6 +150,25 @@ class Design:
             splits.fixed(data, name, training, np.setdiff1d(test, training))
             for name, test in tests.items()
         ]
+
+
+def _named(given: Any) -> Mapping[str, DataLike]:
+    """The data sets by their names in the tables. A lone one needs none."""
+    is_paths = isinstance(given, tuple) and all(isinstance(x, str | os.PathLike) for x in given)
+    if not isinstance(given, Mapping | list) and not is_paths:
+        return {"": given}
+    if not given:
+        raise InputError("Give at least one data set.")
+    if isinstance(given, Mapping):
+        return {str(name): source for name, source in given.items()}
+    paths = [
+        Path(source if isinstance(source, str | os.PathLike) else f"data set {number}")
+        for number, source in enumerate(given, 1)
+    ]
+    names = [path.resolve().name for path in paths]
+    return dict(
+        zip(names if len(set(names)) == len(names) else map(str, paths), given, strict=True)
+    )
 
 
 def _two_sets(training: DataSet, test: DataSet) -> tuple[DataSet, list[Protocol]]:

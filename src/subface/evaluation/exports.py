@@ -1,7 +1,7 @@
 """The files that `evaluate` was asked for: checked before the long work, and written after it."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -21,7 +21,9 @@ class Exports:
         table: PathLike | Iterable[PathLike] | None,
         predictions: PathLike | bool | None,
         figures: PathLike | None,
+        latex_labels: Collection[str],
     ) -> None:
+        self._latex_labels = latex_labels
         listed = [table] if isinstance(table, str | os.PathLike) else table or ()
         self._tables = [_checked("table", path, ".csv", ".tex") for path in listed]
         self._report = None if report is None else _checked("report", report, ".html", ".htm")
@@ -47,8 +49,10 @@ class Exports:
     def write(self, study: Study) -> None:
         results = study.results
         for path in self._tables:
-            is_latex = path.suffix.lower() == ".tex"
-            _write(path, [tables.latex(results)] if is_latex else tables.results_csv(results))
+            if path.suffix.lower() == ".tex":
+                _write(path, [tables.latex(results, self._latex_labels)])
+            else:
+                _write(path, tables.results_csv(results))
         if self._predictions:
             _write(self._predictions, tables.predictions_csv(results))
         if self._figures:
@@ -61,7 +65,7 @@ class Exports:
 
             text = page(study)
             with _naming(self._report):
-                _write(study.data.reserve(self._report), [text])
+                _write(study.reserve(self._report), [text])
 
 
 def _checked(setting: str, given: PathLike, *suffixes: str) -> Path:

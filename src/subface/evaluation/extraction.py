@@ -16,6 +16,7 @@ from subface.errors import InputError, PhotoError
 from subface.evaluation.arrays import Array, Size
 from subface.evaluation.dataset import DataSet
 from subface.evaluation.options import Options
+from subface.evaluation.spoiling import Spoil
 from subface.faces.face import Face
 from subface.faces.geometry import Pixels
 from subface.faces.method import Method, Rows, Templates
@@ -59,9 +60,10 @@ class Extraction:
 
 
 class DecodedImage:
-    """One image, decoded. A cropped one is resized to `options.size`."""
+    """One image, decoded. A cropped one is resized to `options.size` before it is spoiled."""
 
-    def __init__(self, source: Path | Array, options: Options) -> None:
+    def __init__(self, data: DataSet, index: int, options: Options) -> None:
+        source = data.sources[index]
         cropped = options.cropped or not isinstance(source, Path)
         self._search = FaceSearch(cropped, face="central")
         self._photo: Photo | None = None
@@ -71,6 +73,19 @@ class DecodedImage:
             source = self._photo.pixels
         self.digest = hashlib.sha256(np.ascontiguousarray(source).data).digest()
         self.pixels = _resized(source, options.size) if cropped else source
+        if index in data.spoiled:
+            self._spoil(*data.spoiled[index])
+
+    def _spoil(self, spoil: Spoil, seed: int) -> None:
+        if self._photo is None or self._search.cropped:
+            self.pixels = spoil.applied(self.pixels, seed)
+            return
+        # One detector says where the face is, so that every method meets the same photo.
+        face, self.pixels = self.face(Recognizer().method), self._photo.detailed(1).pixels.copy()
+        x, y, width, height = face.box if face else (0, 0, *self._photo.size)
+        box = np.s_[max(y, 0) : y + height, max(x, 0) : x + width]
+        self.pixels[box] = spoil.applied(self.pixels[box], seed)
+        self._photo, self._faces = acquire(self.pixels), {}
 
     def face(self, method: Method) -> Face | None:
         """The central face, as this method's own detector finds it."""
@@ -120,7 +135,7 @@ def _native_size(data: DataSet, images: Rows, options: Options) -> Size:
         return options.size or DEFAULT_SIZE
     for index in images:
         try:
-            height, width = DecodedImage(data.sources[index], options).pixels.shape[:2]
+            height, width = DecodedImage(data, index, options).pixels.shape[:2]
         except PhotoError:
             continue
         return (width, height) if width * height <= _MAX_NATIVE_PIXELS else DEFAULT_SIZE
@@ -181,7 +196,7 @@ def _read_batch(images: Rows, data: DataSet, methods: Sequence[Method], options:
     faces: list[dict[int, Face]] = [{} for _ in methods]
     for index in images.tolist():
         try:
-            image = DecodedImage(data.sources[index], options)
+            image = DecodedImage(data, index, options)
         except PhotoError as error:
             batch.errors[index] = str(error)
             continue

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from subface.evaluation import plots
-from subface.evaluation.findings import by_protocol
+from subface.evaluation.findings import by_column
 from subface.evaluation.pictures import Strip, pictures_of, to_look_at
 from subface.evaluation.running import Study
 
@@ -22,15 +22,15 @@ _LONGEST_NAME = 60
 def write_figures(folder: Path, study: Study) -> None:
     """Write files such as `roc-2-per-person.pdf` and `basis-pca.png`."""
     folder.mkdir(exist_ok=True)
-    columns, taken = by_protocol(study.results), set[str]()
-    for chart in [plots.overview(columns), *(c for col in columns for c in plots.curves(col))]:
+    columns, taken = by_column(study.results), set[str]()
+    for chart in [*plots.overviews(columns), *(c for col in columns for c in plots.curves(col))]:
         stem = _new_stem(f"{chart.kind} {chart.title}", taken)
         for suffix, content in zip(_FORMATS, chart.rendered(*_FORMATS, legend=True), strict=True):
             (folder / f"{stem}.{suffix}").write_bytes(content)
     for label, strips in pictures_of(study):
         for strip in strips:
             stem = _new_stem(f"{strip.kind} {label}", taken)
-            _joined(strip).save(study.data.reserve(folder / f"{stem}.png"))
+            _joined(strip).save(study.reserve(folder / f"{stem}.png"))
 
 
 def _new_stem(text: str, taken: set[str]) -> str:

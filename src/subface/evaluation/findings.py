@@ -14,11 +14,11 @@ _TIE = 1e-9
 _CHOICES_SHOWN = 3
 
 
-def by_protocol(results: Sequence[Result]) -> list[list[Result]]:
+def by_column(results: Sequence[Result]) -> list[list[Result]]:
     """The results of each protocol, in the order of the methods."""
     columns: dict[str, list[Result]] = {}
     for result in results:
-        columns.setdefault(result.protocol, []).append(result)
+        columns.setdefault(result.column, []).append(result)
     return list(columns.values())
 
 
@@ -65,10 +65,11 @@ def verdict(column: Sequence[Result]) -> str:
 
 def headline(results: Sequence[Result]) -> str:
     """The winner and its margin, over all protocols."""
-    columns = by_protocol(results)
+    columns = by_column(results)
     if len(columns) == 1:
         return verdict(columns[0])
-    noun = f"{len(columns)} {'training sizes' if results[0].train else 'test sets'}"
+    kind = "training sizes" if results[0].train else "test sets"
+    noun = f"{len(columns)} {kind if results[0].column == results[0].protocol else 'conditions'}"
     if len(columns[0]) == 1:
         span = _span([percent(rate) for rate in sorted(result.accuracy for result in results)])
         return f"{results[0].label} reaches {span}% over the {noun}."
@@ -107,8 +108,10 @@ def unreadable(results: Sequence[Result]) -> list[str]:
 def without_a_face(results: Sequence[Result]) -> dict[tuple[str, ...], list[str]]:
     """Each list of images in which no face was found, and the methods of which that holds."""
     groups: dict[tuple[str, ...], list[str]] = {}
-    for row in zip(*by_protocol(results), strict=True):
-        if names := tuple(dict.fromkeys(name for result in row for name in result.no_face)):
+    for row in zip(*by_column(results), strict=True):
+        several = row[0].data != row[-1].data
+        found = (f"{r.data}: {name}" if several else name for r in row for name in r.no_face)
+        if names := tuple(dict.fromkeys(found)):
             groups.setdefault(names, []).append(row[0].label)
     return groups
 

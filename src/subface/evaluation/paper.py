@@ -1,17 +1,14 @@
 """Tables 2 and 3 of Nhat and Lee, "Kernel-based 2DPCA for Face Recognition", measured again."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from subface.errors import InputError
-from subface.evaluation.dataset import DataLike
-from subface.evaluation.design import Design
-from subface.evaluation.entries import parse_entries
-from subface.evaluation.options import Options
+from subface.evaluation.comparison import evaluate
+from subface.evaluation.dataset import DataLike, DataSet
 from subface.evaluation.results import Result
-from subface.evaluation.running import run_study
-from subface.methods.table import DEFAULT_METHOD
 from subface.parallel import Progress
 
 # The paper's protocol.
@@ -89,20 +86,17 @@ def reproduce(
     given = {name: data for name, data in (("yale", yale), ("orl", orl)) if data is not None}
     if not given:
         raise InputError("Give the faces to measure on, with `orl`, `yale` or both.")
-    options = Options(
-        (SIDE, SIDE), True, by_dimension=True, best_dimension=True, jobs=jobs, progress=progress
-    )
-    cells = []
+    run = partial(evaluate, splits=SPLITS, size=(SIDE, SIDE), cropped=True, open_set=False)
+    run, cells = partial(run, best_dimension=True, jobs=jobs, progress=progress), []
     for name, source in given.items():
-        data, protocols = Design(TRAIN, SPLITS).protocols(source, options.size)
-        default = run_study(data, parse_entries(DEFAULT_METHOD), protocols, options).results
+        default, people = run(source, train=TRAIN), DataSet.load(source, (SIDE, SIDE)).people
         if default[0].unreadable:
             raise InputError(default[0].unreadable[0])
-        for train, protocol in zip(TRAIN, protocols, strict=True):
-            images = int(np.minimum(np.bincount(data.people), train).sum())
+        for train in TRAIN:
+            images = int(np.minimum(np.bincount(people), train).sum())
             counts = {"pca": images - 1, "kpca": images - 1, "2dpca": SIDE, "k2dpca": SIDE}
-            entries = parse_entries({m: f"{m}:n_components={n}" for m, n in counts.items()})
-            cells += [_cell(name, r) for r in run_study(data, entries, [protocol], options).results]
+            methods = {method: f"{method}:n_components={n}" for method, n in counts.items()}
+            cells += [_cell(name, result) for result in run(source, methods, train)]
         cells += [_cell(name, result) for result in default]
     return cells
 

@@ -1,6 +1,7 @@
 """What a fitted method has learned, as pictures: basis images, reconstructions and graphs."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import cv2
 import numpy as np
@@ -33,13 +34,13 @@ class Strip:
 
 
 def pictures_of(study: Study) -> list[tuple[str, list[Strip]]]:
-    """The label and the pictures of each method that has any, on the first protocol."""
+    """The title and the pictures of each method that has any, on each data set's first column."""
     found = []
-    for summary in study.columns[0]:
+    for summary in chain(*study.first_columns):
         trial = summary.trial
         chosen, split = trial.candidates[summary.first_choice], trial.protocol.split(0)
         if trial.protocol.pairs is None and (strips := learned(chosen, trial.people, split)):
-            found.append((trial.label, strips))
+            found.append((trial.title, strips))
     return found
 
 

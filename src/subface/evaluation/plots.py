@@ -91,14 +91,20 @@ def curves(column: Sequence[Result]) -> list[Chart]:
         del kinds["dimension"]
     if not column[0].cmc:
         del kinds["cmc"]
-    title, labels = column[0].protocol, [result.label for result in column]
+    title, labels = column[0].column, [result.label for result in column]
     return [Chart(kind, title, labels, partial(f, results=column)) for kind, f in kinds.items()]
 
 
-def overview(columns: Sequence[Sequence[Result]]) -> Chart:
-    """Every accuracy, with its confidence interval."""
+def overviews(columns: Sequence[Sequence[Result]]) -> list[Chart]:
+    """Every accuracy with its interval: against the level of a spoil, or else by protocol."""
+    groups: dict[tuple[str, str], list[Sequence[Result]]] = {}
+    for column in columns:
+        first = column[0]
+        # The heading without its last part, which is what varies along the axis.
+        rest = first.column.rpartition(first.spoil or first.protocol)[0].removesuffix(", ")
+        groups.setdefault((first.spoil or "accuracy", rest), []).append(column)
     labels = [result.label for result in columns[0]]
-    return Chart("accuracy", "", labels, partial(_accuracy, columns=columns))
+    return [Chart(*key, labels, partial(_accuracy, columns=own)) for key, own in groups.items()]
 
 
 def _line(index: int) -> dict[str, Any]:
@@ -107,19 +113,26 @@ def _line(index: int) -> dict[str, Any]:
 
 
 def _accuracy(axes: Axes, columns: Sequence[Sequence[Result]]) -> None:
-    rows, places = list(zip(*columns, strict=True)), np.arange(len(columns))
+    first, places = columns[0][0], np.arange(len(columns), dtype=float)
+    if first.spoil:
+        columns = sorted(columns, key=lambda column: column[0].level or 0)
+        places = np.array([100 * (column[0].level or 0) for column in columns])
+        names, meaning = [f"{place:g}" for place in places], f"{first.spoil} (% of the face)"
+    elif first.train:
+        names, meaning = [str(column[0].train) for column in columns], "training images per person"
+    else:
+        names, meaning = [printable(column[0].protocol) for column in columns], ""
+    rows, gap = list(zip(*columns, strict=True)), min(np.diff(places), default=1)
     for index, row in enumerate(rows):
         # Side by side, so that the intervals do not hide each other.
-        across = places + 0.4 * ((index + 0.5) / len(rows) - 0.5)
+        across = places + 0.25 * gap * ((index + 0.5) / len(rows) - 0.5)
         axes.plot(across, [100 * r.accuracy for r in row], marker="o", markersize=3, **_line(index))
         low, high = 100 * np.array([result.interval for result in row]).T
         axes.vlines(across, low, high, color=line_style(index)[0], linewidth=0.8)
-    sizes = columns[0][0].train is not None
-    names = [str(c[0].train) if sizes else printable(c[0].protocol) for c in columns]
     wrapped = [textwrap.fill(name, _TICK_LETTERS, max_lines=3, placeholder="...") for name in names]
-    axes.set_xticks(places, wrapped, fontsize=9 if sizes else 7)
-    axes.set(xlabel="Training images per person" if sizes else "", ylabel="Accuracy (%)")
-    axes.set_xlim(-0.5, len(columns) - 0.5)
+    axes.set_xticks(places, wrapped, fontsize=9 if meaning else 7)
+    axes.set(xlabel=meaning.capitalize(), ylabel="Accuracy (%)")
+    axes.set_xlim(places[0] - gap / 2, places[-1] + gap / 2)
 
 
 def _lines(axes: Axes, lines: Sequence[tuple[Sequence[float] | None, Sequence[float]]]) -> None:

@@ -17,7 +17,7 @@ from subface.evaluation.arrays import Array
 from subface.evaluation.extraction import DecodedImage, extract
 from subface.evaluation.pictures import Strip, learned, pictures_of, to_look_at
 from subface.evaluation.running import Study
-from subface.evaluation.summary import Confusion, Summary
+from subface.evaluation.summary import Confusion, TrialSummary
 from subface.files.names import printable
 from subface.recognizer import Recognizer
 
@@ -53,21 +53,23 @@ def page(study: Study) -> str:
     template = resources.files(__package__).joinpath("report.html.jinja").read_text("utf-8")
     trials = [summary.trial for summary in study.columns[0]]
     return environment.from_string(template).render(
-        data=study.data,
-        cropped=study.options.cropped or not study.data.has_files,
+        sets=[column[0].data for column in study.first_columns],
+        cropped=study.options.cropped,
         results=study.results,
-        columns=findings.by_protocol(study.results),
+        columns=findings.by_column(study.results),
         protocols=[column[0].trial.protocol for column in study.columns],
         columns_a_table=_COLUMNS_A_TABLE,
         descriptions=[glossary.describe(trial) for trial in trials],
         settings=glossary.settings_used(trials),
         pictured=pictures_of(study) or _for_reference(study),
+        spoiled=_spoiled_example(study),
         confused=[
             (
-                summary.result.label,
+                summary.trial.title,
                 [(c.rank, _mistake(study, summary, c)) for c in summary.confusions],
             )
-            for summary in study.columns[0]
+            for column in study.first_columns
+            for summary in column
         ],
         findings=findings,
         plots=plots,
@@ -77,7 +79,7 @@ def page(study: Study) -> str:
 
 def _for_reference(study: Study) -> list[tuple[str, list[Strip]]]:
     """Eigenfaces, where no method has pictures of its own."""
-    protocol = study.columns[0][0].trial.protocol
+    data, protocol = study.columns[0][0].data, study.columns[0][0].trial.protocol
     if protocol.pairs is not None:
         return []
     split = protocol.split(0)
@@ -85,16 +87,26 @@ def _for_reference(study: Study) -> list[tuple[str, list[Strip]]]:
     split = replace(split, test=split.test[:8])
     images = np.union1d(split.training, split.test)
     try:
-        (pixels,) = extract(study.data, [Recognizer("pca").method], images, study.options).extracted
-        strips = learned(pixels, study.data.people, split)
+        (pixels,) = extract(data, [Recognizer("pca").method], images, study.options).extracted
+        strips = learned(pixels, data.people, split)
     except InputError:  # too few of the faces were found, which must not cost the report
         return []
     return [("Eigenfaces of this set, for reference", strips)] if strips else []
 
 
-def _mistake(study: Study, summary: Summary, wrong: Confusion) -> list[_Portrait]:
+def _spoiled_example(study: Study) -> list[tuple[str, Array]]:
+    """One face at each level above 0, with its caption."""
+    data, extracted = study.columns[0][0].data, study.columns[0][0].trial.candidates[0]
+    shown = {spoil: i for i, (spoil, _) in data.spoiled.items() if extracted.found[i]}
+    return [
+        (str(spoil), DecodedImage(data, index, study.options).thumbnail(extracted.method))
+        for spoil, index in shown.items()
+    ]
+
+
+def _mistake(study: Study, summary: TrialSummary, wrong: Confusion) -> list[_Portrait]:
     """The test image, then a training image of the person chosen and one of the right person."""
-    data, extracted = study.data, summary.trial.candidates[0]
+    data, extracted = summary.data, summary.trial.candidates[0]
     training = summary.trial.protocol.split(wrong.split).training
     training = training[extracted.found[training]]
     chosen, right = (
@@ -105,7 +117,7 @@ def _mistake(study: Study, summary: Summary, wrong: Confusion) -> list[_Portrait
         _Portrait(
             data.names[data.people[index]],
             data.captions[index],
-            DecodedImage(data.sources[index], study.options).thumbnail(extracted.method),
+            DecodedImage(data, index, study.options).thumbnail(extracted.method),
         )
         for index in (wrong.image, chosen, right)
     ]

@@ -152,10 +152,16 @@ class Result:
         The method's name and settings, or the estimator as scikit-learn prints it.
     label : str
         What tables and figures call it: the caller's label, or else `method`.
+    data : str
+        The data set's label, or the name of its file or folder.
     protocol : str
         The training size, as in "2 per person", or the test set, the splitter or the pair list.
     train : int or None
         The training images per person, for random splits.
+    spoil, level : str and float, or None
+        "occlusion" or "noise", and the share of each spoiled face that it covers.
+    column : str
+        Its heading in the tables: `protocol`, with any spoil, and `data` if there are several.
     accuracy : float
         Rank-1 accuracy, or the share of pairs that were judged rightly.
     std : float
@@ -197,8 +203,12 @@ class Result:
 
     method: str
     label: str
+    data: str = field(compare=False)
     protocol: str
     train: int | None
+    spoil: str | None
+    level: float | None
+    column: str = field(repr=False)
     accuracy: float
     std: float
     interval: tuple[float, float]

@@ -1,23 +1,26 @@
 """Measuring every method on every split of every protocol."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import groupby, islice
+from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from subface.errors import InputError
+from subface.evaluation.contenders import Contender
 from subface.evaluation.dataset import DataSet
-from subface.evaluation.entries import Entry
 from subface.evaluation.extraction import extract
 from subface.evaluation.identification import identify_split
 from subface.evaluation.options import Options
 from subface.evaluation.results import Result
 from subface.evaluation.splits import Protocol
-from subface.evaluation.summary import Summary, summarise, with_differences
+from subface.evaluation.summary import TrialSummary, summarise, with_differences
 from subface.evaluation.trials import Outcome, Trial
 from subface.evaluation.verification import verify_split
+from subface.files.outputs import create_like
 from subface.parallel import ordered_map
 
 
@@ -25,31 +28,41 @@ from subface.parallel import ordered_map
 class Study:
     """A finished comparison: for each protocol a column, with a summary for each method."""
 
-    data: DataSet
     options: Options
-    columns: list[list[Summary]]
+    columns: list[list[TrialSummary]]
 
     @property
     def results(self) -> list[Result]:
         """Method by method, and within each protocol by protocol."""
         return [summary.result for row in zip(*self.columns, strict=True) for summary in row]
 
+    @property
+    def first_columns(self) -> list[list[TrialSummary]]:
+        """The first column of each data set, which the pictures are taken from."""
+        return [next(own) for _, own in groupby(self.columns, lambda c: c[0].result.data)]
 
-def run_study(
-    data: DataSet, entries: Sequence[Entry], protocols: Sequence[Protocol], options: Options
-) -> Study:
+    def reserve(self, path: Path) -> Path:
+        """Create a file that will show the faces, no more readable than they are."""
+        with suppress(FileExistsError):
+            create_like(path, [file for own in self.first_columns for file in own[0].data.files])
+        return path
+
+
+def run_columns(
+    data: DataSet, protocols: Sequence[Protocol], contenders: Sequence[Contender], options: Options
+) -> list[list[TrialSummary]]:
     """Read the images once, and then run the splits side by side."""
     images = np.unique(np.concatenate([protocol.images for protocol in protocols]))
-    methods = [method for entry in entries for method in entry.candidates]
+    methods = [method for contender in contenders for method in contender.candidates]
     extraction = extract(data, methods, images, options)
     extracted = iter(extraction.extracted)
-    candidates = [tuple(islice(extracted, len(entry.candidates))) for entry in entries]
+    candidates = [tuple(islice(extracted, len(contender.candidates))) for contender in contenders]
     # A trial may be sent to another machine, which could not call back.
     portable = replace(options, progress=None)
     trials = [
-        Trial(entry.label, entry.spec, own, data.people, protocol, portable)
+        Trial(contender.label, contender.spec, own, data.people, protocol, portable)
         for protocol in protocols
-        for entry, own in zip(entries, candidates, strict=True)
+        for contender, own in zip(contenders, candidates, strict=True)
     ]
     # Every first split runs before any second, so that what cannot work is refused at once.
     tasks = [(trial, 0) for trial in trials]
@@ -61,9 +74,8 @@ def run_study(
         for trial, first in zip(trials, firsts, strict=True)
     ]
     next(outcomes, None)  # lets the workers end
-    starts = range(0, len(trials), len(entries))
-    columns = [with_differences(summaries[start : start + len(entries)]) for start in starts]
-    return Study(data, options, columns)
+    starts = range(0, len(trials), len(contenders))
+    return [with_differences(summaries[start : start + len(contenders)]) for start in starts]
 
 
 def _run_all(tasks: Sequence[tuple[Trial, int]], options: Options) -> Iterator[Outcome]:
@@ -85,6 +97,6 @@ def _run(task: tuple[Trial, int]) -> Outcome:
     try:
         return measure(trial, protocol.split(number))
     except InputError as error:
-        on = f"trained on {protocol.name}" if protocol.train else f"tested on {protocol.name}"
-        error.args = (f"{trial.label}, {on}: {error}",)
+        done = "trained" if protocol.train else "tested"
+        error.args = (f"{trial.label}, {done} on {protocol.column}: {error}",)
         raise

@@ -1,7 +1,7 @@
 """A protocol: the splits on which every method is measured, and so one column of the tables."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 from subface.errors import InputError, NotEnoughDataError
 from subface.evaluation.dataset import DataSet
 from subface.evaluation.pair_lists import PairList
+from subface.evaluation.spoiling import Spoil
 from subface.faces.method import Rows
 
 # Far more than any paper uses; it stops a splitter that would list every possible split.
@@ -31,6 +32,7 @@ class Protocol:
     """`count` splits of the `images` that it uses, each made when `split` is asked for it.
 
     `pooled` splits are too small for an ROC curve each, so their scores give one together.
+    `among` names the data set, if there are several.
     """
 
     name: str
@@ -41,6 +43,13 @@ class Protocol:
     train: int | None = None
     pooled: bool = False
     pairs: PairList | None = None
+    spoil: Spoil | None = None
+    among: str | None = None
+
+    @property
+    def column(self) -> str:
+        """Its heading, which no other protocol of the comparison has."""
+        return ", ".join(str(part) for part in (self.among, self.name, self.spoil) if part)
 
 
 def random_split(people: Rows, train: int, seed: int) -> Split:
@@ -130,6 +139,22 @@ def from_pairs(data: DataSet, name: str, pairs: PairList) -> Protocol:
     )
     images, split = np.arange(len(data.people)), splits.__getitem__
     return Protocol(name, description, images, len(splits), split, pooled=True, pairs=pairs)
+
+
+def with_substitutes(protocol: Protocol, training: Rows, test: Rows) -> Protocol:
+    """The same splits, in which image i is `training[i]` if trained on and `test[i]` if tested."""
+    if protocol.pairs is not None:
+        pairs = replace(protocol.pairs, images=test[protocol.pairs.images])
+        return replace(protocol, images=test[protocol.images], pairs=pairs)
+    split, used = partial(_substituted, protocol.split, training, test), set[int]()
+    for made in map(split, range(protocol.count)):
+        used.update(made.training.tolist(), made.test.tolist())
+    return replace(protocol, images=np.array(sorted(used)), split=split)
+
+
+def _substituted(split: Callable[[int], Split], training: Rows, test: Rows, number: int) -> Split:
+    made = split(number)
+    return Split(number, training[made.training], test[made.test])
 
 
 def check_split_count(count: int) -> None:

@@ -40,9 +40,10 @@ class Confusion:
 
 
 @dataclass(frozen=True)
-class Summary:
+class TrialSummary:
     """A result, with what a paired test and the report need of its splits."""
 
+    data: DataSet
     trial: Trial
     result: Result
     tally: Tally
@@ -52,13 +53,15 @@ class Summary:
 
 def summarise(
     data: DataSet, extraction: Extraction, trial: Trial, outcomes: Sequence[Outcome]
-) -> Summary:
+) -> TrialSummary:
     """The outcomes are those of splits 0, 1, 2 and so on. `with_differences` completes it."""
     protocol, extracted = trial.protocol, trial.candidates[0]
     accuracies = [float(outcome.right.mean()) for outcome in outcomes]
     tally, roc = _tally(trial, outcomes), _roc(outcomes)
     curves = _curves(outcomes)
-    missing = protocol.images[~extracted.found[protocol.images]].tolist()
+    lacking = protocol.images[~extracted.found[protocol.images]].tolist()
+    # An image and its spoiled copy count once. The copy's seed is the image's number.
+    missing = {data.spoiled[i][1] if i in data.spoiled else i: i for i in lacking}.values()
     ranks = min(MAX_RANK, len(data.names))
     cmcs = [metrics.cumulative_matches(o.ranks, ranks) for o in outcomes if len(o.ranks)]
     chosen = [trial.candidates[outcome.chosen] for outcome in outcomes]
@@ -66,8 +69,12 @@ def summarise(
     result = Result(
         method=trial.spec,
         label=trial.label,
+        data=data.title,
         protocol=protocol.name,
         train=protocol.train,
+        spoil=protocol.spoil.kind if protocol.spoil else None,
+        level=protocol.spoil.level if protocol.spoil else None,
+        column=protocol.column,
         accuracy=float(np.mean(accuracies)),
         std=float(np.std(accuracies)),
         interval=uncertainty.interval(tally),
@@ -93,10 +100,12 @@ def summarise(
         predictions=tuple(answer for answer in answers if isinstance(answer, Prediction)),
         pair_predictions=tuple(answer for answer in answers if isinstance(answer, PairPrediction)),
     )
-    return Summary(trial, result, tally, _confusions(trial, outcomes), outcomes[0].chosen)
+    return TrialSummary(
+        data, trial, result, tally, _confusions(trial, outcomes), outcomes[0].chosen
+    )
 
 
-def with_differences(column: Sequence[Summary]) -> list[Summary]:
+def with_differences(column: Sequence[TrialSummary]) -> list[TrialSummary]:
     """The summaries of one protocol, each compared with all the others."""
     pairs = list(itertools.combinations(range(len(column)), 2))
     tests = [uncertainty.paired_test(column[a].tally, column[b].tally) for a, b in pairs]

@@ -3,20 +3,21 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import fields
-from itertools import chain
+from itertools import chain, groupby
 
 from subface.evaluation.findings import (
     SIGNIFICANCE,
     against_best,
-    by_protocol,
+    by_column,
     is_best,
     is_significant,
     percent,
     ranked,
 )
 from subface.evaluation.results import PairPrediction, Prediction, Result
+from subface.evaluation.spoiling import Spoil
 from subface.files.names import printable, spreadsheet_text
 
 _LATEX_OPENING = "% Written by subface."
@@ -52,20 +53,24 @@ def predictions_csv(results: Sequence[Result]) -> Iterator[str]:
         for field in fields(PairPrediction if results[0].pair_predictions else Prediction)
     ]
     rows = (
-        [result.label, result.protocol, *(getattr(prediction, name) for name in names)]
+        [result.label, result.column, *(getattr(prediction, name) for name in names)]
         for result in results
         for prediction in result.pair_predictions or result.predictions
     )
     return _csv_lines(chain([["label", "protocol", *names]], rows))
 
 
-def latex(results: Sequence[Result]) -> str:
-    """A `tabular` with a row for each method and a column for each protocol."""
-    columns = by_protocol(results)
-    heads = ["Method", *(latex_text(column[0].protocol) for column in columns)]
+def latex(results: Sequence[Result], verbatim: Collection[str] = ()) -> str:
+    """A `tabular` with a row for each method. Labels among `verbatim` are LaTeX already."""
+
+    def text(label: str) -> str:
+        # The braces keep a leading [ or * from being read as an option of the last row's end.
+        return f"{{{label}}}" if label in verbatim else latex_text(label)
+
+    columns = by_column(results)
+    heads = [[text(head) for head in _heads(column[0])] for column in columns]
     rows = [
-        [latex_text(row[0].label), *map(_latex_cell, row, columns)]
-        for row in zip(*columns, strict=True)
+        [text(row[0].label), *map(_latex_cell, row, columns)] for row in zip(*columns, strict=True)
     ]
     lines = [
         f"{_LATEX_OPENING} It needs \\usepackage{{booktabs}}.",
@@ -73,13 +78,31 @@ def latex(results: Sequence[Result]) -> str:
         f"% dagger marks what is significantly below it (paired test, Holm's p < {SIGNIFICANCE}).",
         f"\\begin{{tabular}}{{l{'l' * len(columns)}}}",
         r"\toprule",
-        " & ".join(heads) + r" \\",
+        *(_spanning(heads, depth) for depth in range(1, len(heads[0]))),
+        " & ".join(["Method", *(own[-1] for own in heads)]) + r" \\",
         r"\midrule",
         *(" & ".join(row) + r" \\" for row in rows),
         r"\bottomrule",
         r"\end{tabular}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _heads(result: Result) -> list[str]:
+    """The parts of `result.column`, from the widest to the narrowest."""
+    heads = [result.data, result.protocol]
+    heads += [str(Spoil(result.spoil, result.level or 0))] if result.spoil else []
+    return heads if ", ".join(heads) == result.column else heads[1:]
+
+
+def _spanning(heads: list[list[str]], depth: int) -> str:
+    """A row of headings, each over the columns that share their first `depth` heads."""
+    cells, rules, last = "", "", 1
+    for shared, group in groupby(own[:depth] for own in heads):
+        first, last = last + 1, last + len(list(group))
+        cells += rf" & \multicolumn{{{last - first + 1}}}{{c}}{{{shared[-1]}}}"
+        rules += rf"\cmidrule(lr){{{first}-{last}}}"
+    return rf"{cells} \\ {rules}"
 
 
 def latex_text(text: str) -> str:
@@ -101,7 +124,7 @@ def _latex_cell(result: Result, column: Sequence[Result]) -> str:
 
 
 def _row(result: Result, results: Sequence[Result]) -> dict[str, object]:
-    column = [other for other in results if other.protocol == result.protocol]
+    column = [other for other in results if other.column == result.column]
     behind, rates, peak = against_best(result, column), result.open_set, result.best_dimension
     return {
         "label": result.label,
@@ -127,6 +150,9 @@ def _row(result: Result, results: Sequence[Result]) -> dict[str, object]:
         "fit_seconds": result.seconds.fit,
         "template_seconds": result.seconds.template,
         "match_seconds": result.seconds.match,
+        "data": result.data,
+        "spoil": result.spoil,
+        "level": result.level,
     }
 
 

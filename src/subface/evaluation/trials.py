@@ -17,7 +17,7 @@ NO_ANSWER = -1
 
 @dataclass(frozen=True)
 class Trial:
-    """The candidates of one entry, with their templates, for images of these `people` (n,)."""
+    """The candidates of one contender, with their templates, for images of these `people` (n,)."""
 
     label: str
     spec: str
@@ -25,6 +25,11 @@ class Trial:
     people: Rows
     protocol: Protocol
     options: Options
+
+    @property
+    def title(self) -> str:
+        """The label, with the data set's if there are several."""
+        return " on ".join(filter(None, [self.label, self.protocol.among]))
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ MAX_CANDIDATES = 1000
 
 
 @dataclass(frozen=True)
-class Entry:
+class Contender:
     """A method as it was given. Of several `candidates`, each split's training set picks one."""
 
     label: str
@@ -25,16 +25,16 @@ class Entry:
     candidates: tuple[Method, ...]
 
 
-def parse_entries(given: Any) -> list[Entry]:
+def parse_contenders(given: Any) -> list[Contender]:
     """One method, a list of them, or a mapping from labels to methods."""
     if isinstance(given, Mapping):
-        entries = [Entry(str(label), *_parse(method)) for label, method in given.items()]
+        contenders = [Contender(str(label), *_parse(method)) for label, method in given.items()]
     else:
         parsed = map(_parse, given if isinstance(given, list | tuple) else [given])
-        entries = [Entry(spec, spec, candidates) for spec, candidates in parsed]
-    if not entries:
+        contenders = [Contender(spec, spec, candidates) for spec, candidates in parsed]
+    if not contenders:
         raise InputError("Name at least one method.")
-    return entries
+    return contenders
 
 
 def _parse(given: Any) -> tuple[str, tuple[Method, ...]]:
