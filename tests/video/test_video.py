@@ -49,9 +49,14 @@ def test_a_cut_hands_no_name_on(appearances):
 
 def test_a_dissolve_hands_no_name_on(appearances):
     found = appearances(shot(ADA, 2) + dissolve(ADA, DEE) + shot(DEE, 1))
-    # The blend of the two may count as a third person.
-    assert [name for name, *_ in found] in (["Ada", None], ["Ada", None, None])
+    assert [name for name, *_ in found] == ["Ada", None]
     assert 2 < found[0][2] <= 3.2
+
+
+@pytest.mark.slow
+def test_the_blend_in_a_slow_dissolve_is_no_third_person(appearances):
+    found = appearances(shot(EVE, 2) + dissolve(EVE, ADA, 2) + shot(ADA, 1))
+    assert [name for name, *_ in found] == [None, "Ada"]
 
 
 @pytest.mark.parametrize(("behind", "in_front"), [(ADA, DEE), (DEE, ADA)])

@@ -35,6 +35,8 @@ class Joiner:
         # Tracks that seem to be somebody's turned head: those that look aside just as a face
         # that looks ahead is lost or found, and those that lead from one part to the next.
         self._asides, self._bridges = WeakSet[Track](), WeakSet[Track]()
+        # Tracks whose face grew out of the one before with no cut, as in a dissolve.
+        self._faded_in = WeakSet[Track]()
 
     @property
     def settled(self) -> list[Track]:
@@ -86,6 +88,11 @@ class Joiner:
             adjoins = track.start - lost.end < _AT_ONCE and lost.pose.covers(track.first_pose)
             if adjoins and lost.is_turned != track.is_turned:
                 self._asides.add(lost if lost.is_turned else track)
+            if adjoins and lost.continuity > _NO_CUT:
+                self._faded_in.add(track)
+                # A face that fades in and at once out again is a blend of its two neighbours.
+                if lost in self._faded_in and lost.seen < _TRY_EVERY:
+                    self._bridges.add(lost)
         if same:
             # A stray fragment may fit as well as the track that it fell from.
             earlier = max(same, key=lambda lost: (lost.seen >= _GLIMPSE, margins[lost]))
