@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from PIL import ImageFilter
@@ -22,6 +23,12 @@ def test_a_sharp_face_lacks_nothing_at_any_contrast():
 @pytest.mark.parametrize("radius", [9, (9, 0), (0, 9)])
 def test_blur_in_any_direction_is_seen_in_most_faces(radius):
     found = list(lacks(lambda photo: photo.filter(ImageFilter.GaussianBlur(radius))))
+    assert np.median(found) > 0.5
+
+
+@pytest.mark.parametrize("path", [np.ones((1, 13)), np.ones((21, 1)), np.eye(15)])
+def test_a_shake_in_any_direction_is_seen_in_most_faces(path):
+    found = list(lacks(lambda photo: cv2.filter2D(np.asarray(photo), -1, path / path.sum())))
     assert np.median(found) > 0.5
 
 

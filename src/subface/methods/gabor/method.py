@@ -19,7 +19,7 @@ from subface.methods.gabor.detect import Detector
 from subface.methods.gabor.model import METHOD, load_model
 
 # Raise this with any change to the code that alters templates, so that galleries rebuild theirs.
-_RECIPE = 2
+_RECIPE = 3
 # The lowest under which the sets from one room keep the promise in benchmarks.accuracy.
 _PRIORS = Priors(
     photo=Strangers(mean=1.75, spread=1.5),

@@ -18,7 +18,7 @@ from subface.methods.sface.model import METHOD, SHIPPED, load_model, measure
 from subface.methods.sface.yunet import YuNetDetector
 
 # Raise this with any change to the code that alters templates, so that galleries rebuild theirs.
-_RECIPE = 1
+_RECIPE = 2
 # The lowest under which the sets from one room keep the promise in benchmarks.accuracy. A network
 # was trained to ignore the room, so these are little above ordinary strangers'.
 _PRIORS = Priors(
