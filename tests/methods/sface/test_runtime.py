@@ -87,8 +87,18 @@ def test_a_damaged_or_forbidden_cache_only_costs_time(file, tmp_path, monkeypatc
     in_a_new_process(file)
     (saved,) = (tmp_path / "cache" / "subface" / "compiled").iterdir()
     whole = saved.read_bytes()
-    saved.write_bytes(whole[: len(whole) // 2])
-    in_a_new_process(file)
-    assert saved.stat().st_size == len(whole)
+    right = Embedder(file, SIGNATURE).vectors(PICTURES[:1]).tolist()
+    check = f"""
+from numpy.random import default_rng
+pictures = default_rng(0).integers(0, 256, (12, 112, 112, 3), numpy.uint8)
+assert numpy.allclose(embedder.vectors(pictures[:1]), {right}, atol=1e-4)
+"""
+    third = len(whole) // 3
+    for damaged in whole[:third], whole[:third] + bytes(third) + whole[2 * third :]:
+        saved.unlink()  # this process has it mapped
+        saved.write_bytes(damaged)
+        in_a_new_process(file, check)
+        assert saved.stat().st_size == len(whole)
+        assert saved.read_bytes() != damaged
     monkeypatch.setenv("XDG_CACHE_HOME", str(file.path))  # a file, so no folder can be made in it
     in_a_new_process(file)

@@ -9,6 +9,7 @@ import os
 import sys
 import tempfile
 import threading
+import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from subface.errors import DataFileError, InputError
 from subface.faces.geometry import Pixels
@@ -139,7 +141,7 @@ def _compiled(graph: Graph) -> Any:
     key = repr((graph.file.sha256, graph.input, graph.shape, graph.outputs, maker))
     saved = cache_folder() / "compiled" / hashlib.sha256(key.encode()).hexdigest()[:32]
     with suppress(OSError, ValueError, RuntimeError):
-        mapped = _kept(openvino.Tensor(np.memmap(saved, np.uint8, "c"), shared_memory=True))
+        mapped = _kept(openvino.Tensor(_checked(saved), shared_memory=True))
         return core.import_model(mapped, "CPU", settings)
     whole = core.read_model(graph.file.path.read_bytes())
     # SFace's file lists its weights among its inputs.
@@ -152,12 +154,25 @@ def _compiled(graph: Graph) -> Any:
     return compiled
 
 
+def _checked(path: Path) -> NDArray[np.uint8]:
+    """What `_save` was given. OpenVINO would run damaged weights, and give everyone one vector."""
+    whole = np.memmap(path, np.uint8, "c")
+    if _checksum(whole[:-4].data) != whole[-4:].tobytes():
+        raise ValueError(f"{path} is damaged")
+    return whole[:-4]
+
+
+def _checksum(content: bytes | memoryview) -> bytes:
+    return zlib.crc32(content).to_bytes(4)
+
+
 def _save(content: bytes, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         draft = Path(scratch, path.name)
         with draft.open("wb") as file:
             file.write(content)
+            file.write(_checksum(content))
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
