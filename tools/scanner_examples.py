@@ -32,7 +32,7 @@ class Portrait(NamedTuple):
 def face_windows(
     portraits: Sequence[Portrait], count: int, rng: Generator
 ) -> tuple[Floats, Floats]:
-    """Windows on faces (count, FEATURES), and each face's pose as `Judge` gives it (count, 4)."""
+    """Windows on faces (count, FEATURES), and their poses in the machine's form (count, 4)."""
     features, poses = np.empty((count, FEATURES), np.float32), np.empty((count, 4), np.float32)
     for index in range(count):
         portrait = _varied(portraits[int(rng.integers(len(portraits)))], rng)

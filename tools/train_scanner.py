@@ -24,7 +24,7 @@ from subface.files.photos import Photo, acquire
 from subface.matching.vectors import Floats
 from subface.methods.gabor.method import GaborK2DPCA
 from subface.methods.gabor.pyramid import Level
-from subface.methods.gabor.scan import Judge, Scanner, Sieve
+from subface.methods.gabor.scan import KernelMachine, Scanner, Sieve
 from subface.parallel import ordered_map
 from tools.scanner_examples import MOST_TILT, Portrait, clutter_windows, face_windows
 
@@ -36,11 +36,11 @@ _WIDE_SHOT = 0.65
 _TILTS, _TILT_REACH = np.linspace(-0.8, 0.8, 5) * MOST_TILT, 0.2
 # The share of face windows that the sieve may lose. Each face has several windows.
 _SIEVE_LOSS = 0.025
-# The judge's size. Errors rise by half with half the centres, and hardly fall with more axes.
+# The machine's size. Errors rise by half with half the centres, and hardly fall with more axes.
 _AXES, _CENTRES = 80, 1280
 # The ridges and the shrinkage were chosen on held-out windows; a factor of three changes little.
-_SIEVE_RIDGE, _JUDGE_RIDGE, _SHRINKAGE = 10.0, 0.03, 0.15
-# Clutter that scores below this lies too far outside the margin to teach the judge anything.
+_SIEVE_RIDGE, _MACHINE_RIDGE, _SHRINKAGE = 10.0, 0.03, 0.15
+# Clutter that scores below this lies too far outside the margin to teach the machine anything.
 _HARD = -0.8
 _NEWTON_STEPS = 6
 _BLOCK = 4096
@@ -84,15 +84,15 @@ def train_scanner(portraits: Sequence[Portrait], rng: Generator, size: int = 80_
     sieve = _fit_sieve(faces, poses, np.concatenate([easy, hard]))
     passed = (faces @ sieve.templates.T > sieve.cuts).any(axis=1)
     faces, poses = faces[passed], poses[passed]
-    judge = _fit_judge(faces, poses, hard, rng)
+    machine = _fit_machine(faces, poses, hard, rng)
 
     def fooling(windows: Floats) -> Floats:
-        return windows[judge(windows)[:, 0] > _HARD]
+        return windows[machine(windows)[:, 0] > _HARD]
 
     for _ in range(2):
         hard = np.concatenate([hard, clutter(sieve.survivors, fooling, size // 8)])
-        judge = _fit_judge(faces, poses, hard, rng)
-    return Scanner(sieve, judge)
+        machine = _fit_machine(faces, poses, hard, rng)
+    return Scanner(sieve, machine)
 
 
 def _fit_sieve(faces: Floats, poses: Floats, clutter: Floats) -> Sieve:
@@ -104,7 +104,7 @@ def _fit_sieve(faces: Floats, poses: Floats, clutter: Floats) -> Sieve:
     return Sieve(templates, np.asarray(cut - offsets, np.float32))
 
 
-def _fit_judge(faces: Floats, poses: Floats, clutter: Floats, rng: Generator) -> Judge:
+def _fit_machine(faces: Floats, poses: Floats, clutter: Floats, rng: Generator) -> KernelMachine:
     axes = _telling_axes(faces, clutter)
     points = faces @ axes, clutter @ axes
     count = min(_CENTRES // 2, *(len(each) // 8 for each in points))
@@ -117,13 +117,13 @@ def _fit_judge(faces: Floats, poses: Floats, clutter: Floats, rng: Generator) ->
         random_state=rng.integers(999),
     )
     centres = np.concatenate([means.fit(each).cluster_centers_ for each in points])
-    judge = Judge(axes, centres, *np.empty((2, 0), np.float32))
-    own, other = map(judge.kernel, points)
+    machine = KernelMachine(axes, centres, *np.empty((2, 0), np.float32))
+    own, other = map(machine.kernel, points)
     # The norm of the kernel's own space; the identity covers the rounding of its values.
-    penalty = _JUDGE_RIDGE * (judge.kernel(centres) + 1e-4 * np.eye(len(centres)))
+    penalty = _MACHINE_RIDGE * (machine.kernel(centres) + 1e-4 * np.eye(len(centres)))
     score, pose = _separate(own, other, penalty), _ridge(penalty, (own, poses))
     fitted = np.column_stack([score, pose]).astype(np.float32)
-    return replace(judge, weights=fitted[:-1], offsets=fitted[-1])
+    return replace(machine, weights=fitted[:-1], offsets=fitted[-1])
 
 
 def _telling_axes(faces: Floats, clutter: Floats) -> Floats:
@@ -180,7 +180,7 @@ def main() -> None:
     portraits = read_portraits(arguments.folders)
     scanner = train_scanner(portraits, np.random.default_rng(0))
     card = {"trained_on": [folder.name for folder in arguments.folders], "faces": len(portraits)}
-    write_arrays(arguments.output, asdict(scanner.sieve) | asdict(scanner.judge), card)
+    write_arrays(arguments.output, asdict(scanner.sieve) | asdict(scanner.machine), card)
 
 
 if __name__ == "__main__":

@@ -171,7 +171,7 @@ def failure(error: av.FFmpegError) -> str:
     return "no answer in time" if isinstance(error, av.ExitError) else str(error.strerror)
 
 
-class Stream(LiveVideo):
+class NetworkStream(LiveVideo):
     """A stream whose first `connection` is open already."""
 
     def __init__(

@@ -9,7 +9,7 @@ import av
 from subface.errors import InputError, PhotoError
 from subface.video.file import VideoFile
 from subface.video.frames import Video, VideoSource, public_address
-from subface.video.live import SCHEMES, Camera, Patience, Stream, connect, failure
+from subface.video.live import SCHEMES, Camera, NetworkStream, Patience, connect, failure
 
 
 def open_video(source: VideoSource, patience: Patience) -> Video:
@@ -40,4 +40,4 @@ def _open_address(text: str, name: str, patience: Patience) -> Video:
         ) from None
     if connection.duration:
         return VideoFile(connection, name)
-    return Stream(connection, address, name, patience)
+    return NetworkStream(connection, address, name, patience)

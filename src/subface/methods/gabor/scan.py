@@ -1,7 +1,7 @@
 """Places that may hold a face, upright or tilted by up to 45 degrees.
 
 Linear templates sift every window of the photo's pyramid. A kernel machine judges the one in
-fifty that is left, and tells where in it the face lies. `training.scanner` learns both.
+fifty that is left, and tells where in it the face lies. `tools.train_scanner` learns both.
 """
 
 from collections.abc import Iterator
@@ -49,7 +49,7 @@ class Sieve:
 
 
 @dataclass(frozen=True)
-class Judge:
+class KernelMachine:
     """An RBF machine with m `centres` (m, d), in the subspace of `axes` (FEATURES, d).
 
     `weights` (m, 5) and `offsets` (5,) give a window's score and its face's pose: the logarithm of
@@ -79,7 +79,7 @@ class Scanner:
     """Both stages."""
 
     sieve: Sieve
-    judge: Judge
+    machine: KernelMachine
 
     def proposals(self, grey: Pixels, min_face: float) -> list[Proposal]:
         """Every place that may hold a face of `min_face` pixels or more, the likeliest first."""
@@ -103,8 +103,8 @@ class Scanner:
             yield [np.concatenate(parts) for parts in zip(*waiting, strict=True)]
 
     def _hits(self, features: Floats, boxes: Floats, centres: Shape) -> Shape:
-        """The scores, scales and shifts of the windows that the judge passes too: (3, n)."""
-        score, growth, tilt, across, down = self.judge(features).T
+        """The scores, scales and shifts of the windows that the machine passes too: (3, n)."""
+        score, growth, tilt, across, down = self.machine(features).T
         scales, shifts = boxes * np.exp(growth + 1j * tilt), centres + boxes * (across + 1j * down)
         return np.asarray(np.array([score, scales, shifts])[:, score > _LEAST_SCORE])
 
@@ -114,7 +114,7 @@ def shipped_scanner() -> Scanner:
     """The scanner that comes with subface. It serves every face model."""
     arrays, _ = read_arrays(SHIPPED)
     sieve = Sieve(*(arrays[field.name] for field in fields(Sieve)))
-    return Scanner(sieve, Judge(*(arrays[field.name] for field in fields(Judge))))
+    return Scanner(sieve, KernelMachine(*(arrays[field.name] for field in fields(KernelMachine))))
 
 
 def _grouped(scores: NDArray[np.float64], scales: Shape, shifts: Shape) -> Iterator[Proposal]:
