@@ -8,6 +8,8 @@ import re
 from collections.abc import Callable
 
 _SETTING = re.compile(r"`([a-z_]+)(?:=([^`\s]+))?`")
+# In characters: above the paths that people have, and above our own longest message.
+_LONGEST_WORD, _LONGEST_MESSAGE = 260, 1200
 
 
 def respell(message: str, spelling: Callable[[str, str | None], str]) -> str:
@@ -15,8 +17,18 @@ def respell(message: str, spelling: Callable[[str, str | None], str]) -> str:
     return _SETTING.sub(lambda found: spelling(found[1], found[2]), message)
 
 
+def _shortened(text: str, limit: int) -> str:
+    """Too long a text keeps its start, and its end with a file's name or the remedy."""
+    return text if len(text) <= limit else f"{text[:60]}...{text[-(limit // 4) :]}"
+
+
 class SubfaceError(Exception):
     """Base of every error that a caller can put right."""
+
+    def __init__(self, message: object = "") -> None:
+        # A message quotes its input, which may be a whole file where a path or a name belongs.
+        words = [_shortened(word, _LONGEST_WORD) for word in str(message).split(" ")]
+        super().__init__(_shortened(" ".join(words), _LONGEST_MESSAGE))
 
 
 class InputError(SubfaceError, ValueError):

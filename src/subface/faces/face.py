@@ -22,7 +22,9 @@ class Face:
     crop : ndarray of uint8, shape (rows, columns) or (rows, columns, 3)
         The face, upright and with a margin, in grey or RGB. This is what a gallery stores.
     cropped : bool
-        Whether the crop is the whole photo, because the caller said that it is one face already.
+        Whether the crop is the box as it is, because the caller said that it is one face already.
+    confidence : float
+        From 0 to 1, how sure the detector is that this is a face. Methods differ in their scales.
     landmarks : dict of str to (float, float)
         (x, y) in the upright photo of "left_eye", "right_eye", "nose", "left_mouth" and
         "right_mouth". Left is the person's own left.
@@ -37,6 +39,7 @@ class Face:
     cropped: bool
     pose: Pose | None = field(default=None, repr=False)
     points: Shape | None = field(default=None, repr=False)
+    confidence: float = 1.0
 
     @property
     def grey(self) -> Pixels:
@@ -51,7 +54,7 @@ class Face:
         if self.pose is not None:
             points = self.pose.from_crop(points)
         else:
-            points = zoom_points(points, self.box[2] / self.crop.shape[1])
+            points = zoom_points(points, self.box[2] / self.crop.shape[1]) + complex(*self.box[:2])
         places = zip(np.real(points).tolist(), np.imag(points).tolist(), strict=True)
         return dict(zip(LANDMARK_NAMES, places, strict=True))
 

@@ -4,6 +4,7 @@ import hashlib
 import io
 import math
 import os
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from subface.errors import InputError
+from subface.errors import InputError, PhotoError
 from subface.files.decoding import (
     Size,
     check_size,
@@ -197,6 +198,8 @@ def _label(source: object) -> str:
 
 
 def _file_bytes(source: object, label: str) -> bytes:
+    if isinstance(source, str) and re.match(r"data:\w+/|https?://", source):
+        raise PhotoError(f"{label}: an address is never read. Give the photo's bytes or its file.")
     if isinstance(source, str | os.PathLike):
         with Path(source).open("rb") as file:
             return read_photo_file(file, label)

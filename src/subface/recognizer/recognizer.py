@@ -1,20 +1,23 @@
 """One method with its model: the only way in which the rest of subface reaches either."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from operator import length_hint
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from subface.errors import InputError, NoFaceError
+from subface.errors import InputError, NoFaceError, PhotoError
 from subface.faces.decision import DEFAULT_FALSE_ALARMS, check_false_alarms
 from subface.faces.face import Face
+from subface.faces.given_boxes import checked_boxes, face_in_box
 from subface.faces.method import Method, PairScorer, Scores, Templates
 from subface.faces.search import FaceSearch, prominent
 from subface.faces.turning import turned_faces
-from subface.files.photos import Photo, PhotoLike
+from subface.files.photos import Photo, PhotoLike, acquire, is_one_photo
 from subface.methods.table import DEFAULT_METHOD, parse_method
-from subface.parallel import block_threads
+from subface.parallel import block_threads, job_count, ordered_map
 
 MethodLike: TypeAlias = "str | Recognizer | Method | None"
 
@@ -78,6 +81,7 @@ class Recognizer:
         cropped: bool = False,
         min_face: int | None = None,
         face: str | int | None = None,
+        boxes: ArrayLike | None = None,
     ) -> list[Face]:
         """Find the faces in one photo.
 
@@ -91,11 +95,15 @@ class Recognizer:
             The narrowest face to look for, in pixels, from 20.
         face : {"largest", "central"} or int, optional
             Return only this face. Numbers count from 1, left to right.
+        boxes : array-like, shape (n, 4), optional
+            (x, y, width, height) of faces that you have found already. They are cut to the photo
+            and aligned, and the photo is not searched.
 
         Returns
         -------
         list of Face
-            From left to right; empty if the photo shows nobody.
+            From left to right; empty if the photo shows nobody. With `boxes`, one for each box in
+            their order, with a low `confidence` where no face can be seen.
 
         Raises
         ------
@@ -103,7 +111,65 @@ class Recognizer:
             If the photo cannot be read.
         """
         search = FaceSearch(cropped, min_face, face)
-        return self.find(search.read(photo), search)
+        if boxes is None:
+            return self.find(search.read(photo), search)
+        if search != FaceSearch():
+            raise InputError("With `boxes` nothing is searched, so leave the other options out.")
+        read = acquire(photo)
+        with block_threads():
+            return [face_in_box(self.method, read, box) for box in checked_boxes(boxes, read.size)]
+
+    def detect_each(
+        self,
+        photos: Iterable[PhotoLike],
+        *,
+        cropped: bool = False,
+        min_face: int | None = None,
+        face: str | int | None = None,
+        jobs: int | None = None,
+        on_error: Callable[[PhotoError], object] | None = None,
+    ) -> Iterator[list[Face]]:
+        """Find the faces in many photos, on all cores.
+
+        Parameters
+        ----------
+        photos : iterable of photos
+            It is read a few photos ahead of the results, so it may be endless.
+        cropped, min_face, face
+            As for `detect`.
+        jobs : int, optional
+            The cores to use; by default all, up to 8.
+        on_error : callable, optional
+            Called with the error of each photo that cannot be read, which then yields an empty
+            list. Without it, the error is raised in that photo's turn.
+
+        Yields
+        ------
+        list of Face
+            What `detect` gives for each photo, in the order of the photos.
+        """
+        if is_one_photo(photos):
+            raise InputError("detect_each takes a list of photos. For one photo, use detect.")
+        search = FaceSearch(cropped, min_face, face)
+
+        def attempt(photo: PhotoLike) -> list[Face] | PhotoError:
+            try:
+                return self.find(search.read(photo), search)
+            except PhotoError as error:
+                return error
+
+        def reported(found: list[Face] | PhotoError) -> list[Face]:
+            if not isinstance(found, PhotoError):
+                return found
+            if on_error is None:
+                raise found
+            on_error(found)
+            return []
+
+        # A source of frames may write each into the same array.
+        own = (photo.copy() if isinstance(photo, np.ndarray) else photo for photo in photos)
+        total = length_hint(photos, sys.maxsize)
+        return map(reported, ordered_map(attempt, own, total=total, jobs=job_count(jobs)))
 
     def embed(self, faces: Iterable[Face]) -> NDArray[np.float32]:
         """Turn faces into vectors, which are plain arrays that can be stored anywhere.

@@ -1,6 +1,6 @@
 """A face with the default method's landmarks, which are found when they are first needed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -40,11 +40,18 @@ class AlignedFace(Face):
         """Any face, whoever found it; its alignment is kept if this model made it."""
         if isinstance(face, cls) and face.model is model:
             return face
-        return cls(face.box, face.crop, face.cropped, face.pose, model=model)
+        return cls(face.box, face.crop, face.cropped, face.pose, None, face.confidence, model=model)
+
+    def with_confidence(self, confidence: float) -> "AlignedFace":
+        """A copy that keeps the alignment."""
+        copy = replace(self, confidence=confidence)
+        copy._found.extend(self._found)
+        return copy
 
     def __reduce__(self) -> tuple[type[Face], tuple[object, ...]]:
         """A face that is sent to another process leaves its model, of many megabytes, behind."""
-        return Face, (self.box, self.crop, self.cropped, self.pose, self._landmarks_in_crop())
+        points = self._landmarks_in_crop()
+        return Face, (self.box, self.crop, self.cropped, self.pose, points, self.confidence)
 
     @property
     def _alignment(self) -> tuple[Shape, float]:

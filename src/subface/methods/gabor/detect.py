@@ -1,5 +1,6 @@
 """Step 2, detect: the scanner proposes, and the aligner and face space confirm."""
 
+import math
 from dataclasses import dataclass
 
 from subface.faces.face import Face
@@ -29,7 +30,7 @@ _SIZE_TOLERANCE = 0.8
 
 
 @dataclass(frozen=True)
-class Detector:
+class ScannerDetector:
     """Finds faces with one model."""
 
     model: ShapeModel
@@ -40,33 +41,38 @@ class Detector:
             crop = shrunk_to_crop(photo.pixels)
             face = AlignedFace((0, 0, *photo.size), crop, cropped=True, model=self.model)
             least = _LEAST_EVIDENCE if is_texture(face.grey) else _BLANK
-            return [face] if face.likeness > least else []
+            return [face.with_confidence(_chance(face.likeness))] if face.likeness > least else []
         least = search.narrowest(max(photo.size)) / photo.zoom
         found = self._poses(photo.grey, least)
         if not found and search.thoroughness == "everything":
             found = self._filling_the_frame(photo.grey)
-        return [self._face(photo, at) for at in found if abs(at.scale) >= _SIZE_TOLERANCE * least]
+        return [
+            self._face(photo, pose, log_odds)
+            for pose, log_odds in found.items()
+            if abs(pose.scale) >= _SIZE_TOLERANCE * least
+        ]
 
     def follow(self, frame: Photo, expected: Pose) -> Face | None:
         """See `Method.follow`."""
         shape, likeness = self._refine(frame.grey, expected.zoomed(1 / frame.zoom))
-        return self._face(frame, pose_of(shape)) if likeness > _STILL_THERE else None
+        return self._face(frame, pose_of(shape), likeness) if likeness > _STILL_THERE else None
 
-    def _face(self, photo: Photo, pose: Pose) -> Face:
+    def _face(self, photo: Photo, pose: Pose, log_odds: float) -> Face:
         full = pose.zoomed(photo.zoom)
-        return AlignedFace(full.box(photo.size), full.crop_of(photo), False, full, model=self.model)
+        box, crop = full.box(photo.size), full.crop_of(photo)
+        return AlignedFace(box, crop, False, full, None, _chance(log_odds), model=self.model)
 
-    def _poses(self, grey: Pixels, min_face: float) -> list[Pose]:
-        """The refined pose of each proposal that is a face, one per face."""
-        kept: list[Pose] = []
+    def _poses(self, grey: Pixels, min_face: float) -> dict[Pose, float]:
+        """The refined pose of each proposal that is a face, one per face, with its log odds."""
+        kept: dict[Pose, float] = {}
         for rough, score in shipped_scanner().proposals(grey, min_face):
             if any(map(rough.covers, kept)):
                 continue
             shape, likeness = self._refine(grey, rough)
             pose = pose_of(shape)
-            is_face = likeness + _ODDS_PER_SCORE * score > _LEAST_EVIDENCE
-            if is_face and not any(map(pose.covers, kept)):
-                kept.append(pose)
+            log_odds = likeness + _ODDS_PER_SCORE * score
+            if log_odds > _LEAST_EVIDENCE and not any(map(pose.covers, kept)):
+                kept[pose] = log_odds
         return kept
 
     def _refine(self, grey: Pixels, rough: Pose) -> tuple[Shape, float]:
@@ -80,9 +86,14 @@ class Detector:
                 break
         return rough.from_crop(shapes[0]), likeness
 
-    def _filling_the_frame(self, grey: Pixels) -> list[Pose]:
+    def _filling_the_frame(self, grey: Pixels) -> dict[Pose, float]:
         """A face cut so close that the scanner, which needs its outline, passes it by."""
         small = shrunk_to_crop(grey)
         shape, likeness = best_framing(self.model, small)
         zoom = max(grey.shape) / max(small.shape)
-        return [pose_of(shape).zoomed(zoom)] if likeness > _LEAST_EVIDENCE else []
+        return {pose_of(shape).zoomed(zoom): likeness} if likeness > _LEAST_EVIDENCE else {}
+
+
+def _chance(log_odds: float) -> float:
+    """The logistic function, in a form that cannot overflow."""
+    return (1 + math.tanh(log_odds / 2)) / 2

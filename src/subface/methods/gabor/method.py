@@ -15,7 +15,7 @@ from subface.matching.strangers import Priors, Strangers
 from subface.matching.trained import TrainedMethod
 from subface.matching.vectors import Floats, unit
 from subface.methods.gabor.aligned_face import CLOSE_FRAMING, AlignedFace, framings
-from subface.methods.gabor.detect import Detector
+from subface.methods.gabor.detect import ScannerDetector
 from subface.methods.gabor.model import METHOD, load_model
 
 # Raise this with any change to the code that alters templates, so that galleries rebuild theirs.
@@ -39,7 +39,7 @@ class GaborK2DPCA(TrainedMethod):
 
     def __init__(self, model: str | None = None) -> None:
         self.model = load_model(model)
-        self._detector = Detector(self.model)
+        self._detector = ScannerDetector(self.model)
         super().__init__(METHOD, model, CohortScores(self.model.cohort, _PRIORS))
 
     @property

@@ -1,7 +1,7 @@
 """The steps of training the default method, in order."""
 
 from subface.faces.shape import CROP_START
-from subface.methods.gabor.detect import Detector
+from subface.methods.gabor.detect import ScannerDetector
 from subface.methods.gabor.model import FaceModel, ShapeModel
 from subface.methods.gabor.training.extractor import train_extractor
 from subface.methods.gabor.training.face_space import train_face_space
@@ -24,6 +24,6 @@ def train_face_model(job: TrainingJob) -> FaceModel:
     face_space = train_face_space(portraits.crops, shapes, portraits.clutter, aligner, rng)
     del portraits
     model = ShapeModel(aligner, face_space)
-    corpus, card = job.read(Detector(model).detect)
+    corpus, card = job.read(ScannerDetector(model).detect)
     job.remark("Fitting kernel 2DPCA, the whitening and the cohort")
     return FaceModel(aligner, face_space, *train_extractor(corpus, model, rng), card)

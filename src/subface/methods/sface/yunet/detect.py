@@ -121,7 +121,8 @@ class YuNetDetector:
 
     def _marked(self, face: Face) -> Face:
         found = find_landmarks(self._yunet, face)
-        marked = _MarkedFace(face.box, face.crop, face.cropped, face.pose, found.points)
+        confidence = found.confidence if face.cropped else face.confidence
+        marked = _MarkedFace(face.box, face.crop, face.cropped, face.pose, found.points, confidence)
         marked.known.append(found)
         return marked
 
@@ -144,4 +145,4 @@ def _cut_out(photo: Photo, detection: Detection) -> Face:
     pose = pose_of(detection.points)
     points = (detection.points - pose.shift) / pose.scale * CROP_POSE.scale + CROP_POSE.shift
     box = box_about(detection.centre, detection.size, photo.size)
-    return Face(box, pose.crop_of(photo, black=True), False, pose, points)
+    return Face(box, pose.crop_of(photo, black=True), False, pose, points, detection.confidence)
