@@ -31,7 +31,7 @@ def curves(model, images: np.ndarray, trainings: Iterable[np.ndarray]) -> np.nda
         test = np.setdiff1d(np.arange(len(PEOPLE)), training)
         fitted = (model or PCA(len(training) - 1)).fit(images[training])
         features = fitted.transform(images).reshape(len(images), -1, fitted.n_components_)
-        nearest = nearest_by_dimension(features[test], features[training], cosine=False)
+        nearest = nearest_by_dimension(features[test], features[training], "euclidean")
         found.append([np.mean(PEOPLE[training][row] == PEOPLE[test]) for row in nearest])
     return 100 * np.array(found)
 

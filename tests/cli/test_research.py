@@ -65,6 +65,7 @@ def test_an_unreadable_photo_is_named_after_the_results(tmp_path):
         ("evaluate faces.npz --train 2 --test faces.npz", "--test and --train"),
         ("evaluate faces.npz --method pca lda --label A", "--label for each --method"),
         ("evaluate faces.npz --table faces.npz", "--table a file that ends in .csv or .tex"),
+        ("evaluate faces.npz --spoil blur=1", "--spoil is occlusion or noise"),
         ("reproduce", "--orl"),
     ],
 )
@@ -74,7 +75,21 @@ def test_mistakes_end_with_a_message(line, message):
     assert message in result.stderr
 
 
+def test_several_spoiled_data_sets_give_one_table():
+    line = "faces.npz faces.npz --data-label A B --method pca --spoil occlusion=0,0.5 noise=0.2"
+    lines = invoke(f"evaluate {line} --splits 1").stdout.splitlines()
+    assert lines[0].split()[:4] == ["Method", "Data", "Train", "Spoil"]
+    assert [line.split()[1:5] for line in lines[1:]] == [
+        [name, "1", *spoil.split()]
+        for name in "AB"
+        for spoil in ("occlusion 0", "occlusion 0.5", "noise 0.2")
+    ]
+
+
+@pytest.mark.slow
 def test_reproduce_prints_measured_beside_published():
+    images, labels = face_stack(people=2)
+    np.savez("faces.npz", images=images, labels=labels)
     lines = invoke("reproduce --yale faces.npz").stdout.splitlines()
     assert lines[0].startswith("Table 2: Yale")
     assert [line.split()[0] for line in lines[2:7]] == [

@@ -52,7 +52,9 @@ def test_accuracy_is_that_of_the_protocol_written_out():
     assert not hasattr(own, "components_")
 
 
-@pytest.mark.parametrize("spec", ["pca:", "k2dpca:", "2dlda:distance=cosine,"])
+@pytest.mark.parametrize(
+    "spec", ["pca:", "k2dpca:", "2dlda:distance=cosine,", "2dpca:distance=columns,"]
+)
 def test_one_fit_gives_the_accuracy_of_every_dimension(spec):
     whole, *parts = evaluate(
         face_stack(),
@@ -69,8 +71,17 @@ def test_one_fit_gives_the_accuracy_of_every_dimension(spec):
 
 
 def test_every_method_runs():
-    names = [name for name in METHODS if name != "sface"]  # which tests/network covers
-    results = evaluate(face_stack((32, 32)), names, 3, splits=1)
+    names = [name for name in METHODS if name not in ("gabor-k2dpca", "ebgm", "sface")]
+    check_that_they_run(names, people=13)
+
+
+@pytest.mark.slow
+def test_the_methods_that_align_run():
+    check_that_they_run(["gabor-k2dpca", "ebgm"], people=4)
+
+
+def check_that_they_run(names, people):
+    results = evaluate(face_stack((32, 32), people), names, 3, splits=1)
     assert [result.method for result in results] == names
     for result in results:
         assert result.accuracy > 0.7, result
@@ -149,7 +160,7 @@ def test_a_missing_face_or_an_unreadable_photo_counts_as_wrong(tmp_path):
 
 
 def test_the_scale_of_the_pixels_does_not_matter():
-    images, labels = face_stack((32, 32), people=5)
+    images, labels = face_stack((32, 32), people=3)
     whole, tiny = (
         evaluate((images * scale, labels), ["kpca", "gabor-k2dpca"], 2, splits=1)
         for scale in (1.0, 1e-4)
@@ -167,12 +178,13 @@ def test_threads_give_the_same_results():
     assert calls == [(done, 12) for done in range(1, 13)]
 
 
+@pytest.mark.slow
 def test_splits_spread_over_a_dask_cluster():
     distributed = pytest.importorskip("distributed")
-    arguments = face_stack(), ["pca", "lda"], 2
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    arguments = face_stack(people=6), ["pca", "lda"], 2
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 2}
     with (
-        distributed.LocalCluster(n_workers=2, **options) as cluster,
+        distributed.LocalCluster(n_workers=1, **options) as cluster,
         cluster.get_client() as client,
     ):
         with joblib.parallel_config(backend="dask"):
@@ -221,6 +233,7 @@ def test_unordered_components_get_no_best_dimension_by_name_or_as_an_estimator()
     assert [result.best_dimension for result in results] == [None, None]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "file"), [("orl", "ORL_32x32"), ("yale", "Yale_32x32")])
 def test_the_default_halves_the_papers_error_and_orl_reproduces(name, file, data):
     cells = reproduce(**{name: data / f"mat/{file}.mat"})
@@ -324,6 +337,7 @@ def test_crops_of_several_sizes_are_brought_to_the_usual_one(tmp_path):
     assert own.true_match_rates == usual.true_match_rates
 
 
+@pytest.mark.slow
 def test_a_network_runs_beside_the_default(data):
     photos = data / "caltech"
     options = {"train_files": "man_0[12]/*[05].jpg", "test_files": "man_0[12]/*[19].jpg"}

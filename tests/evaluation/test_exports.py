@@ -59,16 +59,22 @@ def test_labels_stay_text_in_latex():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex and booktabs")
 def test_the_latex_table_compiles(tmp_path):
     methods = {"Zoë": "pca", AWKWARD: "2dpca", "*b": "kpca"}
-    evaluate(face_stack(people=3), methods, [1, 2], splits=1, table=tmp_path / "t.tex")
-    paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{t}\end{document}"
+    sets, files = dict.fromkeys(["[a]", AWKWARD], face_stack(people=3)), tmp_path / "t.tex"
+    evaluate(sets, methods, [1, 2], splits=1, spoil="noise=0,0.1", table=files, open_set=False)
+    own = {r"$\ell_{2,1}$": "pca", "[b]": "2dpca"}
+    evaluate(sets["[a]"], own, splits=1, table=tmp_path / "u.tex", latex_labels=True)
+    paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    paper += r"\input{t}\input{u}\end{document}"
     (tmp_path / "paper.tex").write_text(paper)
     command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "paper.tex"]
     assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 0
 
 
+@pytest.mark.slow
 def test_figures_are_files_with_plain_names(tmp_path):
     methods = {"../_a $\\bad$": "pca", "../_A $\\bad$": "2dpca"}
     evaluate(face_stack(people=3), methods, 2, splits=1, figures=tmp_path / "figures")

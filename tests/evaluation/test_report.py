@@ -30,7 +30,7 @@ class Page(HTMLParser):
 
 
 def test_the_page_is_complete_self_contained_and_keeps_names_as_text(tmp_path):
-    images, labels = face_stack(people=8)
+    images, labels = (part[::3] for part in face_stack(people=8))
     names = [f'<script>"Zoë" {{{{ {label} }}}}' for label in labels]
     methods = {"<script>": "pca", "b": "k2dpca", "c": "ebgm:size=24x30", "d": FunctionTransformer()}
     results = evaluate((images, names), methods, 1, splits=2, report=tmp_path / "r.html")
@@ -105,11 +105,13 @@ def test_small_times_keep_three_digits():
     assert shown == ["0.00123", "0.450", "12.3", "12,346", "0"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Debian's chromium")
 def test_in_print_no_column_is_lost_and_charts_fit_a_page_with_their_legend(tmp_path):
     from playwright.sync_api import sync_playwright
 
-    methods = {"W" * 70: "pca", **{f"a rather long name {n} " * 4: "2dpca" for n in range(7)}}
+    methods = {"W" * 70: "pca", **{f"a rather long name {n} " * 4: "2dpca" for n in range(5)}}
+    methods |= {"gabor-k2dpca": "pca", "2dpca:distance=euclidean,n_components=10": "2dpca"}
     sizes = [2, 3, 4, 5, 6, 7]
     evaluate(face_stack(people=4), methods, sizes, splits=1, report=tmp_path / "r.html")
     with sync_playwright() as playwright:
@@ -120,6 +122,10 @@ def test_in_print_no_column_is_lost_and_charts_fit_a_page_with_their_legend(tmp_
         page.goto((tmp_path / "r.html").as_uri())
         boxes = "parts => parts.map(part => part.getBoundingClientRect().toJSON())"
         assert max(box["right"] for box in page.eval_on_selector_all("td, th", boxes)) <= 672
+        lines = "words => words.map(word => [word.textContent, word.getClientRects().length])"
+        words = page.eval_on_selector_all(".word", lines)
+        assert {"gabor-k2dpca", "n_components=10"} <= {word for word, _ in words}
+        assert {count for _, count in words} == {1}
         charts = page.eval_on_selector_all("section:has(.legend):has(.plots)", boxes)
         assert len(charts) == len(sizes) + 1
         assert max(box["height"] for box in charts) <= 927

@@ -63,6 +63,7 @@ def test_holms_adjustment():
     assert holm([]) == []
 
 
+@pytest.mark.slow
 def test_intervals_cover_and_equal_methods_tie_on_new_draws_of_people():
     halves = [FunctionTransformer(lambda X, h=half: X[:, h::2]) for half in (0, 1)]
     runs = []

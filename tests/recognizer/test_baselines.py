@@ -33,7 +33,13 @@ def answers(gallery, names, **options):
     return gallery.identify_faces([face for name in names for face in faces(name)[6:]], **options)
 
 
-@pytest.mark.parametrize("method", BASELINES)
+@pytest.mark.parametrize(
+    "method",
+    [
+        pytest.param(name, marks=() if name in ("pca", "lda") else pytest.mark.slow)
+        for name in [*BASELINES, "2dpca:distance=columns"]
+    ],
+)
 def test_people_come_and_go_and_strangers_stay_unknown(method, tmp_path):
     known, (guest, *strangers) = PEOPLE[:7], PEOPLE[7:]
     with build(tmp_path / "a.db", method, known) as gallery:
@@ -95,18 +101,38 @@ def test_scores_follow_the_distance_to_each_persons_nearest_photo(distance):
     np.testing.assert_allclose(matcher.score(templates, 5), 1 - nearest[:, 4], atol=1e-6)
 
 
-@pytest.mark.parametrize("method", ["pca", "lda", "2dlda"])
-@pytest.mark.parametrize("people", [2, 3, 8])
-@pytest.mark.parametrize("false_alarms", [0.01, 0.1])
-def test_strangers_are_named_about_as_rarely_as_asked(method, people, false_alarms):
+@pytest.mark.parametrize(
+    "spec", ["2dpca:n_components=4", "k2dlda:n_components=4", "2d2dpca:n_components=6x4"]
+)
+def test_yangs_distance_sums_the_lengths_of_the_columns(spec):
+    def distance(one, other):
+        return sum(np.linalg.norm(one[:, j] - other[:, j]) for j in range(4))
+
+    chosen = np.arange(130) % 10 < 2
+    matcher, templates, _ = fitted(f"{spec},distance=columns", chosen)
+    matrices = matcher.estimator.transform(face_stack()[0]).reshape(130, -1, 4)
+    known = matrices[chosen]
+    unit = np.mean([distance(matrix, known.mean(axis=0)) ** 2 for matrix in known])
+    expected = 1 - np.array([[distance(a, b) for b in known] for a in matrices]) ** 2 / unit / 2
+    rows, scores = matcher.search(templates, 13)
+    best = expected.reshape(130, 13, 2).max(axis=2)
+    np.testing.assert_array_equal(rows - 1, (-best).argsort(axis=1))
+    np.testing.assert_allclose(scores, -np.sort(-best), atol=1e-6)
+    paired = matcher.paired_scores(templates[:26], templates[chosen])
+    np.testing.assert_allclose(paired, expected.diagonal(), atol=1e-6)
+
+
+@pytest.mark.parametrize("method", ["pca", "lda", "2dlda", "2dpca", "2dpca:distance=columns"])
+@pytest.mark.parametrize("people", [2, 3, pytest.param(8, marks=pytest.mark.slow)])
+def test_strangers_are_named_about_as_rarely_as_asked(method, people):
     labels = face_stack()[1]
-    named = []
+    named, rates = [], np.array([0.01, 0.1])
     for seed in range(20):
         known = np.isin(labels, np.random.default_rng(seed).permutation(13)[:people] + 1)
         matcher, templates, _ = fitted(method, known & (np.arange(130) % 10 < 3))
         scores = matcher.search(templates[~known], 1)[1]
-        named.append(np.mean(scores > matcher.threshold(false_alarms).value))
-    assert np.mean(named) <= 0.01 + 1.5 * false_alarms
+        named.append([np.mean(scores > matcher.threshold(rate).value) for rate in rates])
+    assert (np.mean(named, axis=0) <= 0.01 + 1.5 * rates).all()
 
 
 def test_the_most_components_possible_can_still_be_calibrated():
@@ -134,7 +160,15 @@ def test_settings_reach_the_estimator_as_its_own_types(spec, settings):
 
 
 @pytest.mark.parametrize(
-    "spec", ["pca:whiten=no", "pca:n_components=8x6", "2d2dpca:n_components=0x6", "lda:shrinkage=2"]
+    "spec",
+    [
+        "pca:whiten=no",
+        "pca:n_components=8x6",
+        "2d2dpca:n_components=0x6",
+        "lda:shrinkage=2",
+        "pca:distance=columns",
+        "ebgm:distance=columns",
+    ],
 )
 def test_a_setting_that_cannot_be_meant_is_refused(spec):
     with pytest.raises(InputError, match=spec.partition(":")[2].partition("=")[0]):

@@ -9,6 +9,7 @@ _TRAINED = {
     DEFAULT_METHOD: "Gabor wavelets and kernel 2DPCA on the aligned face",
     "sface": "The SFace neural network, on faces that the YuNet network finds",
 }
+_DISTANCES = {"euclidean": "Euclidean", "cosine": "cosine", "columns": "summed column"}
 _SETTINGS = {
     "n_components": "the number of components, or below 1 the share of variance that they keep",
     "kernel": "the kind of kernel",
@@ -18,6 +19,7 @@ _SETTINGS = {
     "whiten": "whether each component is scaled to unit variance",
     "regularization": "the ridge that is added to the within-person scatter",
     "shrinkage": "how far that scatter is drawn towards a multiple of the identity",
+    "loss": "what the axes minimise: with l21, distances and not their squares",
     "size": "width by height in pixels",
     "distance": "the distance of the nearest neighbour",
 }
@@ -33,7 +35,7 @@ def describe(trial: Trial) -> str:
     if method.classifies:
         return f"A scikit-learn classifier, given {sizes} pixels."
     title = BASELINES[name].title if name in BASELINES else "a scikit-learn transformer"
-    distances = " or ".join(dict.fromkeys(m.distance.replace("eu", "Eu") for m in methods))
+    distances = " or ".join(dict.fromkeys(_DISTANCES[m.distance] for m in methods))
     last = "each pair's" if trial.protocol.pairs else "the nearest training image by"
     text = f"{title[0].upper()}{title[1:]}, given {sizes} pixels; then {last} {distances} distance."
     if len(methods) > 1:

@@ -33,11 +33,12 @@ def identify_split(trial: Trial, split: Split) -> Outcome:
     found = extracted.found[split.test]
     templates, truth = extracted.templates[split.test[found]], trial.people[split.test[found]]
     ranking = _Ranking(matcher, enrolled.people, templates, truth, found)
-    by_dimension = np.empty(0)
-    if trial.options.by_dimension and len(trial.candidates) == 1 and found.any():
+    settings, by_dimension = trial.settings(chosen, matcher), np.empty(0)
+    if trial.options.by_dimension and not settings and found.any():
         by_dimension = _right_by_dimension(matcher, enrolled, templates, truth) / len(found)
     return Outcome(
         chosen,
+        settings,
         split.test,
         ranking.ranks == 1,
         ranking.answers,
@@ -85,10 +86,10 @@ class _Ranking:
 def _right_by_dimension(
     matcher: object, enrolled: TrainingSet, templates: Templates, truth: Rows
 ) -> Scores:
-    if not isinstance(matcher, NearestNeighbour) or not matcher.method.ordered:
+    if not isinstance(matcher, NearestNeighbour) or not matcher.ordered:
         return np.empty(0)
     probes, known = matcher.components(templates), matcher.components(enrolled.templates)
-    nearest = metrics.nearest_by_dimension(probes, known, matcher.method.distance == "cosine")
+    nearest = metrics.nearest_by_dimension(probes, known, matcher.method.distance)
     right: Scores = (enrolled.people[enrolled.rows][nearest] == truth).sum(axis=1, dtype=np.float64)
     return right
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
 from subface.faces.method import Rows, Scores
+from subface.methods.classical.recipes import Distance
 
 # Where ROC curves are read, so that those of several splits can be averaged: twenty to a decade.
 FALSE_MATCH_RATES = np.geomspace(1e-4, 1, 81)
@@ -76,11 +77,12 @@ def cumulative_matches(ranks: Rows, most: int) -> Scores:
     return np.cumsum(hits, dtype=np.float64) / len(ranks)
 
 
-def nearest_by_dimension(probes: NDArray[Any], enrolled: NDArray[Any], cosine: bool) -> Rows:
+def nearest_by_dimension(probes: NDArray[Any], enrolled: NDArray[Any], distance: Distance) -> Rows:
     """Each probe's nearest neighbour on the first 1, 2, ... k components, shape (k, n).
 
     Features have the shape (n, h, k).
     """
+    cosine = distance == "cosine"
     probes, enrolled = np.moveaxis(probes, 2, 0), np.ascontiguousarray(enrolled.T)
     squares = (enrolled**2).sum(axis=1, keepdims=True)
     lengths = np.sqrt(np.cumsum(squares, axis=0) + np.finfo(float).tiny)
@@ -91,7 +93,11 @@ def nearest_by_dimension(probes: NDArray[Any], enrolled: NDArray[Any], cosine: b
     for block in gen_batches(probes.shape[1], max(1, _IN_CACHE // enrolled.shape[2])):
         closeness, step = np.zeros((2, block.stop - block.start, enrolled.shape[2]))
         for component, (probe, known) in enumerate(zip(probes[:, block], enrolled, strict=True)):
-            closeness += np.matmul(probe, known, out=step)
+            np.matmul(probe, known, out=step)
+            if distance == "columns":
+                own = (probe[:, :-1] ** 2).sum(axis=1, keepdims=True)
+                step = -np.sqrt(np.maximum(own - 2 * step, 0))
+            closeness += step
             ranked = np.divide(closeness, lengths[component], out=step) if cosine else closeness
             nearest[component, block] = ranked.argmax(axis=1)
     return nearest

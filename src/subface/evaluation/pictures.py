@@ -70,13 +70,15 @@ def _subspace(matcher: NearestNeighbour, templates: Array, probe: Array) -> list
 
     total, estimator = scores.shape[1], matcher.estimator
     axes, exact = np.asarray(getattr(estimator, "components_", ())), None
-    if not matcher.method.ordered and recipe_of(estimator):
+    if (recipe := recipe_of(estimator)) and not recipe.ordered:
         # These components have no order, so the strongest come first.
         units = estimator.inverse_transform(np.eye(total + 1, total)).reshape(total + 1, -1)
         exact = units[:-1] - units[-1]
         order = np.argsort(-scores.std(axis=0) * np.linalg.norm(exact, axis=1))
         axes = exact = exact[order]
         wanted = wanted[:, order]
+    elif not matcher.ordered and axes.shape != (total, mean.size):
+        return []  # nothing says which of the features make one component
 
     def patterns(count: int) -> Array:
         if exact is not None:

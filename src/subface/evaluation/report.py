@@ -25,6 +25,8 @@ from subface.recognizer import Recognizer
 _LONGEST_SIDE = 256
 # As many columns of accuracies as fit beside the methods on A4 and Letter.
 _COLUMNS_A_TABLE = 5
+# A longer word is broken, or it would push columns off the page.
+_LONGEST_WORD = 22
 
 
 @dataclass(frozen=True)
@@ -124,9 +126,11 @@ def _mistake(study: Study, summary: TrialSummary, wrong: Confusion) -> list[_Por
 
 
 def _prose(text: str) -> Markup:
-    """Escaped text whose lines may break between a method's settings, and not within "p = 0.2"."""
+    """Escaped text whose lines break between a method's settings, and not within a name."""
     text = re.sub(r"\(p ([=<]) ", "(p\u00a0\\1\u00a0", printable(text))
-    return Markup("<wbr>").join(re.split(r"(?<=[,:])(?=[a-z])", text))
+    words = re.split(r"( )|(?<=[,:])(?=[a-z])|(?<=\w\()", text)
+    whole = Markup('<span class="word">{}</span>').format
+    return Markup("<wbr>").join(whole(w) if 1 < len(w) <= _LONGEST_WORD else w for w in words if w)
 
 
 def _png(pixels: Array) -> str:

@@ -173,7 +173,7 @@ class Result:
     open_set : OpenSet or None
         None if it was not asked for, or if the method has no threshold for these data.
     best_dimension : BestDimension or None
-        Only if it was asked for and the method's components have an order.
+        Only if it was asked for and the method's components have a known order.
     failed_detections : int
         How many images gave no face, those that could not be read included.
     duplicates : float
@@ -182,7 +182,7 @@ class Result:
     differences : tuple of Difference
         One for each other method.
     chosen : tuple of str
-        The settings that each split's training images chose; empty if there was no choice.
+        The settings that each split's training images chose, by tuning or in a `GridSearchCV`.
     no_face : tuple of str
         The images that were read and gave no face.
     unreadable : tuple of str

@@ -89,7 +89,7 @@ def summarise(
             float(np.mean([outcome.match_seconds for outcome in outcomes])),
         ),
         differences=(),
-        chosen=tuple(c.method.spec for c in chosen) if len(trial.candidates) > 1 else (),
+        chosen=tuple(outcome.settings for outcome in outcomes if outcome.settings),
         no_face=tuple(data.captions[i] for i in missing if i not in extraction.errors),
         unreadable=tuple(extraction.errors[i] for i in missing if i in extraction.errors),
         accuracies=tuple(accuracies),

@@ -31,8 +31,8 @@ def verify_split(trial: Trial, split: Split) -> Outcome:
     assert pairs is not None
     start = time.perf_counter()
     fits = [_fit(trial, candidate, pairs, split) for candidate in trial.candidates]
-    chosen = int(np.argmax([accuracy for _, _, accuracy in fits]))
-    extracted, (scorer, threshold, _) = trial.candidates[chosen], fits[chosen]
+    chosen = int(np.argmax([accuracy for *_, accuracy in fits]))
+    extracted, (matcher, scorer, threshold, _) = trial.candidates[chosen], fits[chosen]
     fitted = time.perf_counter()
     scores = _scores(scorer, extracted, pairs.images[split.test])
     matched = time.perf_counter()
@@ -47,6 +47,7 @@ def verify_split(trial: Trial, split: Split) -> Outcome:
         strangers_named = float(np.mean(attempts.impostor > own))
     return Outcome(
         chosen,
+        trial.settings(chosen, matcher),
         split.test,
         answers == same,
         answers,
@@ -61,9 +62,9 @@ def verify_split(trial: Trial, split: Split) -> Outcome:
 
 def _fit(
     trial: Trial, extracted: Extracted, pairs: PairList, split: Split
-) -> tuple[_PairedScores, float, float]:
-    """How to score, the threshold, and its accuracy on the pairs that set it."""
-    setting = split.training
+) -> tuple[object, _PairedScores, float, float]:
+    """What was fitted, how to score, the threshold, and its accuracy on the pairs that set it."""
+    setting, matcher = split.training, None
     scorer: _PairedScores
     if extracted.method.pairs is not None:
         scorer = partial(_diagonal, extracted.method.pairs)
@@ -82,7 +83,7 @@ def _fit(
             raise InputError("A classifier cannot score a pair of new people. Give a transformer.")
         scorer = matcher.paired_scores
     scores = _scores(scorer, extracted, pairs.images[setting])
-    return scorer, *_attempts(scores, pairs.same[setting]).best_threshold()
+    return matcher, scorer, *_attempts(scores, pairs.same[setting]).best_threshold()
 
 
 def _scores(scorer: _PairedScores, extracted: Extracted, images: Rows) -> Scores:

@@ -23,7 +23,13 @@ from subface.faces.search import FaceSearch
 from subface.files.photos import Photo
 from subface.methods.classical.prediction_bound import rarely_passed
 from subface.methods.classical.recipes import BASELINES, Distance, Setting, parse_size
-from subface.methods.classical.wrappers import fit_on_images, last_step, parts, recipe_of
+from subface.methods.classical.wrappers import (
+    fit_on_images,
+    last_step,
+    ordered_components,
+    parts,
+    recipe_of,
+)
 from subface.methods.gabor.method import GaborK2DPCA
 
 Features = NDArray[np.float64]
@@ -64,8 +70,12 @@ class Baseline(Method):
         own = {key: _argument(key, value) for key, value in settings.items()}
         size = parse_size(str(own.pop("size"))) if "size" in own else None
         distance = own.pop("distance", recipe.distance)
-        if distance not in get_args(Distance):
-            raise InputError(f"The distance of {name} is euclidean or cosine, not {distance!r}.")
+        has_columns = recipe.two_dimensional and not isinstance(estimator, estimators.ElasticGraph)
+        distances = [kind for kind in get_args(Distance) if kind != "columns" or has_columns]
+        if distance not in distances:
+            raise InputError(
+                f"The distance of {name} is {' or '.join(distances)}, not {distance!r}."
+            )
         estimator.set_params(**own)
         if own:
             _try_settings(name, estimator)
@@ -103,11 +113,6 @@ class Baseline(Method):
     def aligns(self) -> bool:
         """Whether a face that came cropped is aligned too, rather than only resized."""
         return any(isinstance(part, estimators.ElasticGraph) for part in parts(self.estimator))
-
-    @property
-    def ordered(self) -> bool:
-        """Whether the first d components are the best d, so that one fit serves every dimension."""
-        return all(recipe.ordered for recipe in map(recipe_of, parts(self.estimator)) if recipe)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -188,7 +193,8 @@ class NearestNeighbour:
     """A `Matcher` on the features of templates (m, d), grouped by their people's `rows` (m,).
 
     Features are scaled to a mean square of one, and a score is 1 - distance^2 / 2: one for the
-    same image and, under the cosine distance, the cosine itself.
+    same image and, under the cosine distance, the cosine itself. `ordered` is the number of
+    components if their layout and order are known, and otherwise 0.
     """
 
     def __init__(self, method: Baseline, templates: Templates, rows: Rows) -> None:
@@ -205,18 +211,20 @@ class NearestNeighbour:
                 f"{method.spec} compares angles, so it needs two components or more. "
                 "Enrol more people and photos."
             )
-        self._scale = math.sqrt(features.var(axis=0).sum()) or 1.0
+        self.ordered = ordered_components(self.estimator, features.shape[1])
+        # The Euclidean distance is that of a matrix with one column.
+        self._columns = 1
+        if method.distance == "columns":
+            self._columns = self.ordered or self.estimator.reduced_shape_[1]
         self._centre = features.mean(axis=0)
+        self._scale = math.sqrt(self._variance(features)) or 1.0
         self._known = self._normalise(features)
         self._half_squares = (self._known**2).sum(axis=1) / 2
 
     def components(self, templates: Templates) -> Features:
-        """The estimator's features as (n, rows, k): one row for a method on whole images."""
+        """The features as (n, rows, k): one row unless they are known to be a row method's."""
         features = self._features(templates)
-        count = getattr(last_step(self.estimator), "n_components_", 0)
-        if not isinstance(count, Integral) or not count or features.shape[1] % count:
-            count = features.shape[1]
-        return features.reshape(len(features), -1, int(count))
+        return features.reshape(len(features), -1, self.ordered or features.shape[1])
 
     def search(self, templates: Templates, top: int) -> tuple[Rows, Scores]:
         features = self._normalise(self._features(templates))
@@ -235,20 +243,31 @@ class NearestNeighbour:
     def paired_scores(self, first: Templates, second: Templates) -> Scores:
         """The score of each of n templates with its partner, whoever is enrolled, shape (n,)."""
         one, other = (self._normalise(self._features(side)) for side in (first, second))
-        scores: Scores = 1 - np.square(one - other).sum(axis=1) / 2
-        return scores
+        return 1 - self._lengths(one - other) ** 2 / 2
+
+    def _lengths(self, differences: Features) -> Scores:
+        matrices = differences.reshape(len(differences), -1, self._columns)
+        return np.asarray(np.sqrt(np.einsum("nhk,nhk->nk", matrices, matrices)).sum(axis=1))
+
+    def _variance(self, features: Features) -> float:
+        return float(np.mean(self._lengths(features - features.mean(axis=0)) ** 2))
 
     def _features(self, templates: Templates) -> Features:
         return _dense(self.estimator.transform(self._fitted.shaped(self.method.images(templates))))
 
     def _normalise(self, features: Features) -> Features:
-        if self.method.distance == "euclidean":
+        if self.method.distance != "cosine":
             return np.asarray((features - self._centre) / self._scale)
         lengths: Features = np.linalg.norm(features, axis=1, keepdims=True)
         return features / np.where(lengths > 0, lengths, 1)
 
     def _scores(self, features: Features) -> Scores:
         """Each person's best score, shape (n, P), people in the order of `_rows`."""
+        if (count := self._columns) > 1:
+            lengths = sum(
+                _distances(features[:, j::count], self._known[:, j::count]) for j in range(count)
+            )
+            return np.asarray(1 - np.minimum.reduceat(lengths, self._starts, axis=1) ** 2 / 2)
         products = features @ self._known.T
         products -= self._half_squares
         scores: Scores = np.maximum.reduceat(products, self._starts, axis=1)
@@ -274,7 +293,13 @@ class NearestNeighbour:
                     rest = self.method.fit_part(self._templates[~out], self._labels[~out])
                 except ValueError:  # too few faces are left for this method
                     continue
-                scores = rest._scores(rest._normalise(rest._features(self._templates[out])))
+                strangers = rest._normalise(rest._features(self._templates[out]))
+                scores = rest._scores(strangers)
+                if people == 2 and self.method.distance != "cosine":
+                    # One person spreads far less than two. In their units the other would seem far
+                    # away, and the threshold would name real strangers.
+                    both = np.concatenate([rest._known, strangers])
+                    scores = 1 - (1 - scores) / max(1, rest._variance(both))
             found += np.split(scores, np.flatnonzero(np.diff(self._labels[out])) + 1)
             if len(found) >= _ENOUGH_STRANGERS:
                 break
@@ -293,6 +318,12 @@ class NearestNeighbour:
         # Leaving a person out can cost the fit a dimension.
         value = rarely_passed(scores, false_alarms, max(1, self._known.shape[1] - 1))
         return Threshold(value, f"{len(scores)} enrolled people, each left out as a stranger")
+
+
+def _distances(first: Features, second: Features) -> Scores:
+    """The Euclidean distance of each row of the first from each of the second."""
+    squares = (first**2).sum(axis=1)[:, None] + (second**2).sum(axis=1) - 2 * first.dot(second.T)
+    return np.asarray(np.sqrt(np.maximum(squares, 0)))
 
 
 def _best_first(scores: Scores) -> Rows:

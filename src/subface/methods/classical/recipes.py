@@ -9,7 +9,8 @@ from subface.errors import InputError
 # Eight megabytes an image as float64, and ten times the side that the literature uses.
 MAX_SIDE = 1024
 
-Distance = Literal["euclidean", "cosine"]
+# "columns" is that of Yang et al. (2004): the sum of the distances between the matrices' columns.
+Distance = Literal["euclidean", "cosine", "columns"]
 Setting = int | float | str
 
 

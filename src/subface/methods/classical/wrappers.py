@@ -20,6 +20,9 @@ from subface.errors import InputError
 from subface.faces.method import Rows
 from subface.methods.classical.recipes import BASELINES, Recipe
 
+# The transformers of scikit-learn whose documented output has its best component first.
+_ORDERED = ("PCA", "IncrementalPCA", "KernelPCA", "TruncatedSVD", "LinearDiscriminantAnalysis")
+
 
 @dataclass(frozen=True)
 class Fitted:
@@ -67,8 +70,33 @@ def last_step(estimator: Any) -> Any:
     """The estimator whose output this is, inside any pipelines and searches."""
     if isinstance(estimator, Pipeline) and (steps := _steps(estimator)):
         return last_step(steps[-1])
-    inner = getattr(estimator, "best_estimator_", getattr(estimator, "estimator", None))
-    return last_step(inner) if hasattr(inner, "transform") else estimator
+    if hasattr(estimator, "refit") and hasattr(estimator, "estimator"):
+        return last_step(getattr(estimator, "best_estimator_", estimator.estimator))
+    return estimator
+
+
+def ordered_components(estimator: Any, width: int) -> int:
+    """k if the `width` features are known to be rows of k components, best first; or else 0.
+
+    Anybody else's code, even a subclass or a wrapper, may lay out its features in any way.
+    """
+    last = last_step(estimator)
+    kind, recipe = type(last), recipe_of(last)
+    if kind.__module__.startswith("sklearn.") and kind.__name__ in _ORDERED:
+        return width
+    if recipe and recipe.ordered and kind is getattr(estimators, recipe.estimator):
+        return int(last.n_components_)
+    declared = getattr(last, "ordered_components_", 0)
+    if declared and width % declared:
+        raise InputError(f"ordered_components_ is {declared}, but must divide {width} features.")
+    return int(declared)
+
+
+def searched_settings(estimator: Any) -> str:
+    """What the searches in a fitted estimator chose, as in "C=1,kernel=rbf"."""
+    found = (getattr(part, "best_params_", {}) for part in parts(estimator))
+    chosen = {f"{key}={value}" for settings in found for key, value in settings.items()}
+    return " ".join(",".join(sorted(chosen)).split())
 
 
 def parts(estimator: Any) -> Iterator[Any]:
