@@ -1,8 +1,6 @@
 """The commands gathered into one program, and how that program ends."""
 
-import atexit
 import errno
-import gc
 import io
 import os
 import sys
@@ -61,7 +59,6 @@ _BY_JOB: dict[str, list[click.Command]] = {
     "Do research": [research.evaluate, research.reproduce, train.train],
 }
 _PHOTO_COMMANDS = {"demo", "enroll", "identify", "verify", "compare", "watch", "cluster", "scan"}
-_LARGE_BLOCK = 30 * 2**20  # just under the most to which glibc adapts; see mallopt(3)
 _CLOSED_PIPE = 141  # what a shell reports for any program whose reader has gone
 
 
@@ -136,10 +133,4 @@ def run() -> None:
     if _PHOTO_COMMANDS.intersection(sys.argv[1:2]):
         # These work a photo to a core, where BLAS's own threads would only spin.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        # glibc hands freed memory back, to be faulted in again for the next photo, unless it has
-        # seen a block this large freed. That took a quarter of the time for phone photos.
-        bytes(_LARGE_BLOCK)
-    # Imports make many objects and no garbage, and leaving needs no collection.
-    gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
     app(prog_name="subface")
