@@ -28,4 +28,4 @@ with subface.Gallery.create("people.db") as gallery:
     results = gallery.identify(["photo.heic", "clip.mp4"], annotate="marked")
 assert [result.name for result in results] == ["Ada", "Ada"], results
 assert sorted(path.name for path in Path("marked").iterdir()) == ["clip.mp4", "photo.jpg"]
-print("The built package runs the demo, a photo and a video on the lowest declared versions.")
+print(f"The built package runs the demo, a photo and a video on Python {sys.version.split()[0]}.")

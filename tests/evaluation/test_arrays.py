@@ -1,7 +1,5 @@
 import sys
 
-import h5py
-import matio
 import numpy as np
 import pytest
 import scipy.io
@@ -9,6 +7,8 @@ import scipy.io
 from subface.errors import DataFileError, InputError, MissingExtraError
 from subface.evaluation import arrays, matlab
 from subface.evaluation.arrays import read_array_file
+
+h5py, matio = pytest.importorskip("h5py"), pytest.importorskip("matio")
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (6, 9, 8)).astype(float)
 LABELS = np.array([1.0, 1, 2, 2, 10, 10])
