@@ -164,8 +164,9 @@ def _one_opencv_thread() -> Iterator[None]:
         if cv2 and _opencv_lock.acquire(blocking=False):
             undo.callback(_opencv_lock.release)
             undo.callback(cv2.setNumThreads, cv2.getNumThreads())
-            # 1 joins OpenCV's workers, and so hangs in a forked process, which has none. With 0, a
-            # worker that is busy for another thread divides by zero, which kills the process.
+            # Counts of 0 and 1 both mean one thread, but each has a fault. 1 waits for OpenCV's
+            # workers, and so hangs in a forked process, which has none. 0 makes a worker that is
+            # busy for another thread divide by zero, which kills the process.
             alone = threading.active_count() <= 2  # the caller, and this thread
             cv2.setNumThreads(0 if alone or os.getpid() != _FIRST_PROCESS else 1)
         yield

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from subface.faces.method import Rows, Templates
 
-# A fit learns how one person's photos differ, so it takes fewer people before it takes fewer faces
-# of each than this.
+# A fit learns how one person's photos differ, which needs this many faces of each. A sample that
+# must be smaller leaves people out instead.
 _LEAST_EACH = 8
 
 

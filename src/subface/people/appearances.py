@@ -81,7 +81,8 @@ class Judge:
 
     def appearance(self, track: Track, source: str, *, caution: float = 1) -> Appearance:
         """The decision on all that is known of a track, at `false_alarms / caution`."""
-        # A stranger seen in many short tracks has many tries, so they share a second's allowance.
+        # Many short tracks give a stranger many chances of a name, so a track of a fraction of a
+        # second gets that fraction of the false-alarm rate.
         caution *= 2 ** max(0, math.floor(-math.log2(track.seen) + 0.5))
         found = self.decide(track.templates, self.decision.false_alarms / caution)
         return Appearance(

@@ -58,7 +58,7 @@ class Joiner:
                     self._next_try[track] = track.seen + _TRY_EVERY
         gone = list(self._lost)
         if isinstance(frame, Frame):
-            # Whoever is still unsettled may yet prove to be someone who was lost before they came.
+            # An unsettled track may yet be joined to a lost one, so count from its start.
             now = min((track.start for track in self._next_try), default=frame.time)
             gone = [track for track in gone if now - track.end > LONGEST_ABSENCE]
         for track in gone:
@@ -69,7 +69,7 @@ class Joiner:
         """Whether a track that has no name is too slight to count as a person."""
         if track in self._bridges or (track in self._asides and track.is_turned):
             return track.seen < LONGEST_ABSENCE
-        # In a video that is hardly longer than a glimpse, a glimpse counts.
+        # In a very short video, a face that is in view for half of it counts.
         return track.seen < min(_GLIMPSE, track.end / 2)
 
     def _try_to_join(self, track: Track) -> bool:
@@ -94,7 +94,7 @@ class Joiner:
                 if lost in self._faded_in and lost.seen < _TRY_EVERY:
                     self._bridges.add(lost)
         if same:
-            # A stray fragment may fit as well as the track that it fell from.
+            # Prefer a real track to a brief fragment of the same face, which scores as well.
             earlier = max(same, key=lambda lost: (lost.seen >= _GLIMPSE, margins[lost]))
             del self._lost[earlier]
             self._note_bridges(earlier, track)

@@ -21,7 +21,7 @@ from subface.video.decoding import Decoder, open_container
 from subface.video.frames import DEFAULT_TIMEOUT, USUAL_FRAME, Frame, Gap, Video
 
 SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "rtp", "udp", "tcp")
-# These servers close a connection when their camera is lost, and the others when they have done.
+# On these protocols a closed connection means a lost camera. On the others it is the stream's end.
 _ENDLESS = ("rtsp", "rtsps", "rtmp", "rtmps")
 _STREAM_OPTIONS = {
     # A server may point to other addresses, but never to a file on this machine.
@@ -162,7 +162,7 @@ class Camera(LiveVideo):
 
 def connect(address: str, timeout: float) -> InputContainer:
     """Open an address. FFmpeg's errors quote it, password and all: print only their `strerror`."""
-    # A connection that has been silent for half of the time leaves the other half to a new one.
+    # Reading gives up after half of the timeout, which leaves time to connect again.
     return open_container(address, _STREAM_OPTIONS, (timeout, timeout / 2))
 
 

@@ -12,7 +12,7 @@ from subface.video.track import Track
 _MOST_PORTRAITS = 5
 # Frames of a still head differ in sharpness by a tenth or so. Motion blur halves it.
 _SHARP_ENOUGH = 0.7
-# Two looks that correlate above this show the same pose and expression.
+# Two patches that correlate above this show the same pose and expression.
 _REPEAT = 0.95
 # A turn of this much, about a half profile, is as bad for a portrait as half the sharpness.
 _HALF_PROFILE = 0.3

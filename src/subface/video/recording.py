@@ -111,7 +111,7 @@ class Recording:
         if self._tick is not None:
             for packet in self._waiting:
                 if packet.stream_index == self._picture.index:
-                    # Only the last frame's counts: the others last until the next.
+                    # Players use only the last frame's duration: the others last until the next.
                     packet.duration = self._last_ticks
                 self._file.mux(packet)
             self._waiting.clear()

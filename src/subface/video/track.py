@@ -14,12 +14,12 @@ from subface.video.sighting import Sighting
 
 # Seconds between templates. Closer frames are too alike to add anything.
 _SAMPLE_EVERY = 0.2
-# A mean hardly improves beyond this many. A long track keeps every second sample, again and again.
+# A mean score hardly improves beyond this many samples. On reaching it, a track drops every second.
 _MOST_SAMPLES = 32
 # The samples that show how the head is held now: about its last second.
 _RECENT = 4
-# The correlation of two looks: about 0.98 between frames, and up to 0.87 between people.
-SAME_LOOK = 0.9
+# The correlation of two patches: about 0.98 between frames, and up to 0.87 between people.
+SAME_PATCH = 0.9
 # How often another person may pass for the track's: after a jump, and when a face that was never
 # lost has slowly changed, which is nearly always a turn of the head.
 _AFTER_JUMP, _AFTER_DRIFT = 0.001, 0.02
@@ -42,7 +42,7 @@ class Track:
 
     `pose` is where it was in its latest frame, at `time`, and `latest` is the last sighting.
     `parts` has the number of each unbroken stretch, and `number` is that of the first.
-    `continuity` is how well its look was found in the latest frame, or in the one that lost it.
+    `continuity` is how well its patch was found in the latest frame, or in the one that lost it.
     """
 
     def __init__(self, number: int, first: Sighting, frame: Frame, namer: Recognizer) -> None:
@@ -91,7 +91,7 @@ class Track:
 
     def continues(self, found: Sighting, now: float) -> bool:
         """Whether the face that was followed is still this person's."""
-        if found.likeness(self.latest) < SAME_LOOK:
+        if found.likeness(self.latest) < SAME_PATCH:
             return self.margin([found]) > 0
         return not self._needs_check(found, now) or self._drift_margin(found.prepared) > 0
 
@@ -138,7 +138,7 @@ class Track:
         return float(scores.mean() - finder.threshold(false_alarms))
 
     def _needs_check(self, found: Sighting, now: float) -> bool:
-        return self.is_due(now) or found.likeness(self._checked) < SAME_LOOK
+        return self.is_due(now) or found.likeness(self._checked) < SAME_PATCH
 
     def _wants_sample(self, now: float) -> bool:
         return not self.samples or now - self.samples[-1].time >= self._spacing

@@ -18,13 +18,13 @@ from subface.files.photos import Photo
 from subface.parallel import block_threads
 from subface.recognizer import Recognizer
 from subface.video.frames import Frame, Gap
-from subface.video.sighting import Sighting, look_at
+from subface.video.sighting import Sighting, patch_at
 from subface.video.track import Track
 
 # In seconds: between searches for upright faces, so that whoever passes in half a second is seen,
 # and between those for tilted ones, which are rare and can cost twice as much.
 _SEARCH_EVERY, _TILTED_EVERY = 0.25, 1.0
-# A look that is sought has many places to match, so it must match better than `SAME_LOOK`.
+# A patch that is sought has many places to match, so it must match better than `SAME_PATCH`.
 _UNCHANGED = 0.93
 # A scene is still if no block of this many pixels a side, a third of the smallest face, has changed
 # by this many grey levels, several times a camera's noise. It is then searched once a second.
@@ -104,4 +104,4 @@ class Tracker:
     def _sighting(self, face: Face | None, photo: Photo) -> Sighting | None:
         if face is None or face.pose is None or min(face.box[2:]) <= 0:
             return None
-        return Sighting(self._finder, face, face.pose, look_at(photo.grey, face.pose))
+        return Sighting(self._finder, face, face.pose, patch_at(photo.grey, face.pose))

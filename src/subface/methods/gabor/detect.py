@@ -20,8 +20,8 @@ _LEAST_EVIDENCE = 2.0
 _ODDS_PER_SCORE = 2.0
 # A face that was there a frame ago needs no score, and may be half turned away.
 _STILL_THERE = -4.0
-# A profile is no more like a frontal face than scenery is, so of crops only blanks and
-# textures are ruled out.
+# Face space cannot tell a profile from scenery. So a ready-made crop is refused only if it is a
+# texture, or has log odds below these, as a blank has.
 _BLANK = -20.0
 # Outside these log odds the later stages of alignment do not change the verdict.
 _HOPELESS, _CERTAIN = -6.0, 6.0
@@ -81,7 +81,7 @@ class ScannerDetector:
         for stages in (slice(2), slice(2, None)):
             shapes = self.model.aligner.follow(smoothed, shapes, stages)
             likeness = float(self.model.face_space.likeness(features_at(smoothed, shapes))[0])
-            # By the second stage nearly every face is plain, and so is most clutter.
+            # After two stages the verdict is clear for nearly every face, and for most clutter.
             if not _HOPELESS < likeness < _CERTAIN:
                 break
         return rough.from_crop(shapes[0]), likeness

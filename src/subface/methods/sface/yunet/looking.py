@@ -22,7 +22,7 @@ _SETTLED, _MOST_LOOKS = 0.12, 4
 # People crop faces from brows and lips up to head and shoulders. For each framing: the box's width
 # against the picture's mean side, and how far down the picture its centre lies.
 _FRAMINGS = ((0.9, 0.52), (1.4, 0.4), (0.5, 0.5))
-# No clutter passes the first confidence in a close look, and no face on its side the second.
+# In a close look, clutter stays below the confidence `SURE`, and a face on its side below `CLEAR`.
 SURE, CLEAR = 0.88, 0.91
 # Confidences differ by this much between two looks at one face.
 _NOISE = 0.02
