@@ -1,6 +1,11 @@
 """The manual's Python examples run as written, and its links lead somewhere."""
 
+import os
 import re
+import shutil
+import subprocess
+import tempfile
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -26,6 +31,33 @@ def write_gallery(name):
         gallery.enroll("Ada", scene(ADA[0]))
 
 
+@pytest.fixture
+def postgresql(monkeypatch):
+    """An empty server on a socket in a folder of its own, named by the PG variables."""
+    psycopg = pytest.importorskip("psycopg")
+    if not (initdb := shutil.which("initdb")):
+        pytest.skip("needs PostgreSQL with pgvector")
+    # The server refuses to run as root.
+    user = "nobody" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+        run = partial(subprocess.run, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
+        control = [Path(initdb).with_name("pg_ctl"), "-D", "data"]
+        run([initdb, "--no-sync", "-A", "trust", "-U", "postgres", "data"])
+        run([*control, "-l", "log", "-o", f"-k {folder} -c listen_addresses=", "start"])
+        monkeypatch.setenv("PGHOST", folder)
+        monkeypatch.setenv("PGUSER", "postgres")
+        try:
+            with psycopg.connect() as db:
+                available = db.execute("SELECT name FROM pg_available_extensions").fetchall()
+            if ("vector",) not in available:
+                pytest.skip("needs PostgreSQL with pgvector")
+            yield
+        finally:
+            run([*control, "-m", "immediate", "stop"])
+
+
 # What an example may take for granted, by the text that shows that it does.
 INPUTS = {
     '"(faces.npz)"': write_arrays,
@@ -37,8 +69,18 @@ INPUTS = {
 }
 
 
-@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def needs_database(page):
+    return "psycopg" in program(page)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(page, marks=[pytest.mark.slow] * needs_database(page)) for page in WITH_EXAMPLES],
+    ids=lambda page: page.name,
+)
+def test_the_examples_run(page, tmp_path, monkeypatch, request):
+    if needs_database(page):
+        request.getfixturevalue("postgresql")
     monkeypatch.chdir(tmp_path)
     # A video stands in for the camera.
     code = program(page).replace("watch(0", 'watch("camera.mp4"')

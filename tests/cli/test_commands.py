@@ -292,7 +292,7 @@ def test_the_default_share_is_the_librarys():
 @pytest.mark.parametrize("name", app.list_commands(None))
 def test_every_command_and_option_is_documented(name):
     command = app.get_command(None, name)
-    pages = [page.read_text(encoding="utf-8") for page in DOCS.glob("*.md")]
+    pages = [page.read_text(encoding="utf-8") for page in DOCS.rglob("*.md")]
     manual = "\n".join(page for page in pages if f"subface {name}" in page)
     assert manual, f"no page shows `subface {name}`"
     assert command.help

@@ -152,7 +152,7 @@ def test_the_example_of_the_manual(lesson, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     lesson.rename("monday.mp4")
     write_clip("ada.mp4", shot(portraits("Ada")[0], 0.6))
-    page = (Path(__file__).parents[2] / "docs/attendance.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/guides/attendance.md").read_text("utf-8")
     names = {}
     exec(page.split("```python\n")[1].split("```")[0], names)
     assert (names["absent"], names["attendance"].unknown_count) == ([], 2)
