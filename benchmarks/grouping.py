@@ -7,23 +7,25 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageEnhance, ImageFilter
+from PIL import Image, ImageEnhance, ImageOps
 from sklearn.metrics.cluster import pair_confusion_matrix
 
 import subface
+from benchmarks.damage import TRAINED
 from benchmarks.timing import Row
 from subface import Recognizer
-from subface.library.grouping.rules import group_faces
+from subface.library.grouping.rules import Earlier, group_faces
 from subface.parallel import ordered_map
 
 LEAST_F = {
     "gabor-k2dpca": {"lfw-test": 0.80, "caltech": 0.98, "orl": 0.95},
     "sface": {"lfw-test": 0.98, "caltech": 0.98, "orl": 0.95},
 }
-LEAST_PRECISION = {"gabor-k2dpca": 0.97, "sface": 0.99}
+# The least precision and recall on everyday photos, ten of each person.
+EVERYDAY = {"gabor-k2dpca": (0.97, 0.42), "sface": (0.99, 0.97)}
 MOST_CHANGE = 0.03
-
-Embedded = tuple[np.ndarray, np.ndarray]
+# Of 100 strangers whose faces are poor, in a group of two or more.
+MOST_GROUPED = 4
 
 
 def pairwise_f(truth: Iterable[Hashable], found: Iterable[int]) -> tuple[float, float, float]:
@@ -33,26 +35,31 @@ def pairwise_f(truth: Iterable[Hashable], found: Iterable[int]) -> tuple[float, 
     return 2 * right / max(2 * right + wrong + missed, 1), precision, recall
 
 
-def embedded(recognizer: Recognizer, photos: Sequence, **search: object) -> list[Embedded]:
-    """The templates and widths of each photo's faces."""
+def embedded(recognizer: Recognizer, photos: Sequence, **search: object) -> list[np.ndarray]:
+    """The templates of each photo's faces."""
 
-    def embed(photo: object) -> Embedded:
-        faces = recognizer.detect(photo, **search)
-        return recognizer.embed(faces), np.array([face.box[2] for face in faces], int)
+    def embed(photo: object) -> np.ndarray:
+        return recognizer.embed(recognizer.detect(photo, **search))
 
     return list(ordered_map(embed, photos, total=len(photos)))
 
 
-def groups_of(recognizer: Recognizer, photos: Sequence[Embedded]) -> np.ndarray:
-    """The group of each face of these embedded photos. A photo with no face is a group alone."""
-    counts = np.array([len(widths) for _, widths in photos])
-    templates, widths = map(np.concatenate, zip(*photos, strict=True))
-    numbers = np.repeat(np.arange(len(photos)), counts)
-    places = np.flatnonzero(np.repeat(counts > 0, np.maximum(counts, 1)))
-    found = -1 - np.arange(np.maximum(counts, 1).sum())
-    for group, rows in enumerate(group_faces(recognizer.pairs, templates, numbers, widths)):
-        found[places[rows]] = group
-    return found
+def groups_of(recognizer: Recognizer, photos: Sequence[np.ndarray], scans: int = 1) -> np.ndarray:
+    """The group of each face of these embedded photos, which may arrive in several `scans`.
+
+    A photo with no face is a group alone.
+    """
+    counts, templates = np.array([len(faces) for faces in photos]), np.concatenate(photos)
+    numbers, groups = np.repeat(np.arange(len(photos)), counts), np.zeros(len(templates), int)
+    for scan in range(scans):
+        seen = np.flatnonzero(numbers % scans <= scan)
+        earlier = Earlier(groups[seen], groups[seen] == 0)
+        found = group_faces(recognizer.pairs, templates[seen], numbers[seen], earlier=earlier)
+        for group, rows in enumerate(found, 1):
+            groups[seen[rows]] = group
+    labels = -np.arange(np.maximum(counts, 1).sum())
+    labels[np.repeat(counts > 0, np.maximum(counts, 1))] = groups
+    return labels
 
 
 def resized(path: Path) -> bytes:
@@ -101,15 +108,21 @@ def changes(recognizer: Recognizer, data: Path, paths: Sequence[Path]) -> dict[s
     return moved
 
 
-def strangers_of_a_kind(recognizer: Recognizer, data: Path, kind: str) -> np.ndarray:
-    """The sizes of the groups that 120 different "babies", "children" or "blurred" people form."""
-    if kind == "blurred":
-        blur = ImageFilter.GaussianBlur(3.5)
-        photos = [Image.open(path).filter(blur) for path in frontal(data, 120, 1)]
+def spoiled(path: Path, kind: str) -> Image.Image:
+    """A close portrait, framed as `benchmarks.damage` expects and then damaged."""
+    with Image.open(path) as photo:
+        return TRAINED[kind](ImageOps.expand(ImageOps.pad(photo.convert("L"), (150, 150)), 50))
+
+
+def strangers_of_a_kind(recognizer: Recognizer, data: Path, kind: str) -> int:
+    """How many of 100 different people are grouped: "babies", "children", or a kind of damage."""
+    if kind in TRAINED:
+        photos = [spoiled(path, kind) for path in frontal(data, 100, 1)]
     else:
-        photos = sorted((data / "utk-test" / kind).iterdir())
-    faces = embedded(recognizer, photos, cropped=kind != "blurred", face="central")
-    return np.unique(groups_of(recognizer, faces), return_counts=True)[1]
+        photos = sorted((data / "utk-test" / kind).iterdir())[:100]
+    faces = embedded(recognizer, photos, cropped=kind not in TRAINED, face="central")
+    sizes = np.unique(groups_of(recognizer, faces), return_counts=True)[1]
+    return int(sizes[sizes > 1].sum())
 
 
 def named_by_groups(gallery: Path, folders: Sequence[Path], method: str) -> tuple[float, float]:
@@ -134,22 +147,28 @@ def named_by_groups(gallery: Path, folders: Sequence[Path], method: str) -> tupl
 
 def accuracy(method: str, data: Path) -> Iterator[Row]:
     recognizer = Recognizer(method)
-    for name, least in LEAST_F[method].items():
-        paths, began = sorted((data / name).glob("*/*")), time.perf_counter()
+    for name in ("caltech", "orl", "lfw-test", "relatives"):
+        paths, began = sorted((data / name).glob("**/*.*")), time.perf_counter()
         photos = embedded(recognizer, paths, cropped=name == "orl", face="central")
-        scores = pairwise_f([path.parent for path in paths], groups_of(recognizer, photos))
-        note = "F {:.3f}, precision {:.3f}, recall {:.3f}".format(*scores)
-        work = f"{method}: cluster {name}, {len(paths):,} photos"
-        yield Row(work, time.perf_counter() - began, note=note, holds=scores[0] >= least)
+        people = [path.parent for path in paths]
+        once, thrice = (pairwise_f(people, groups_of(recognizer, photos, n)) for n in (1, 3))
+        yield Row(
+            f"{method}: group {name}, {len(paths):,} photos",
+            time.perf_counter() - began,
+            note="precision {:.3f}, recall {:.3f}; in three scans {:.3f}, {:.3f}".format(
+                *once[1:], *thrice[1:]
+            ),
+            holds=once[0] >= LEAST_F[method].get(name, 0),
+        )
 
     paths, began = frontal(data, 15), time.perf_counter()
     found = groups_of(recognizer, embedded(recognizer, paths, face="central"))
     _, precision, recall = pairwise_f([path.parent for path in paths], found)
     yield Row(
-        f"{method}: cluster 15 people of cfp-test",
+        f"{method}: group 15 people of cfp-test",
         time.perf_counter() - began,
         note=f"precision {precision:.3f}, recall {recall:.3f}",
-        holds=precision >= LEAST_PRECISION[method],
+        holds=precision >= EVERYDAY[method][0] and recall >= EVERYDAY[method][1],
     )
 
     began, moved = time.perf_counter(), changes(recognizer, data, frontal(data, 18, 4))
@@ -160,10 +179,14 @@ def accuracy(method: str, data: Path) -> Iterator[Row]:
         holds=abs(np.array(list(moved.values()))).max() <= MOST_CHANGE,
     )
 
-    began, kinds = time.perf_counter(), ("babies", "children", "blurred")
-    largest = {kind: strangers_of_a_kind(recognizer, data, kind).max() for kind in kinds}
-    note = ", ".join(f"{kind} {size}" for kind, size in largest.items())
-    yield Row(f"{method}: largest group of 120 strangers", time.perf_counter() - began, note=note)
+    began, kinds = time.perf_counter(), ("blurred", "shaken", "tiny", "babies", "children")
+    grouped = {kind: strangers_of_a_kind(recognizer, data, kind) for kind in kinds}
+    yield Row(
+        f"{method}: strangers in a group, of 100",
+        time.perf_counter() - began,
+        note=", ".join(f"{kind} {count}" for kind, count in grouped.items()),
+        holds=max(grouped.values()) <= MOST_GROUPED,
+    )
 
 
 def naming(scratch: Path, data: Path) -> Iterator[Row]:

@@ -92,6 +92,7 @@ def test_a_face_too_small_for_enroll_is_cut_out_and_enlarged(tmp_path):
         assert gallery.enroll("Ada", tmp_path / "people/group-1")[0].status == "enrolled"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [None, "sface"])
 def test_every_cut_out_of_real_group_photos_can_be_enrolled(data, tmp_path, method):
     photos = sorted(data.glob("scenes/group-*"))[::2]

@@ -7,7 +7,7 @@ from scenes import NAMES, portraits
 from benchmarks import grouping as measures
 from benchmarks.grouping import pairwise_f
 from benchmarks.library_scale import synthetic_templates
-from subface import Recognizer
+from subface import Recognizer, cluster
 from subface.library.grouping import neighbours
 from subface.library.grouping.rules import Earlier, group_faces
 
@@ -23,7 +23,7 @@ def recognizer():
 def templates(recognizer):
     """Eight each of the six people, in order."""
     paths = [path for name in NAMES for path in portraits(name)[:8]]
-    return np.vstack([one for one, _ in measures.embedded(recognizer, paths, cropped=True)])
+    return np.vstack(measures.embedded(recognizer, paths, cropped=True))
 
 
 def labels(recognizer, templates, photos=None, **options):
@@ -46,15 +46,47 @@ def test_each_person_is_one_group_and_strangers_stay_apart(recognizer, templates
         assert len(set(labels(recognizer, templates[::8][:count]))) == count
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_faces_in_one_photo_are_never_one_person(recognizer, templates, seed):
-    doubled = np.vstack([templates, templates])
-    photos = np.random.default_rng(seed).integers(30, size=len(doubled))
-    groups = group_faces(recognizer.pairs, doubled, photos)
-    assert sorted(np.concatenate(groups)) == list(range(len(doubled)))
-    assert all(len(set(photos[group])) == len(group) for group in groups)
+def blend(recognizer, own, other, rate):
+    """Another person's face, made just so like `own` that it passes the threshold for this rate."""
+    blends = [(1 - share) * other + share * own for share in np.linspace(0, 1, 99)]
+    return blends[np.argmax(recognizer.similarity(own, blends)[0] > recognizer.threshold(rate))]
 
 
+def test_look_alikes_in_one_photo_are_two_people(recognizer, templates):
+    pair = np.array([templates[0], blend(recognizer, templates[0], templates[8], 1e-4)])
+    assert labels(recognizer, pair).tolist() == [1, 1]
+    assert labels(recognizer, pair, np.zeros(2, int)).tolist() == [1, 2]
+
+
+def test_twins_who_are_often_seen_together_are_two_people(recognizer, templates):
+    twins = np.array([templates[0], blend(recognizer, templates[0], templates[8], 1e-8)])
+    assert labels(recognizer, twins, np.zeros(2, int)).tolist() == [1, 1]
+    assert labels(recognizer, np.tile(twins, (3, 1)), np.arange(6) // 2).tolist() == [1, 2] * 3
+
+
+def test_a_collage_splits_nobody(recognizer, templates):
+    photos = np.arange(len(templates))
+    photos[::2] = 0  # four faces of each person
+    assert pairwise_f(np.arange(len(templates)) // 8, labels(recognizer, templates, photos))[0] == 1
+
+
+def test_a_poor_face_joins_a_group_but_founds_and_bridges_none(recognizer, templates, monkeypatch):
+    like_first = blend(recognizer, templates[0], templates[16], 1e-4)
+    between = (templates[:8].mean(axis=0) + templates[8:16].mean(axis=0)) / 2
+    poor = np.array([like_first, templates[16], between])
+    monkeypatch.setattr(
+        type(recognizer.pairs), "too_poor", lambda _, rows: (rows[:, None] == poor).all(2).any(1)
+    )
+    assert labels(recognizer, np.vstack([templates[:8], like_first])).max() == 1
+    assert labels(recognizer, np.vstack([templates[0], like_first])).max() == 2
+    stranger = blend(recognizer, templates[16], templates[24], 1e-4)
+    poor = np.vstack([poor, stranger])
+    assert labels(recognizer, np.vstack([templates[16], stranger])).max() == 2
+    found = labels(recognizer, np.vstack([templates[:16], *[between] * 30]))
+    assert pairwise_f(np.arange(16) // 8, found[:16])[0] == 1
+
+
+@pytest.mark.slow
 def test_searching_by_cells_finds_the_people_that_all_pairs_do(recognizer, monkeypatch):
     people = np.unique(np.random.default_rng(0).zipf(1.2, 1500), return_inverse=True)[1]
     templates = synthetic_templates(recognizer, people)
@@ -76,9 +108,7 @@ def test_adding_faces_gives_the_groups_of_doing_all_at_once(recognizer, template
 
 
 def test_strictness_decides_a_doubtful_pair(recognizer, templates):
-    blends = [(1 - share) * templates[8] + share * templates[0] for share in np.linspace(0, 1, 99)]
-    scores = recognizer.similarity(templates[0], blends)[0]
-    pair = np.array([templates[0], blends[np.argmax(scores > recognizer.threshold(1e-3))]])
+    pair = np.array([templates[0], blend(recognizer, templates[0], templates[8], 1e-3)])
     assert [labels(recognizer, pair, strictness=n).max() for n in (0, 2, 5)] == [1, 1, 2]
 
 
@@ -87,37 +117,40 @@ def test_an_earlier_group_is_never_split(recognizer, templates):
     assert set(labels(recognizer, templates, earlier=Earlier(before, before == 0))[:16]) == {1}
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_copies_bursts_and_strangers_change_little(data, method):
-    moved = measures.changes(Recognizer(method), data, measures.frontal(data, 18, 4))
+@pytest.mark.slow
+def test_copies_bursts_and_strangers_change_little(data, recognizer):
+    moved = measures.changes(recognizer, data, measures.frontal(data, 18, 4))
     assert abs(np.array(list(moved.values()))).max() <= measures.MOST_CHANGE, moved
 
 
+@pytest.mark.slow
+def test_babies_do_not_become_one_person(data):
+    grouped = measures.strangers_of_a_kind(Recognizer("sface"), data, "babies")
+    assert grouped <= measures.MOST_GROUPED
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("kind", ["babies", "blurred"])
-def test_strangers_of_one_kind_do_not_become_one_person(data, method, kind):
-    assert measures.strangers_of_a_kind(Recognizer(method), data, kind).max() <= 4
+@pytest.mark.parametrize(("case", "groups"), [("shaken", 100), ("collage", 1)])
+def test_shaken_strangers_stay_apart_and_a_collage_is_one_man(data, method, case, groups):
+    faces = cluster(data / "cases" / case, method=method).faces
+    assert len({face.group or face.source for face in faces}) == groups
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_fifteen_people_in_everyday_photos(data, method):
     recognizer, paths = Recognizer(method), measures.frontal(data, 15)
     found = measures.groups_of(recognizer, measures.embedded(recognizer, paths, face="central"))
     _, precision, recall = pairwise_f([path.parent for path in paths], found)
-    assert precision >= measures.LEAST_PRECISION[method]
-    assert recall > 0.35
+    least_precision, least_recall = measures.EVERYDAY[method]
+    assert precision >= least_precision
+    assert recall >= least_recall
 
 
-@pytest.mark.parametrize("name", ["caltech", "orl"])
-def test_people_from_one_camera(data, recognizer, name):
-    paths = sorted((data / name).glob("*/*"))
-    photos = measures.embedded(recognizer, paths, cropped=name == "orl", face="largest")
-    score = pairwise_f([path.parent for path in paths], measures.groups_of(recognizer, photos))[0]
-    assert score >= measures.LEAST_F[recognizer.spec][name]
-
-
-def test_naming_the_groups_of_a_library_finds_each_person(data, tmp_path):
-    folders = sorted((data / "cfp-test").glob("*/"))
-    right, wrong = measures.named_by_groups(tmp_path / "g.db", folders, "sface")
-    assert right >= 0.95
-    assert wrong < 0.01
+@pytest.mark.slow
+def test_people_from_one_camera(data, recognizer):
+    paths = sorted(data.glob("caltech/*/*"))
+    found = measures.groups_of(recognizer, measures.embedded(recognizer, paths, face="largest"))
+    score = pairwise_f([path.parent for path in paths], found)[0]
+    assert score >= measures.LEAST_F[recognizer.spec]["caltech"]

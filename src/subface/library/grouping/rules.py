@@ -1,8 +1,8 @@
 """Grouping faces by person with no labels: which groups may be joined.
 
-Copies and the frames of a burst first become one face. Then groups are scored by their centroids,
-as enrolled people are. Nothing is estimated from the collection but its size, so what is added to
-it changes little for the other faces. `benchmarks.library` measures the constants' effect.
+Copies and the frames of a burst are joined first, and count as one face. Then groups are scored by
+their centroids, as enrolled people are. Nothing is estimated from the collection but its size, so
+what is added to it changes little for the other faces. `benchmarks.library` measures the result.
 """
 
 from dataclasses import dataclass
@@ -23,17 +23,14 @@ _JOIN_RATE, _CROWD = 3e-3, 200
 # Look-alikes' faces do not score this high on average, so groups that do are one person's.
 _SURE_RATE = 1e-4
 # Resized copies and the frames of a burst pass this one, and most other photos of a person do not.
-_REPEAT_RATE = 1e-8
-# The faces of two groups must on average be this share as alike as those within the tighter one.
-# That keeps apart people of one room or kind, whom a centroid makes look more alike than they are.
-# The share rises towards the second figure as both centroids become certain.
-_LEAST_SHARE, _CERTAIN_SHARE = 0.5, 0.8
+_REPEAT_RATE = 1e-10
+# Repeats whose mean direction is shorter than this differ too much for one to stand for them all.
+_BURST_LENGTH = 0.85
+# The faces of two groups must on average be this share as alike as those within the tighter one,
+# give or take a standard error of the second figure for each face of the smaller.
+_SHARE, _ERROR = 0.8, 0.15
 # A group's first faces were chosen for being alike, so their likeness is discounted.
 _CHOSEN = 0.5
-# Of repeats, the first counts, unless it is narrower than this share of the widest.
-_FULL_WIDTH = 0.8
-# Faces whose mean direction is shorter than this differ too much for one to stand for them all.
-_BURST_LENGTH = 0.85
 # Repeats are so close that they lie in one cell of a large collection, or in the next.
 _REPEAT_PROBES = 2
 _REPEAT_BLOCK = 64
@@ -57,90 +54,75 @@ def group_faces(
     pairs: PairScorer,
     templates: Templates,
     photos: Rows,
-    widths: Rows | None = None,
+    _widths: Rows | None = None,
     *,
     strictness: float = DEFAULT_STRICTNESS,
     earlier: Earlier | None = None,
 ) -> list[Rows]:
     """The rows of each person among templates (n, d), the largest group first.
 
-    Faces with the same number in `photos` (n,) are never put together. `widths` (n,) tell originals
-    from smaller copies. `earlier` groups can grow and be joined, but are never split.
+    Faces with the same number in `photos` (n,) must be far more alike than others to be put
+    together. `earlier` groups can grow and be joined, but are never split.
     """
     count = len(templates)
     if count == 0:
         return []
     earlier = earlier or Earlier(np.zeros(count, np.intp), np.ones(count, bool))
-    labels, counted = -earlier.groups, np.ones(count, bool)
-    widths = np.ones(count, np.intp) if widths is None else widths
+    labels, poor = -earlier.groups, pairs.too_poor(templates)
     if len(new := np.flatnonzero(earlier.groups == 0)):
-        labels[new], counted[new] = _repeats(pairs, templates[new], photos[new], widths[new])
-    counted[_repeats_within(pairs, templates, earlier.groups)] = False
+        each, none = np.arange(len(new)), np.zeros(len(new), bool)
+        alone = Groups(pairs, templates[new], photos[new], each, poor[new], none, _REPEAT_PROBES)
+        labels[new] = alone.join_all(each, lambda _: _REPEAT_RATE)
     labels = np.unique(labels, return_inverse=True)[1]
+    repeats = _repeats(pairs, templates, labels, poor)
 
     rarer = 10.0 ** (DEFAULT_STRICTNESS - strictness)
-    labels = Groups(pairs, templates, photos, labels, counted).join_all(
+    labels = Groups(pairs, templates, photos, labels, poor, repeats).join_all(
         np.unique(labels[earlier.fresh]),
-        partial(_if_coherent, sure=pairs.threshold(_SURE_RATE * rarer).value),
-        lambda groups: pairs.threshold(_JOIN_RATE * rarer * min(1, _CROWD / groups)).value,
+        lambda groups: _JOIN_RATE * rarer * min(1, _CROWD / groups),
+        partial(_kept_apart, sure=pairs.threshold(_SURE_RATE * rarer).value),
     )
     order = np.argsort(labels, kind="stable")
     found = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
     return sorted(found, key=lambda group: (-len(group), group[0]))
 
 
-def _mean_scores(groups: Groups, scores: Scores, rows: Rows, columns: Rows) -> Scores:
-    """From the scores of centroids, about the mean scores of their faces."""
-    return np.asarray(scores * groups.lengths[rows, None] * groups.lengths[columns])
+def _kept_apart(groups: Groups, scores: Scores, rows: Rows, columns: Rows, sure: float) -> Flags:
+    """Which groups are not one person, however well their centroids score.
+
+    Poor faces of strangers look alike, so it takes two good faces to make a group. And a centroid
+    keeps what relatives, or the people of one room, have in common while the rest cancels. So the
+    mean score across two groups (average linkage) must come near the mean within them.
+    """
+    apart: Flags = groups.good[rows, None] < 2 - groups.good[columns]
+    if max(groups.sizes[rows].max(), groups.sizes[columns].max()) < 2:
+        return apart
+    (row_within, row_error), (within, error) = (_likeness(groups, one) for one in (rows, columns))
+    needed = _SHARE * np.maximum.outer(row_within, within) - np.maximum.outer(row_error, error)
+    across = scores * groups.lengths[rows, None] * groups.lengths[columns]
+    return np.asarray(apart | (across < np.minimum(needed, sure)))
 
 
-def _if_coherent(groups: Groups, scores: Scores, rows: Rows, columns: Rows, sure: float) -> Scores:
-    """The centroids' scores, for groups whose faces are alike enough across as well as within."""
-    if groups.sizes[rows].max() == groups.sizes[columns].max() == 1:
-        return scores
-    (row_within, row_certainty), (within, certainty) = (
-        _coherence(groups, one) for one in (rows, columns)
-    )
-    needed = np.minimum.outer(row_certainty, certainty)
-    needed *= np.maximum.outer(row_within, within)
-    scores[_mean_scores(groups, scores, rows, columns) < np.minimum(needed, sure)] = -np.inf
-    return scores
+def _likeness(groups: Groups, which: Rows) -> tuple[Scores, Scores]:
+    """The mean cosine within each group, and the standard error of a mean over its faces."""
+    sizes = np.maximum(groups.sizes[which], 1)
+    with_others = sizes * groups.lengths[which] ** 2 - 1  # the sum of one face's cosines
+    return with_others / (sizes - 1 + _CHOSEN), _ERROR / np.sqrt(sizes)
 
 
-def _coherence(groups: Groups, which: Rows) -> tuple[Scores, Scores]:
-    """The mean cosine within each group, and the share of it that its certainty asks for."""
-    sizes, squares = groups.sizes[which], np.maximum(groups.lengths[which] ** 2, 1e-9)
-    total = np.where(sizes > 1, sizes * squares - 1, 0)  # of one face's cosines with the others
-    # The share of the centroid that is the person, and not chance: Spearman and Brown's formula.
-    reliability = total / np.maximum(sizes - 1, 1) / squares
-    return total / (sizes - 1 + _CHOSEN), np.maximum(_CERTAIN_SHARE * reliability, _LEAST_SHARE)
+def _repeats(pairs: PairScorer, templates: Templates, labels: Rows, poor: Flags) -> Flags:
+    """Which good faces repeat one shortly before them in their group.
 
-
-def _repeats(
-    pairs: PairScorer, templates: Templates, photos: Rows, widths: Rows
-) -> tuple[Rows, Flags]:
-    """A label that each face shares with its copies and its burst, and which faces are to count."""
-    each, threshold = np.arange(len(templates)), pairs.threshold(_REPEAT_RATE).value
-    groups = Groups(pairs, templates, photos, each, np.ones(len(each), bool), _REPEAT_PROBES)
-    labels = groups.join_all(each, _mean_scores, lambda _: threshold)
-    widest = np.zeros_like(widths)
-    np.maximum.at(widest, labels, widths)
-    full = widths >= _FULL_WIDTH * widest[labels]
-    counted = full & (groups.lengths[labels] < _BURST_LENGTH)
-    counted[each[full][np.unique(labels[full], return_index=True)[1]]] = True
-    return labels, counted
-
-
-def _repeats_within(pairs: PairScorer, templates: Templates, groups: Rows) -> Rows:
-    """The faces of earlier groups that repeat one shortly before them in their group."""
-    order = np.argsort(groups, kind="stable")
-    order = order[(groups[order] > 0) & (np.bincount(groups)[groups[order]] > 1)]
-    repeats, threshold = [order[:0]], pairs.threshold(_REPEAT_RATE).value
+    If they counted, a group with copies in it would seem too tight for the person's other photos.
+    """
+    order = np.argsort(labels, kind="stable")
+    order = order[~poor[order] & (np.bincount(labels)[labels[order]] > 1)]
+    repeats, threshold = np.zeros(len(labels), bool), pairs.threshold(_REPEAT_RATE).value
     for first in range(0, len(order), _REPEAT_BLOCK):
         block = order[first : first + _REPEAT_BLOCK]
         prepared = pairs.prepare(templates[block])
-        alike = (pairs.between(prepared, prepared) > threshold) & (
-            groups[block, None] == groups[block]
-        )
-        repeats.append(block[np.tril(alike, -1).any(axis=1)])
-    return np.concatenate(repeats)
+        alike = pairs.between(prepared, prepared) > threshold
+        alike &= labels[block, None] == labels[block]
+        sums = np.linalg.norm(alike @ pairs.directions(prepared), axis=1)
+        repeats[block] = np.tril(alike, -1).any(axis=1) & (sums > _BURST_LENGTH * alike.sum(axis=1))
+    return repeats
