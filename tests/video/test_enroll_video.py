@@ -66,6 +66,7 @@ def test_what_cannot_be_used_says_why(empty, tmp_path):
         empty.enroll("Ada", tmp_path / "nobody.mp4", cropped=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [None, "sface"])
 def test_real_videos(data, tmp_path, method):
     book, thanks = (data / "formats/video" / name for name in ("book.mkv", "thanks.mkv"))

@@ -122,6 +122,7 @@ def test_a_recorded_stream_may_start_anywhere_and_be_joined_to_another(tmp_path)
     assert np.diff([one.time for one in frames]) == pytest.approx(0.04, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_the_cases(data, gallery, run):
     for name, seconds in (("trimmed.mp4", 2), ("longer-sound.mkv", 6), ("slow-motion.mp4", 1)):
         result = run(f"identify {gallery.path} {data}/cases/{name} --json --annotate out")

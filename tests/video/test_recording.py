@@ -85,6 +85,7 @@ def test_a_live_recording_plays_before_it_is_finished(tmp_path):
     assert (len(frames), error) == (150, None)
 
 
+@pytest.mark.slow
 def test_a_browser_plays_it(annotated):
     api = pytest.importorskip("playwright.sync_api")
     if not (chromium := shutil.which("chromium")):

@@ -101,6 +101,7 @@ def test_two_faces_in_view_are_never_joined_and_share_a_name_only_if_clear(galle
     assert [one[0] for one in appearances(both, false_alarms=0.9999)] == [name, None]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [None, "sface"])
 def test_a_head_that_turns_to_profile_and_back(data, tmp_path, method):
     umist = loadmat(data / "mat/UMIST.mat")
@@ -149,6 +150,7 @@ def test_a_still_scene_is_searched_once_a_second_and_a_change_at_once(gallery, m
     assert (len(searches), len(tracker.tracks)) == (3, 1)
 
 
+@pytest.mark.slow
 def test_a_long_track_keeps_few_samples(gallery):
     tracker, pixels = (
         Tracker(gallery.recognizer, FaceSearch()),
@@ -193,6 +195,7 @@ def test_times_read_as_in_a_player():
     assert [clock(time) for time in (0, 59.96, 3725.5)] == ["0:00.0", "1:00.0", "1:02:05.5"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [None, "sface"])
 def test_real_videos(data, tmp_path, method):
     book, thanks = (data / "formats/video" / name for name in ("book.mkv", "thanks.mkv"))

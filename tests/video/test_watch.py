@@ -147,6 +147,7 @@ def test_a_camera_that_is_unplugged(gallery, tmp_path, monkeypatch):
         list(gallery.watch("0"))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_stopping_finishes_the_report_and_the_video(gallery, tmp_path, how):

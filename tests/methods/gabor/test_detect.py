@@ -115,6 +115,7 @@ def test_a_small_face_in_a_panorama_is_found_beside_a_large_one(gallery, tmp_pat
     assert names(gallery, tmp_path / "wide.jpg") == ["Ada", "Bob"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["gabor-k2dpca", "sface"])
 @pytest.mark.parametrize("case", ["sideways.jpg", "panorama.jpg"])
 def test_the_public_cases(method, case, data, tmp_path):

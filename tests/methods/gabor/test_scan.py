@@ -40,6 +40,7 @@ def test_a_proposal_moves_with_the_face(seed):
     assert abs(np.log(after.scale / (scale * before.scale))) < 0.25
 
 
+@pytest.mark.slow
 def test_a_scanner_trained_on_five_people_finds_a_sixth(tmp_path):
     for name in NAMES[:5]:
         for number, path in enumerate(portraits(name)[:4]):

@@ -19,6 +19,7 @@ def write_toy_people(folder, people, photos=2):
             Image.fromarray(pixels).save(folder / f"toy {who}" / f"{number}.png")
 
 
+@pytest.mark.slow
 def test_a_network_of_another_width_names_people_in_a_gallery(toys, run, tmp_path):
     write_embedder(tmp_path / "own.onnx", side=96, width=20, channels_last=True, black=-1, white=1)
     write_toy_people(tmp_path / "portraits", range(100, 124))

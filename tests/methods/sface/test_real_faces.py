@@ -21,6 +21,7 @@ def portrait(data):
     return acquire(sorted((data / "caltech" / "man_01").iterdir())[1]).pixels
 
 
+@pytest.mark.slow
 def test_masked_faces_and_groups_are_found(sface, data):
     found, _, others = count_faces(data, lambda path: [face.box for face in sface.detect(path)])
     assert found >= 122
@@ -74,6 +75,7 @@ def test_landmarks_agree_with_the_default_methods(sface, portrait):
     assert list(own.pose) == pytest.approx(list(default.pose), abs=0.15 * own.box[2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("folder", "pattern", "cropped"), [("yaleb", "*", True), ("cfp-test", "*profile*", False)]
 )
@@ -96,6 +98,7 @@ def test_the_runtimes_vectors_are_interchangeable(sface, portrait, runtime):
     assert (raw(sface, faces) * raw(other, other.detect(portrait))).sum() > 0.98
 
 
+@pytest.mark.slow
 def test_the_probe_finds_how_sface_is_fed(sface, data):
     faces = [sface.detect(min(person.iterdir()))[0] for person in (data / "caltech").glob("*_0*")]
     embedder = sface.method.embedder
