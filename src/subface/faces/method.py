@@ -139,6 +139,11 @@ class Method(ABC):
         return 0.5
 
     @property
+    def sees_any_turn(self) -> bool:
+        """Whether `detect`, once it finds a face, also finds those that lie other ways."""
+        return False
+
+    @property
     def advice(self) -> str:
         """A sentence on what would do better, for a user whose faces narrowly fail to match."""
         return ""

@@ -1,6 +1,6 @@
 """Which faces of a photo a caller means."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from subface.errors import InputError
@@ -20,6 +20,8 @@ _USUAL_FACE, _FACES_ACROSS = 40, 50
 _LARGE_FACE = 8 * SMALLEST_FACE
 # A smaller picture would save little time, and its faces would need a second decoding.
 _LEAST_SIDE = 900
+# This many faces too small for the search make a crowd. Fewer are passers-by, or clutter.
+_CROWD = 3
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,20 @@ class FaceSearch:
     def narrowest(self, long_side: int, usual: int = _USUAL_FACE) -> float:
         """The width of the narrowest face to look for in a photo of this size."""
         return self.min_face or max(usual, min(long_side / _FACES_ACROSS, _LARGE_FACE))
+
+    def closer(
+        self, photo: Photo, small: int, large: int, usual: int = _USUAL_FACE
+    ) -> "tuple[Photo, FaceSearch] | None":
+        """The photo and search for faces half as wide, if it seems to show a crowd of them.
+
+        A detector has seen signs of `small` faces at or under its limit, and `large` ones above.
+        """
+        narrowest = self.narrowest(max(photo.size), usual)
+        by_default = self.min_face is None and self.thoroughness == "everything"
+        if not by_default or narrowest <= usual or small < _CROWD or small <= large:
+            return None
+        search = replace(self, min_face=max(usual, round(narrowest / 2)))
+        return photo.detailed(search._zoom(max(photo.size))), search
 
     def choose(self, faces: list[Face], photo: Photo) -> list[Face]:
         """Of all the photo's faces those meant, left to right; none if it has fewer than `face`."""

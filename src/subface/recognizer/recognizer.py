@@ -14,7 +14,7 @@ from subface.faces.face import Face
 from subface.faces.given_boxes import checked_boxes, face_in_box
 from subface.faces.method import Method, PairScorer, Scores, Templates
 from subface.faces.search import FaceSearch, prominent
-from subface.faces.turning import turned_faces
+from subface.faces.turning import with_turned_faces
 from subface.files.photos import Photo, PhotoLike, acquire, is_one_photo
 from subface.methods.table import DEFAULT_METHOD, parse_method
 from subface.parallel import block_threads, job_count, ordered_map
@@ -263,8 +263,8 @@ class Recognizer:
         # them several times slower by waiting for each other.
         with block_threads():
             faces = self.method.detect(photo, search)
-            if not faces and not search.cropped and search.thoroughness == "everything":
-                faces = turned_faces(self.method, photo, search)
+            if not search.cropped and search.thoroughness == "everything":
+                faces = with_turned_faces(self.method, photo, search, faces)
         return search.choose(faces, photo)
 
     def subjects(self, source: PhotoLike, search: FaceSearch) -> tuple[Photo, list[Face]]:

@@ -102,6 +102,27 @@ def test_a_photo_may_be_longer_than_opencv_can_warp(gallery):
     assert names(gallery, photo) == ["Ada"]
 
 
+def test_each_print_on_an_album_page_may_lie_its_own_way(gallery):
+    page = Image.new("L", (700, 700), 230)
+    for place, name in enumerate(NAMES[:4]):
+        print_ = scene(portraits(name)[2]).rotate(90 * place, expand=True)
+        page.paste(print_, (20 + 340 * (place % 2), 20 + 340 * (place // 2)))
+    assert sorted(names(gallery, page), key=str) == sorted(NAMES[:4])
+
+
+def test_a_crowd_is_searched_more_closely_and_a_passer_by_is_not():
+    def photo(*widths):
+        canvas = Image.new("L", (4000, 400), 60)
+        for place, (width, name) in enumerate(zip(widths, NAMES, strict=False)):
+            portrait = Image.open(portraits(name)[0]).resize((width, round(1.22 * width)))
+            canvas.paste(portrait, (200 + 600 * place, 40))
+        return canvas
+
+    assert len(Recognizer().detect(photo(85, 85, 85, 50, 50))) == 5
+    assert len(Recognizer().detect(photo(85, 85, 85, 50, 50), min_face=80)) == 3
+    assert len(Recognizer().detect(photo(250, 85, 50))) == 2
+
+
 def test_frames_of_video_are_not_turned():
     frame = acquire(scene(portraits("Ada")[2]).rotate(90, expand=True))
     assert Recognizer().find(frame, FaceSearch(thoroughness="tilted")) == []
@@ -123,3 +144,16 @@ def test_the_public_cases(method, case, data, tmp_path):
         for person in sorted((data / "caltech").iterdir())[:4]:
             gallery.enroll(person.name, sorted(person.iterdir())[:3])
         assert names(gallery, data / "cases" / case) == ["man_01"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["gabor-k2dpca", "sface"])
+def test_the_public_crowd_and_album_page(method, data):
+    with Gallery.create(":memory:", method=method) as gallery:
+        for person in sorted((data / "caltech").iterdir()):
+            gallery.enroll(person.name, sorted(person.iterdir())[:3])
+        crowd = names(gallery, data / "cases/crowd.jpg")
+        assert 113 <= len(crowd) <= 120
+        assert "man_01" in crowd
+        page = names(gallery, data / "cases/album-page.jpg")
+        assert sorted(page, key=str) == ["man_01", "man_02", "woman_01", "woman_09"]

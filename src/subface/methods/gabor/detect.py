@@ -44,6 +44,9 @@ class ScannerDetector:
             return [face.with_confidence(_chance(face.likeness))] if face.likeness > least else []
         least = search.narrowest(max(photo.size)) / photo.zoom
         found = self._poses(photo.grey, least)
+        small = sum(abs(pose.scale) < least / _SIZE_TOLERANCE for pose in found)
+        if closer := search.closer(photo, small, len(found) - small):
+            return self.detect(*closer)
         if not found and search.thoroughness == "everything":
             found = self._filling_the_frame(photo.grey)
         return [

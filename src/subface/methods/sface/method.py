@@ -53,6 +53,10 @@ class SFace(TrainedMethod):
     def lenient_false_alarms(self) -> float:
         return 0.01
 
+    @property
+    def sees_any_turn(self) -> bool:
+        return True
+
     def detect(self, photo: Photo, search: FaceSearch) -> list[Face]:
         return self.detector.detect(photo, search)
 

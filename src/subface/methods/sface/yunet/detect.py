@@ -65,6 +65,9 @@ class YuNetDetector:
             return [face] if self.landmarks(face).confidence >= _EXPECTED else []
         pixels, narrowest = photo.pixels, _narrowest(photo, search)
         proposed = scan(self._yunet, pixels, narrowest, _CANDIDATE)
+        small = sum(each.width < narrowest for each in proposed)
+        if closer := search.closer(photo, small, len(proposed) - small, usual=SMALLEST_FACE):
+            return self.detect(*closer)
         faces = self._confirmed(photo, proposed, search)
         if not faces and search.thoroughness != "upright" and is_in_shadow(pixels):
             pixels = brightened(pixels)
@@ -93,7 +96,7 @@ class YuNetDetector:
 
     def _confirmed(self, photo: Photo, proposed: list[Detection], search: FaceSearch) -> list[Face]:
         least = _SIZE_TOLERANCE * _narrowest(photo, search)
-        large = (each for each in proposed if each.size.real + each.size.imag >= 2 * least)
+        large = (each for each in proposed if each.width >= least)
         found = dict(filter(None, (self._examined(photo, each, search) for each in large)))
         # A close look may lead from one place to a face that has been found at another.
         return [found[detection] for detection in distinct(found)]

@@ -81,8 +81,9 @@ def righted(yunet: YuNet, picture: Pixels, proposed: Detection) -> Detection | N
     best = settle(yunet, picture, pose_of(proposed.points))
     if best is not None and best.confidence >= CLEAR:
         return best
-    side = (proposed.size.real + proposed.size.imag) / 2
-    glances = (glance(yunet, picture, Pose(side * turn, proposed.centre)) for turn in _TURNS)
+    glances = (
+        glance(yunet, picture, Pose(proposed.width * turn, proposed.centre)) for turn in _TURNS
+    )
     turned = _surest(glances)
     if turned is None or turned.confidence < SURE - _NOISE:
         return best

@@ -29,6 +29,11 @@ class Detection:
     size: complex
     points: Shape
 
+    @property
+    def width(self) -> float:
+        """The mean of the box's two sides."""
+        return (self.size.real + self.size.imag) / 2
+
     def moved(self, scale: complex, shift: complex) -> "Detection":
         """The same face after the similarity transform `scale * point + shift`."""
         centre, points = scale * self.centre + shift, scale * self.points + shift
