@@ -204,6 +204,13 @@ def test_help_is_complete_and_its_example_runs(name):
     assert results.attempted and not results.failed
 
 
+def test_a_loaded_estimator_keeps_its_kind_of_output(tmp_path):
+    pytest.importorskip("pandas")
+    model = e.PCA(2).set_output(transform="pandas").fit(IMAGES)
+    save(model, tmp_path / "model")
+    assert load(tmp_path / "model").transform(OTHERS).equals(model.transform(OTHERS))
+
+
 def test_save_refuses_what_is_not_data(tmp_path):
     with pytest.raises(NotFittedError):
         save(e.PCA(), tmp_path / "model")

@@ -2,6 +2,7 @@
 
 import pickle
 import re
+from types import SimpleNamespace
 
 import array_api_strict as xp
 import numpy as np
@@ -12,7 +13,7 @@ from subspace.textbook import faces
 from subface import estimators as e
 from subface import load, save
 from subface.errors import InputError
-from subface.subspace import devices
+from subface.subspace import devices, memory
 from subface.subspace.devices import Device, to_host
 
 DEVICE = xp.Device("device1")
@@ -128,3 +129,61 @@ def test_float32_is_not_used_where_products_are_rounded_further(monkeypatch):
 def test_nan_on_the_device_is_refused():
     with pytest.raises(InputError, match="NaN"):
         e.PCA().fit(there(np.where(IMAGES > 200, np.nan, IMAGES)))
+
+
+def test_the_input_is_checked_in_blocks(monkeypatch):
+    sizes, isfinite = [], xp.isfinite
+    monkeypatch.setattr(xp, "isfinite", lambda x: sizes.append(x.size) or isfinite(x))
+    images = IMAGES.copy()
+    images[-1, -1, -1] = np.inf
+    with pytest.raises(InputError, match="infinity"):
+        e.PCA().fit(there(images))
+    assert max(sizes) <= 2**12 < sum(sizes) == images.size
+
+
+def test_live_tensors_do_not_count_as_free_memory():
+    cuda = SimpleNamespace(
+        mem_get_info=lambda place: (1000, 9000),
+        memory_reserved=lambda place: 8000,
+        memory_allocated=lambda place: 7500,
+    )
+    assert Device(SimpleNamespace(cuda=cuda), SimpleNamespace(type="cuda")).free_bytes() == 1500
+
+
+def test_cupy_is_asked_about_the_gpu_that_holds_the_images():
+    current = ["first"]
+
+    class SecondGpu:
+        mem_info = (1000, 9000)
+
+        def __enter__(self):
+            current.append("second")
+
+        def __exit__(self, *error):
+            current.pop()
+
+    pool = SimpleNamespace(free_bytes=lambda: {"first": 1, "second": 20}[current[-1]])
+    cupy = SimpleNamespace(
+        float64=np.float64,
+        empty=lambda shape, dtype, device: current[-1],
+        get_default_memory_pool=lambda: pool,
+    )
+    device = Device(cupy, SecondGpu())
+    assert (device.empty((2,)), device.free_bytes(), current) == ("second", 1020, ["first"])
+
+
+def test_a_gram_matrix_must_fit_the_memory_of_its_own_device(monkeypatch):
+    def set_memory(gpu, host):
+        monkeypatch.setattr(Device, "free_bytes", lambda self: None if self.is_host else gpu)
+        monkeypatch.setattr(memory, "usable_bytes", lambda: host)
+
+    monkeypatch.setattr(memory, "_ALWAYS_FINE", 0)
+    images, model = there(IMAGES[:40]), e.KernelTwoDPCA(3, kernel="rbf", solver="gram")
+    set_memory(gpu=10**6, host=10**9)  # the matrix takes 1.3 MB
+    with pytest.raises(InputError, match="free on the GPU"):
+        model.fit(images)
+    assert e.KernelTwoDPCA(3, kernel="rbf").fit(images).solver_ == "blocked"
+    set_memory(gpu=10**9, host=10**6)
+    assert model.fit(images).solver_ == "gram"
+    with pytest.raises(InputError, match="this process"):
+        e.KernelTwoDLDA(3, solver="gram").fit(images, LABELS[:40])

@@ -12,7 +12,7 @@ from sklearn.utils.validation import validate_data
 
 from subface.errors import InputError, NotEnoughDataError
 from subface.subspace import Kernel, scaled_gamma
-from subface.subspace.blocks import NOT_FINITE, Stack, checked_chunks, is_dask
+from subface.subspace.blocks import NOT_FINITE, Stack, checked_chunks, is_dask, slices
 from subface.subspace.devices import Array, DeviceArray, device_of, to_host
 from subface.subspace.kernels import KERNELS
 
@@ -92,8 +92,12 @@ def checked_scores(scores: Any, width: int) -> DeviceArray:
 
 
 def _checked_on_device(images: DeviceArray) -> DeviceArray:
-    xp = device_of(images).xp
-    if xp.isdtype(images.dtype, "complex floating") or not bool(xp.all(xp.isfinite(images))):
+    device, is_finite = device_of(images), True
+    if images.ndim:
+        # In blocks, since the test makes arrays as large as its input.
+        parts = slices(images.shape[0], device.block_rows(math.prod(images.shape[1:]), 1))
+        is_finite = all(device.xp.all(device.xp.isfinite(images[part, ...])) for part in parts)
+    if device.xp.isdtype(images.dtype, "complex floating") or not is_finite:
         raise InputError(NOT_FINITE)
     return images
 

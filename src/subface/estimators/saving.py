@@ -36,6 +36,8 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
         "class": name,
         "params": encode(_on_host(estimator.get_params()), arrays),
         "fitted": encode(_on_host(fitted), arrays),
+        # scikit-learn has no public way to ask what `set_output` chose.
+        "output": getattr(estimator, "_sklearn_output_config", {}).get("transform"),
     }
     write_arrays(path, arrays, meta)
 
@@ -58,6 +60,8 @@ def load(path: str | os.PathLike[str]) -> Any:
         vars(estimator).update({key: fitted[key] for key in filter(_is_fitted_name, fitted)})
         if isinstance(estimator, ImageTransformer):
             estimator._unsaved = Unsaved()
+        if meta.get("output"):
+            estimator.set_output(transform=meta["output"])
         check_is_fitted(estimator)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise DataFileError(f"{path} is damaged ({error!r}). Save the estimator again.") from error

@@ -139,8 +139,9 @@ def share_on_host(
     work: Callable[[Sequence[Any]], Any], parts: Sequence[Any], data: DeviceArray
 ) -> list[Any]:
     """Share the parts among threads, unless the data's own library runs each call in parallel."""
-    if not device_of(data).is_host:
-        return [work(parts)]
+    if not (device := device_of(data)).is_host:
+        with device.selected():
+            return [work(parts)]
     _keep_freed_memory()
     return share_out(lambda share: work([parts[index] for index in share]), range(len(parts)))
 

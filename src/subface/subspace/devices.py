@@ -4,6 +4,7 @@ Passes over the rows run on the images' device, through the array API standard. 
 and everything that is fitted, is small and stays in NumPy.
 """
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -53,7 +54,26 @@ class Device:
         return self.xp.astype(array, self.dtype(dtype), copy=False)
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> DeviceArray:
-        return self.xp.empty(shape, dtype=self.dtype(dtype), device=self.place)
+        with self.selected():
+            return self.xp.empty(shape, dtype=self.dtype(dtype), device=self.place)
+
+    def selected(self) -> AbstractContextManager[Any]:
+        """CuPy allocates on its current GPU, whichever one it is asked for."""
+        return self.place if hasattr(self.place, "mem_info") else nullcontext()
+
+    def free_bytes(self) -> int | None:
+        """What a GPU can still allocate; None for a device that shares the host's memory.
+
+        The standard has no way to ask. Both libraries keep freed blocks, which count as free.
+        """
+        if getattr(self.place, "type", None) == "cuda":
+            cuda, place = self.xp.cuda, self.place
+            kept = cuda.memory_reserved(place) - cuda.memory_allocated(place)
+            return int(cuda.mem_get_info(place)[0] + kept)
+        if hasattr(self.place, "mem_info"):
+            with self.selected():
+                return int(self.place.mem_info[0] + self.xp.get_default_memory_pool().free_bytes())
+        return None
 
     def block_rows(self, width: int, at_least: int = 128) -> int:
         """How many rows of this width make a block; matrix products need `at_least` to run well."""
@@ -77,16 +97,9 @@ class Device:
     def _block_numbers(self) -> int:
         if self.is_host:
             return _HOST_BLOCK_NUMBERS
-        # The standard has no way to ask for free memory.
-        if getattr(self.place, "type", None) == "cuda":
-            free = self.xp.cuda.mem_get_info(self.place)[0] + self.xp.cuda.memory_reserved(
-                self.place
-            )
-        elif hasattr(self.place, "mem_info"):
-            free = self.place.mem_info[0] + self.xp.get_default_memory_pool().free_bytes()
-        else:
+        if (free := self.free_bytes()) is None:
             return _LIBRARY_BLOCK_NUMBERS
-        return min(int(free) // _FREE_BYTES_PER_NUMBER, _MOST_GPU_BLOCK_NUMBERS)
+        return min(free // _FREE_BYTES_PER_NUMBER, _MOST_GPU_BLOCK_NUMBERS)
 
 
 HOST = Device(np, "cpu")

@@ -10,10 +10,10 @@ from numpy.typing import DTypeLike
 from subface.parallel import block_threads
 from subface.subspace.blocks import as_rows, map_blocks, reshaped, share_on_host, slices, sum_blocks
 from subface.subspace.criteria import Axes, axes_from_gram, inverse_root, mean_by_label, significant
-from subface.subspace.devices import HOST, Array, DeviceArray, device_of, to_host
+from subface.subspace.devices import HOST, Array, Device, DeviceArray, device_of, to_host
 from subface.subspace.eigen import is_dense, lanczos, lanczos_capacity
 from subface.subspace.kernels import KernelColumns
-from subface.subspace.memory import require_room
+from subface.subspace.memory import has_room, require_room
 from subface.subspace.problem import Problem
 from subface.subspace.projection import Projection
 from subface.subspace.ridge import column_scales, may_mix_units
@@ -31,18 +31,27 @@ FLOAT32_RANGE = 1e15
 _REMEDY = "Use solver='auto' or 'landmarks' with a positive kernel, or fewer images or axes."
 
 
-def gram_numbers(problem: Problem) -> int:
-    """How many float64 numbers `gram` holds at its peak."""
-    size = problem.n_rows
-    # A dense eigenproblem and Fisher's criterion each need copies of the matrix.
+def has_room_for_gram(problem: Problem) -> bool:
+    return all(has_room(*need) for need in _needs(problem))
+
+
+def _needs(problem: Problem) -> list[tuple[int, Device]]:
+    """How many float64 numbers `gram` holds at its peak, on each device that it uses."""
+    size, width = problem.n_rows, problem.width
+    # A dense eigenproblem and Fisher's criterion each need copies of the matrix, on the host.
     copies = 5 if problem.labels is not None or is_dense(size, problem.n_components) else 1
-    return size * (size * copies + 3 * problem.width)
+    if problem.device.free_bytes() is None:
+        return [(size * (size * copies + 3 * width), HOST)]
+    if copies == 1 and problem.kernel.power != 1:
+        copies = 0  # the matrix never leaves the GPU
+    return [(size * (size + 3 * width), problem.device), (size * (size * copies + 2 * width), HOST)]
 
 
 def gram(problem: Problem) -> Solution:
     """The textbook route through the whole Gram matrix, in float32 if that is within `tol`."""
     size = problem.n_rows
-    require_room(gram_numbers(problem), f"The Gram matrix of {size:,} samples", _REMEDY)
+    for numbers, device in _needs(problem):
+        require_room(numbers, f"The Gram matrix of {size:,} samples", _REMEDY, device)
     rows = as_rows(problem.images)
     with block_threads(size):
         if problem.kernel.power == 1:
@@ -158,7 +167,9 @@ def blocked(problem: Problem) -> Solution:
     # A tile costs far more than its products, so each pass takes many vectors.
     block = min(size, count + max(14, problem.width // 4))
     numbers = size * (3 * problem.width + lanczos_capacity(count, block) + 8 * block)
-    require_room(numbers, f"An exact fit of {count} components to {size:,} samples", _REMEDY)
+    what = f"An exact fit of {count} components to {size:,} samples"
+    require_room(numbers, what, _REMEDY)
+    require_room(size * (problem.width + block), what, _REMEDY, device)
     if size > MOST_EXACT_ROWS:
         warnings.warn(
             f"An exact fit to {size:,} samples takes quadratic time, perhaps hours. {_REMEDY}",

@@ -14,7 +14,7 @@ from subface.errors import InputError, NotEnoughDataError
 from subface.subspace.blocks import Stack, is_dask
 from subface.subspace.covariance import covariance, linear_lanczos
 from subface.subspace.deflation import with_small_axes
-from subface.subspace.gram import MOST_EXACT_ROWS, blocked, gram, gram_numbers
+from subface.subspace.gram import MOST_EXACT_ROWS, blocked, gram, has_room_for_gram
 from subface.subspace.memory import has_room
 from subface.subspace.nystroem import MAX_CENTRES, nystroem
 from subface.subspace.ordering import axis_signs
@@ -136,7 +136,7 @@ def _give_up_at(problem: Problem) -> int | None:
     if problem.labels is None:
         in_reach = problem.n_rows <= MOST_EXACT_ROWS
     else:
-        in_reach = problem.n_rows <= _MOST_EXACT_FISHER_ROWS and has_room(gram_numbers(problem))
+        in_reach = problem.n_rows <= _MOST_EXACT_FISHER_ROWS and has_room_for_gram(problem)
     # Choosing a quarter of the rows as centres costs as much as an exact fit.
     return min(problem.n_rows // 4, MAX_CENTRES) if in_reach else None
 
@@ -160,13 +160,11 @@ def _is_cheap(problem: Problem, exact: str) -> bool:
 def _linear_route(problem: Problem) -> str:
     """The smaller of the Gram and scatter matrices, or Lanczos if even that is large."""
     size, width = problem.n_rows, problem.width
-    name, numbers = (
-        ("gram", gram_numbers(problem)) if size < width else ("covariance", 6 * width**2)
-    )
+    name = "gram" if size < width else "covariance"
     if problem.labels is not None:
         # Fisher's criterion inverts the matrix.
         return name
-    if not has_room(numbers):
+    if not (has_room_for_gram(problem) if name == "gram" else has_room(6 * width**2)):
         return "lanczos"
     # A matrix of order m costs as much as m / slowdown of Lanczos's products, which are thin.
     if is_dask(problem.images):
@@ -216,7 +214,7 @@ def _may_store_gram(problem: Problem) -> bool:
     # Wide rows make it costly to compute again, which is worth up to a gigabyte.
     is_near_the_data = size <= max(min(12 * width, 12_000), width)
     is_near_the_scores = size <= 6 * problem.n_components
-    return (is_small or is_near_the_data or is_near_the_scores) and has_room(gram_numbers(problem))
+    return (is_small or is_near_the_data or is_near_the_scores) and has_room_for_gram(problem)
 
 
 def _lanczos_products(problem: Problem) -> int:
