@@ -77,7 +77,7 @@ def pca_peers(count, shape):
 
 def kernel_peers(model, n_rows):
     """scikit-learn's `KernelPCA` with the settings of a fitted model."""
-    settings = {name: getattr(model, name) for name in ("kernel", "degree", "coef0")}
+    settings = {"kernel": model.kernel, "degree": model.degree, "coef0": model.coef0_}
     solvers = ["arpack"] + ["dense"] * (n_rows <= _MOST_DENSE_ORDER)
     # The randomized solver refuses an indefinite kernel.
     solvers += ["randomized"] * (model.kernel != "sigmoid")
@@ -91,11 +91,11 @@ def kernel_peers(model, n_rows):
 
 def explicit_peers(model, shape):
     """Degree 2 written out: `PolynomialFeatures`, weighted to give the kernel, and then `PCA`."""
-    products = PolynomialFeatures((1 if model.coef0 else 2, 2), include_bias=False)
+    products = PolynomialFeatures((1 if model.coef0_ else 2, 2), include_bias=False)
     powers = products.fit(np.zeros((1, shape[1]))).powers_
     pair_weights = model.gamma_ * np.where(powers.max(axis=1) == 2, 1, 2**0.5)
     weights = np.where(
-        powers.sum(axis=1) == 2, pair_weights, (2 * model.gamma_ * model.coef0) ** 0.5
+        powers.sum(axis=1) == 2, pair_weights, (2 * model.gamma_ * model.coef0_) ** 0.5
     )
     weigh = FunctionTransformer(lambda features: np.multiply(features, weights, out=features))
     return {
@@ -108,7 +108,7 @@ def explicit_peers(model, shape):
 
 def nystroem_peers(model, train, test, exact, allowed):
     """`Nystroem` and `PCA` at the first rank that is accurate enough, if a cheap one is."""
-    settings = {name: getattr(model, name) for name in ("kernel", "degree", "coef0")}
+    settings = {"kernel": model.kernel, "degree": model.degree, "coef0": model.coef0_}
     rank = 4 * model.n_components
     while rank < min(len(train) // 2, _MOST_DENSE_ORDER):
         features = Nystroem(gamma=model.gamma_, n_components=rank, random_state=0, **settings)

@@ -1,6 +1,7 @@
 """`partial_fit` gives what `fit` gives on all the batches together."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from subspace.textbook import component_errors, error, faces
 from subface import estimators as e
 from subface import load, save
 from subface.errors import InputError
-from subface.subspace import streams
+from subface.subspace import stream_sample, streams
 
 IMAGES, LABELS = faces(12, 10, 6, 8)
 NAMES = np.array(list("lkjihgfedcba"))[LABELS]
@@ -25,7 +26,7 @@ def in_batches(model, rows, labels=None, size=7):
     return model
 
 
-@pytest.mark.parametrize("size", [1, 7, 100])
+@pytest.mark.parametrize("size", [pytest.param(1, marks=pytest.mark.slow), 7, 100])
 @pytest.mark.parametrize(
     "model",
     [
@@ -76,6 +77,49 @@ def test_later_batches_of_a_new_kind_get_centres_of_their_own(by_position, monke
     assert component_errors(model.transform(rows), expected).max() < 5 * model.tol
     rebuilt = model.inverse_transform(model.transform(rows))
     assert np.linalg.norm(rebuilt - rows, axis=1).mean() < 0.1
+
+
+def streamed(kind, monkeypatch, **settings):
+    """A fit in batches, its true error, and whether it was warned of."""
+    monkeypatch.setattr(streams, "_HELD_ROWS", 400)
+    monkeypatch.setattr(stream_sample, "_SAMPLE_ROWS", 500)
+    rng = np.random.default_rng(0)
+    rows = getattr(rng, kind)(*[2] * (kind == "standard_t"), size=(2000, 3)) * [1, 0.8, 0.6]
+    rows = rows[np.argsort(rows[:, 0])]
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        model = in_batches(e.KernelPCA(6, kernel="rbf", gamma=0.3, **settings), rows, size=500)
+    expected = clone(model).set_params(solver="exact").fit_transform(rows)
+    is_warned = any("cannot go back" in str(warning.message) for warning in caught)
+    return model, error(model.transform(rows), expected), is_warned
+
+
+@pytest.mark.parametrize("kind", ["normal", "standard_t", "lognormal"])
+def test_a_drifting_stream_is_within_tol_and_knows_its_error(kind, monkeypatch):
+    model, actual, is_warned = streamed(kind, monkeypatch)
+    assert actual < min(model.tol, 3 * model.approximation_error_)
+    assert not is_warned
+
+
+def test_a_stream_that_misses_tol_says_so(monkeypatch):
+    monkeypatch.setattr(streams, "MAX_CENTRES", 100)
+    model, actual, is_warned = streamed("normal", monkeypatch)
+    assert model.tol < actual < 2 * model.approximation_error_
+    assert is_warned
+
+
+@pytest.mark.parametrize(
+    ("kernel", "change", "name"),
+    [("rbf", lambda rows: 5 * rows, "gamma"), ("poly", lambda rows: -rows, "coef0")],
+)
+def test_an_unset_setting_that_stops_suiting_the_stream_is_named(kernel, change, name, monkeypatch):
+    monkeypatch.setattr(streams, "_HELD_ROWS", 100)
+    rows = np.random.default_rng(0).random((600, 2))
+    with warnings.catch_warnings(action="error"):
+        model = in_batches(e.KernelPCA(2, kernel=kernel), rows, size=200)
+    suited = getattr(clone(model).fit(np.vstack([rows, change(rows)])), f"{name}_")
+    with pytest.warns(UserWarning, match=f"{name} is unset.* call for {suited:.2g}"):
+        model.partial_fit(change(rows))
 
 
 def test_badly_scaled_columns_in_batches():

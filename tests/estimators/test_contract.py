@@ -37,6 +37,8 @@ IMAGES, LABELS = faces()
 OTHERS = faces(seed=1)[0]
 # Saved by subface 0.1.0, with the scores that it gave to made-up images.
 FORMAT_1 = Path(__file__).parent / "format1"
+# The same for format 2, on images with negative values, with what they rebuilt or predicted.
+FORMAT_2 = Path(__file__).parent / "format2"
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -51,6 +53,8 @@ def model(request):
         *ESTIMATORS,
         e.TwoDirectionalPCA(),
         e.PCA(whiten=True),
+        e.TwoDPCA(1, loss="l21"),
+        e.KernelPCA(2, kernel="rbf", loss="l21"),
         e.KernelLDA(kernel="rbf", shrinkage="auto"),
     ]
 )
@@ -181,6 +185,20 @@ def test_files_of_format_1_say_what_they_lack():
         load(FORMAT_1 / "pca.npz").score(released["images"])
 
 
+@pytest.mark.parametrize("name", sorted(path.stem for path in FORMAT_2.glob("k*.npz")))
+def test_files_of_format_2_answer_as_they_did(name):
+    released, model = np.load(FORMAT_2 / "answers.npz"), load(FORMAT_2 / f"{name}.npz")
+    scores = model.transform(released["images"])
+    np.testing.assert_allclose(scores, released[f"{name} scores"], atol=1e-10)
+    assert model.coef0 == model.coef0_ == 0
+    if name == "klda":
+        np.testing.assert_allclose(model.predict_proba(released["images"]), released[name])
+        return
+    np.testing.assert_allclose(model.inverse_transform(scores), released[name], atol=1e-7)
+    with pytest.raises(InputError, match="fit it again"):
+        model.score_samples(released["images"])
+
+
 @pytest.mark.parametrize(
     "model", [e.LDA(2), e.KernelLDA(), e.KernelTwoDPCA(3, whiten=True), e.TwoDirectionalPCA((2, 3))]
 )
@@ -224,7 +242,7 @@ def test_save_refuses_what_is_not_data(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 3}, "Upgrade"),
+        ({"version": 4}, "Upgrade"),
         ({"format": "other"}, "not an estimator"),
         ({"class": "Path"}, "damaged"),
         ({"fitted": {}}, "damaged"),

@@ -108,6 +108,7 @@ def test_bad_input_is_explained(model):
         model.transform(np.full((1, 80, 64), np.nan))
 
 
+@pytest.mark.slow
 def test_it_makes_a_quarter_fewer_errors_than_lbph_on_orl(data):
     (result,) = evaluate(data / "orl", "ebgm", 1, splits=1, cropped=True)
     lbph = 0.706

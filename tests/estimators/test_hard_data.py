@@ -8,12 +8,15 @@ from scipy.sparse.linalg import eigsh
 from scipy.spatial.distance import cdist
 from sklearn import datasets
 from sklearn.base import clone
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from subspace.textbook import component_errors, error, faces
 
 from subface import estimators as e
+from subface.subspace.within import WithinGram, WithinScatter, surely_above
 
 ROWS, NEW = 1200, 200
 
@@ -66,7 +69,9 @@ def exact_kernel_pca(model, train, new):
     return values, vectors * values[:-1] ** 0.5, cross @ vectors / values[:-1] ** 0.5
 
 
-@pytest.mark.parametrize("setting", SETTINGS)
+@pytest.mark.parametrize(
+    "setting", [pytest.param(name, marks=[pytest.mark.slow] * (name != "rbf")) for name in SETTINGS]
+)
 @pytest.mark.parametrize("kind", KINDS)
 def test_approximate_kernel_pca_is_within_tol_and_knows_its_error(kind, setting):
     train, new = rows_of(kind)
@@ -213,3 +218,68 @@ def test_lda_finds_the_small_difference_of_two_columns_that_move_together(solver
     start, duration = rng.uniform(0, 1e4, 400), rng.normal(10 + 5 * labels)
     rows = np.column_stack([start, start + duration, rng.normal(0, 3e3, 400), 2 * start])
     assert e.LDA(solver=solver).fit(rows[:200], labels[:200]).score(rows[200:], labels[200:]) > 0.97
+
+
+def spectra(count, seed=0):
+    """Two kinds that differ by a small peak, on a baseline that varies a thousand times more."""
+    rng, places, labels = np.random.default_rng(seed), np.linspace(0, 1, 120), np.arange(count) % 2
+    baselines = 150 + rng.normal(0, 30, (count, 4)) @ np.cos(np.outer([0, 3, 6, 9], places))
+    peaks = 0.03 * np.outer(labels, np.exp(-(((places - 0.4) / 0.02) ** 2)))
+    return baselines + peaks + rng.normal(0, 0.008, (count, 120)), labels
+
+
+@pytest.mark.parametrize("count", [80, 120, 122, 124, 300, 1200, 1202])
+@pytest.mark.parametrize("shape", [(120,), (4, 30)])
+def test_lda_finds_a_small_peak_from_any_number_of_spectra(count, shape):
+    (train, labels), (test, truth) = spectra(count), spectra(400, seed=1)
+    theirs = LinearDiscriminantAnalysis().fit(train, labels).score(test, truth)
+    ours = e.LDA().fit(train.reshape(-1, *shape), labels).score(test.reshape(-1, *shape), truth)
+    assert ours > max(0.95, theirs - 0.01)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [e.TwoDLDA(1), e.KernelLDA(), e.KernelLDA(kernel="cosine"), e.KernelTwoDLDA(1)],
+    ids=repr,
+)
+def test_the_other_discriminants_find_the_peak_too(model):
+    def images(seed):
+        rows, labels = spectra(400, seed)
+        order, height = np.argsort(labels), 2 if model._by_rows else 1
+        return rows[order].reshape(-1, height, 120), labels[order][::height]
+
+    assert make_pipeline(model, KNeighborsClassifier(5)).fit(*images(0)).score(*images(1)) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_cheap_bound_on_the_variances_within_people_is_a_bound(seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.normal(size=(160, 90)) * rng.uniform(0.8, 1) ** np.arange(90)
+    rows, labels = rows @ np.linalg.qr(rng.normal(size=(90, 90)))[0], rng.permutation(80) % 7
+    images = rows.reshape(80, 2, 90)
+    steps = images - np.stack([images[labels == label].mean(axis=0) for label in labels])
+    scatter = np.einsum("npi,npj->ij", steps, steps)
+    values = np.linalg.eigvalsh(scatter)[::-1][: rng.integers(2, 36)]
+    for within in (WithinScatter(scatter), WithinGram(rows @ rows.T, labels)):
+        assert not surely_above(within, np.full(len(values), 1.01 * values[-1]))
+        assert surely_above(within, np.full(len(values), 0.01 * values[-1]))
+
+
+@pytest.mark.parametrize("method", [e.KernelPCA, e.KernelTwoDPCA, e.KernelLDA, e.KernelTwoDLDA])
+def test_the_default_kernel_tells_x_from_minus_x(method):
+    rows, labels = datasets.load_iris(return_X_y=True)
+    model = make_pipeline(StandardScaler(), method(), KNeighborsClassifier(5))
+    assert cross_val_score(model, rows, labels).mean() > 0.92
+    assert (model.fit(rows, labels)[1].coef0_, method().fit(rows, labels).coef0_) == (1, 0)
+    assert method(gamma=0.1).fit(rows - 3, labels).coef0_ == 1
+    assert method(coef0=0).fit(rows - 3, labels).coef0_ == 0
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_a_linear_kernel_rebuilds_many_skewed_rows_exactly(method):
+    rows = np.random.default_rng(0).lognormal(0, 2, (10_000, 6))
+    mean = rows.mean(axis=0)
+    axes = np.linalg.svd(rows - mean, full_matrices=False)[2][:2]
+    model = getattr(e.KernelPCA(2, kernel="linear"), method)(rows)
+    rebuilt = model.inverse_transform(model.transform(rows))
+    np.testing.assert_allclose(rebuilt, mean + (rows - mean) @ axes.T @ axes, atol=1e-8)

@@ -56,15 +56,18 @@ def assert_same_as_in_memory(model, images):
 
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)
+@pytest.mark.slow
 def test_a_cluster_gives_the_single_process_result(client, model):
     assert_same_as_in_memory(model, da.from_array(IMAGES, chunks=((150, 1, 249), -1, -1)))
 
 
+@pytest.mark.slow
 def test_chunks_may_split_images_or_be_empty(client):
     assert_same_as_in_memory(e.TwoDLDA(2), da.from_array(IMAGES, chunks=(150, 4, 5)))
     assert_same_as_in_memory(e.TwoDLDA(2), da.from_array(IMAGES, chunks=((150, 0, 250), -1, -1)))
 
 
+@pytest.mark.slow
 def test_nan_in_a_chunk_is_refused(client):
     images = IMAGES.copy()
     images[333, 2, 2] = np.nan
@@ -72,6 +75,7 @@ def test_nan_in_a_chunk_is_refused(client):
         e.TwoDPCA().fit(da.from_array(images, chunks=100))
 
 
+@pytest.mark.slow
 def test_a_worker_killed_in_mid_fit_changes_nothing(client, tmp_path):
     marker, parent = tmp_path / "killed", os.getpid()
 
@@ -86,6 +90,7 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(client, tmp_path):
     assert marker.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model", [e.PCA(2), e.TwoDLDA(2), e.KernelTwoDPCA(2, kernel="rbf", n_landmarks=40)], ids=repr
 )
@@ -98,7 +103,8 @@ def test_a_memory_map_is_read_in_blocks(tmp_path, model):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < images.nbytes * 0.75
-    expected = clone(model).fit(few, labels).eigenvalues_
+    # Fisher's ridge falls as the samples grow, until they are many more than the columns.
+    expected = clone(model).fit(np.tile(few, (60, 1, 1)), np.tile(labels, 60)).eigenvalues_
     np.testing.assert_allclose(
         model.eigenvalues_ / model.eigenvalues_[0], expected / expected[0], 0.05
     )

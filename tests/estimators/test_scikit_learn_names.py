@@ -113,7 +113,7 @@ def test_bad_priors_are_named_and_leave_no_fit(priors):
         model.predict(IRIS)
 
 
-@pytest.mark.parametrize("noisy_training", [False, True])
+@pytest.mark.parametrize("noisy_training", [False, pytest.param(True, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("count", "gamma"), [(20, None), (120, None), (200, 1e-3)])
 def test_preimages_denoise_as_well_as_scikit_learns_best(count, gamma, noisy_training):
     clean = DIGITS[:700] / 16

@@ -38,6 +38,7 @@ def test_lanczos_is_blind_to_scale(unit):
     np.testing.assert_allclose(values / unit, SPECTRA["decaying"][:10])
 
 
+@pytest.mark.slow
 def test_threads_change_neither_the_result_nor_the_blas_setting():
     problem = Problem(faces(50, 10, 30, 12)[0], Kernel("poly", 1e-5), 3)
     with threadpool_limits(1):

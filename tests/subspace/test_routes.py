@@ -112,6 +112,7 @@ def test_a_pilot_fit_sets_the_rank_of_a_large_one(many, monkeypatch):
     assert error(fitted.apply(many), solve(problem, "gram").scores) < problem.tol
 
 
+@pytest.mark.slow
 def test_fisher_landmarks_meet_tol():
     images, labels = faces(30, 6, 16, 6)
     kernel = Kernel("rbf", scaled_gamma("rbf", images))
@@ -164,6 +165,7 @@ def test_noise_leaves_landmarks_for_an_exact_route():
     assert (solution.solver, solution.error) == ("gram", 0)
 
 
+@pytest.mark.slow
 def test_an_indefinite_callable_leaves_landmarks(many):
     sigmoid = Kernel("sigmoid", 3e-6, coef0=-1.0)
     kernel = Kernel(lambda a, b: textbook.kernel_values(sigmoid, a, b))
@@ -190,6 +192,7 @@ def test_fixed_centres_are_seeded(many):
     assert error(values @ first.weights - first.offset, first.apply(problem.images)) < 1e-4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["degree 2", "degree 5", "rbf", "sigmoid"])
 def test_auto_never_holds_the_gram_matrix_of_many_rows(name):
     images = faces(60, 6, 16, 8)[0]

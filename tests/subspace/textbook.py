@@ -54,7 +54,12 @@ def two_d_lda(train, labels, test, count, regularization, width=None):
     within = sum((x - m).T @ (x - m) for x, m in zip(train, own, strict=True))
     between = sum((m - mean).T @ (m - mean) for m in own)
     directions = min(width or train.shape[2], (len(train) - 1) * train.shape[1])
-    ridge = regularization * np.trace(within + between) / directions
+    variance = np.trace(within + between) / directions
+    measured = (len(train) - len(set(labels))) * train.shape[1] / 4
+    for place, value in enumerate(np.linalg.eigvalsh(within)[::-1][:directions], 1):
+        if place < measured and value > 1e-12 * np.trace(within + between):
+            variance = min(variance, 100 * value / (1 - place / measured) ** 2)
+    ridge = regularization * variance
     values, vectors = scipy.linalg.eigh(between, within + ridge * np.eye(len(within)))
     vectors = vectors[:, ::-1][:, :count]
     return values[::-1][:count], (test - mean) @ (vectors / np.linalg.norm(vectors, axis=0))
@@ -82,3 +87,23 @@ def component_errors(scores, expected):
     return np.array(
         [error(scores[..., [j]], expected[..., [j]]) for j in range(expected.shape[-1])]
     )
+
+
+def squared_distances(kernel, train, test, count):
+    """Hoffmann's reconstruction error in feature space, summed over each image's rows."""
+    gram, cross = kernel_values(kernel, train, train), kernel_values(kernel, test, train)
+    from_mean = kernel_values(kernel, test, test).diagonal() - 2 * cross.mean(axis=1) + gram.mean()
+    scores = kernel_two_d_pca(kernel, train, test, count)[1]
+    return (from_mean - (scores**2).sum(axis=1)).reshape(len(test), -1).sum(axis=1)
+
+
+def least_sum_of_distances(gram, count):
+    """Plain reweighting, on the samples' coordinates in their own span."""
+    values, vectors = np.linalg.eigh(gram)
+    points, weights = vectors * np.sqrt(values.clip(0)), np.ones(len(gram))
+    for _ in range(30):
+        steps = points - np.average(points, axis=0, weights=weights)
+        axes = np.linalg.eigh((steps.T * weights) @ steps)[1][:, -count:]
+        distances = np.linalg.norm(steps - steps @ axes @ axes.T, axis=1)
+        weights = 1 / distances
+    return distances.sum()

@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 from subface.errors import InputError, NotEnoughDataError
 from subface.estimators import inputs
+from subface.estimators.given import Given, Tally
 from subface.subspace import Kernel, Problem, Projection, Solution, solve
 from subface.subspace.blocks import Stack, as_rows, is_dask, reshaped
 from subface.subspace.criteria import inverse_root
@@ -56,8 +57,8 @@ class ImageTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
 
     def _saved_without(self, what: str) -> InputError:
         return InputError(
-            f"This {type(self).__name__} was saved by subface 0.1, without {what}. It can still "
-            "transform; for more, fit it again."
+            f"This {type(self).__name__} was saved by an earlier subface, without {what}. It can "
+            "still transform; for more, fit it again."
         )
 
     def _start_anew(self, X: Any) -> Stack:
@@ -111,6 +112,7 @@ class Subspace(ImageTransformer):
     _takes_shares: ClassVar[bool] = True
     n_components: int | float | None
     whiten = False
+    kernel: Any = "linear"
     projection_: Projection
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -132,7 +134,9 @@ class Subspace(ImageTransformer):
 
     def fit_transform(self, X: Any, y: Any = None) -> Stack:
         """Fit, and return what `transform(X)` would, up to `tol`."""
-        samples, scores = self._fit(X, y)
+        return self._fitted_features(X, *self._fit(X, y))
+
+    def _fitted_features(self, X: Any, samples: Stack, scores: Array | None) -> Stack:
         if scores is None or is_dask(samples):
             return self._features(X, self.projection_.apply(samples, output_type(samples)))
         scores = scores.reshape(*samples.shape[:2], -1).astype(output_type(samples))
@@ -191,18 +195,22 @@ class Subspace(ImageTransformer):
         """What `transform` divided each component by."""
         return np.sqrt(self._variances()) if self.whiten else np.ones(self.n_components_)
 
-    def _fit(self, X: Any, y: Any) -> tuple[Stack, Array | None]:
+    def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Stack, Array | None]:
         """The samples, and their scores (n * h, k) if the solver had them to hand."""
         samples = self._samples(self._start_anew(X))
-        problem = self._problem(samples, y, is_table=inputs.is_table(X))
-        solution = self._solve(problem, samples.shape[0], lambda p: solve(p, self._solver()))
-        self._keep(problem, solution)
+        given = Given(samples, y, inputs.is_table(X), self.kernel).weighing(sample_weight)
+        if not given.tally.images:
+            raise NotEnoughDataError("Every sample_weight is zero. Give some images a weight.")
+        problem = self._problem(given)
+        solution = self._solve(problem, given.tally, lambda p: solve(p, self._solver()))
+        self._keep(given, problem, solution)
         return samples, solution.scores
 
     def _solve(
-        self, problem: Problem, n_images: int, solver: Callable[[Problem], Solution]
+        self, problem: Problem, tally: Tally, solver: Callable[[Problem], Solution]
     ) -> Solution:
         """Find as many axes as `n_components` asks for, and set the fitted attributes."""
+        n_images = tally.images
         name, shape = type(self).__name__, (n_images, *problem.images.shape[1:])
         asked = inputs.checked_components(self.n_components, may_be_share=self._takes_shares)
         inputs.checked_flag("whiten", self.whiten)
@@ -222,14 +230,21 @@ class Subspace(ImageTransformer):
         else:
             found = solver(problem)
             kept = asked or int(np.count_nonzero(found.projection.eigenvalues))
+        found = self._refined(replace(problem, n_components=kept), found, solver)
         solution = found.leading(kept)
         self.solver_, self.approximation_error_ = solution.solver, solution.error
         self.projection_, self._unsaved.prepared = solution.projection, None
         try:
-            self._describe(problem, found, n_images)
+            self._describe(problem, found, tally)
         except InputError:
             del self.projection_
             raise
+        return solution
+
+    def _refined(
+        self, problem: Problem, solution: Solution, solver: Callable[[Problem], Solution]
+    ) -> Solution:
+        """What one kind of estimator makes of a solution, once the number of axes is settled."""
         return solution
 
     def _first_count(self, most: int) -> int:
@@ -241,20 +256,18 @@ class Subspace(ImageTransformer):
     def _solver(self) -> str:
         return str(getattr(self, "solver", "auto"))
 
-    def _problem(
-        self, samples: Stack, y: Any, is_table: bool, kernel: Kernel | None = None
-    ) -> Problem:
-        """The settings, checked, with `kernel` in place of one that would follow the samples."""
+    def _problem(self, given: Given) -> Problem:
+        """The settings, checked, and the samples."""
         raise NotImplementedError
 
     def _people(self, n_images: int) -> int | None:
         """How many people the discriminants have to tell apart."""
         return None
 
-    def _describe(self, problem: Problem, solution: Solution, n_images: int) -> None:
+    def _describe(self, problem: Problem, solution: Solution, tally: Tally) -> None:
         """Set the fitted attributes of one kind of estimator, from all the axes that were found."""
 
-    def _keep(self, problem: Problem, solution: Solution) -> None:
+    def _keep(self, given: Given, problem: Problem, solution: Solution) -> None:
         """Keep what later calls need of the images of a `fit`."""
 
     def _most_components(self, shape: tuple[int, ...], people: int | None) -> int:
@@ -269,15 +282,14 @@ class LinearSubspace(Subspace):
         """The axes as rows: (k, h * w), or (k, w) for the two-dimensional methods."""
         return self._placed(self.projection_.weights.T)
 
-    def _problem(
-        self, samples: Stack, y: Any, is_table: bool, kernel: Kernel | None = None
-    ) -> Problem:
-        return Problem(samples, Kernel("linear"), 1, is_table=is_table, mean_image=True)
+    def _problem(self, given: Given) -> Problem:
+        problem = Problem(given.samples, Kernel(), 1, is_table=given.is_table, mean_image=True)
+        return problem.weighing(given.row_weights)
 
-    def _describe(self, problem: Problem, solution: Solution, n_images: int) -> None:
-        super()._describe(problem, solution, n_images)
-        assert solution.means is not None
-        self.mean_ = self._placed(solution.means.ravel())
+    def _describe(self, problem: Problem, solution: Solution, tally: Tally) -> None:
+        super()._describe(problem, solution, tally)
+        assert solution.projection.mean is not None
+        self.mean_ = self._placed(solution.projection.mean.ravel())
 
     def _most_components(self, shape: tuple[int, ...], people: int | None) -> int:
         return min(super()._most_components(shape, people), shape[2])
@@ -304,18 +316,21 @@ class KernelSubspace(Subspace):
         """The gamma in use: the one given, or the one taken from the data."""
         return self.projection_.kernel.gamma
 
-    def _problem(
-        self, samples: Stack, y: Any, is_table: bool, kernel: Kernel | None = None
-    ) -> Problem:
+    @property
+    def coef0_(self) -> float:
+        """The coef0 in use: the one given, or the one taken from the data."""
+        return self.projection_.kernel.coef0
+
+    def _problem(self, given: Given) -> Problem:
         return Problem(
-            samples,
-            kernel or inputs.checked_kernel(self, samples),
+            given.samples,
+            given.kernel or inputs.checked_kernel(self, lambda: given.extent),
             1,
-            is_table=is_table,
+            is_table=given.is_table,
             tol=0.0 if self.tol == 0 else inputs.checked_number("tol", self.tol, above=0),
             n_centres=inputs.checked_count("n_landmarks", self.n_landmarks),
             seed=inputs.checked_seed(self.random_state),
-        )
+        ).weighing(given.row_weights)
 
 
 def output_type(samples: Stack) -> type:

@@ -9,8 +9,10 @@ from sklearn.metrics import pairwise_distances_argmin_min, pairwise_distances_ch
 
 from subface.errors import InputError
 from subface.estimators import inputs
+from subface.estimators.base import Subspace
+from subface.estimators.given import Given
 from subface.estimators.pca import PCA
-from subface.subspace import Kernel, Problem
+from subface.subspace import Problem
 from subface.subspace.blocks import Stack, as_rows
 from subface.subspace.devices import Array
 
@@ -87,6 +89,8 @@ class Eigenfaces(ClassifierMixin, PCA):  # type: ignore[misc]
     # It matches against the scores of every training image, which new axes would put out of date.
     _takes_batches = False
     _on_devices = False
+    # A weight has no meaning for the nearest neighbour, so these take none.
+    fit, fit_transform = Subspace.fit, Subspace.fit_transform  # type: ignore[assignment]
 
     def __init__(
         self,
@@ -135,7 +139,7 @@ class Eigenfaces(ClassifierMixin, PCA):  # type: ignore[misc]
         columns = (statuses, labels, distances, from_space, means)
         return [Decision(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]
 
-    def _fit(self, X: Any, y: Any) -> tuple[Stack, Array | None]:
+    def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Stack, Array | None]:
         if self.face_rule not in FACE_RULES:
             raise InputError(f"face_rule must be one of {FACE_RULES}, not {self.face_rule!r}.")
         face, known = self.face_threshold, self.known_threshold
@@ -150,11 +154,9 @@ class Eigenfaces(ClassifierMixin, PCA):  # type: ignore[misc]
         self.face_threshold_, self.known_threshold_ = face, known
         return samples, self.weights_
 
-    def _problem(
-        self, samples: Stack, y: Any, is_table: bool, kernel: Kernel | None = None
-    ) -> Problem:
-        self.classes_, self.people_ = inputs.checked_labels(self, y, samples.shape[0])
-        return super()._problem(samples, y, is_table, kernel)
+    def _problem(self, given: Given) -> Problem:
+        self.classes_, self.people_ = inputs.checked_labels(self, given.y, given.samples.shape[0])
+        return super()._problem(given)
 
     def _from_face_space(self, samples: Stack, weights: Array) -> Array:
         residuals = as_rows(samples) - self.mean_ - weights @ self.components_

@@ -13,8 +13,9 @@ from subface.errors import InputError, NotEnoughDataError
 from subface.estimators import inputs
 from subface.estimators.base import output_type
 from subface.estimators.batches import Incremental
-from subface.subspace import Kernel, Problem, Projection, Solution
-from subface.subspace.blocks import Stack, is_dask
+from subface.estimators.given import Given, Tally
+from subface.subspace import Problem, Projection, Solution
+from subface.subspace.blocks import is_dask
 from subface.subspace.criteria import inverse_root
 from subface.subspace.devices import Array, DeviceArray, device_of, to_host
 
@@ -38,13 +39,11 @@ class Fisher(Incremental):
         tags.target_tags.required = True
         return tags
 
-    def _problem(
-        self, samples: Stack, y: Any, is_table: bool, kernel: Kernel | None = None
-    ) -> Problem:
-        classes, labels = inputs.checked_labels(self, y, samples.shape[0])
-        self.classes_ = self._beside(y, classes)
+    def _problem(self, given: Given) -> Problem:
+        classes, labels = inputs.checked_labels(self, given.y, given.samples.shape[0])
+        self.classes_ = self._beside(given.y, classes)
         return replace(
-            super()._problem(samples, y, is_table, kernel),
+            super()._problem(given),
             labels=labels,
             regularization=inputs.checked_number("regularization", self.regularization, above=0),
             shrinkage=_checked_shrinkage(self.shrinkage),
@@ -55,8 +54,8 @@ class Fisher(Incremental):
         inputs.require_repeated_people(type(self).__name__, people, n_images)
         return people
 
-    def _describe(self, problem: Problem, solution: Solution, n_images: int) -> None:
-        super()._describe(problem, solution, n_images)
+    def _describe(self, problem: Problem, solution: Solution, tally: Tally) -> None:
+        super()._describe(problem, solution, tally)
         self.shrinkage_ = None if self.shrinkage is None else solution.shrinkage
 
     def _most_components(self, shape: tuple[int, ...], people: int | None) -> int:
@@ -115,8 +114,8 @@ class FisherClassifier(ClassifierMixin, Fisher):  # type: ignore[misc]
         # The classifier uses all the axes, however few `transform` gives.
         return min(most, max(super()._first_count(most), DEFAULT_DISCRIMINANTS))
 
-    def _describe(self, problem: Problem, solution: Solution, n_images: int) -> None:
-        super()._describe(problem, solution, n_images)
+    def _describe(self, problem: Problem, solution: Solution, tally: Tally) -> None:
+        super()._describe(problem, solution, tally)
         assert problem.labels is not None and solution.person_scores is not None
         counts = (
             np.bincount(problem.labels) if solution.sums is None else solution.sums.moments.counts
@@ -124,7 +123,7 @@ class FisherClassifier(ClassifierMixin, Fisher):  # type: ignore[misc]
         fitted, means, kept = solution.projection, solution.person_scores[:, 0], self.n_components_
         # Fisher's ratio is the scatter between people over that within them.
         between = counts @ means**2 * (1 - solution.shrinkage)
-        precisions = n_images * fitted.eigenvalues / np.where(between > 0, between, np.inf)
+        precisions = tally.images * fitted.eigenvalues / np.where(between > 0, between, np.inf)
         later = (fitted.weights[..., kept:], fitted.offset[kept:], fitted.eigenvalues[kept:])
         self.gaussians_ = Gaussians(Projection(fitted.kernel, None, *later), means, precisions)
         self.priors_ = self._placed(self._checked_priors(counts))

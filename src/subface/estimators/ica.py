@@ -85,7 +85,7 @@ class ICA(LinearSubspace):
         self._require_fitted()
         return self._reconstruct(X, self.basis_)
 
-    def _fit(self, X: Any, y: Any) -> tuple[Stack, Array | None]:
+    def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Stack, Array | None]:
         if self.architecture not in (1, 2):
             raise InputError(f"architecture must be 1 or 2, not {self.architecture!r}.")
         inputs.checked_count("max_iter", self.max_iter)

@@ -1,6 +1,7 @@
 """Checks on the images, labels and settings that an estimator is given."""
 
 import math
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,9 +12,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from subface.errors import InputError, NotEnoughDataError
-from subface.subspace import Kernel, scaled_gamma
+from subface.subspace import Kernel
 from subface.subspace.blocks import NOT_FINITE, Stack, checked_chunks, is_dask, slices
 from subface.subspace.devices import Array, DeviceArray, device_of, to_host
+from subface.subspace.extent import Extent
 from subface.subspace.kernels import KERNELS
 
 # What scikit-learn's solvers come to here. Only its randomized one may be inexact.
@@ -144,6 +146,23 @@ def checked_labels(estimator: Any, labels: Any, count: int) -> tuple[Array, Arra
     return np.unique(labels, return_inverse=True)
 
 
+def checked_weights(weights: Any, count: int) -> Array:
+    """`sample_weight` as one finite number of 0 or more for each image, on the host."""
+    try:
+        values = np.asarray(usable(weights, on_device=False)).astype(float, casting="same_kind")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"sample_weight must be an array of real numbers ({error}).") from error
+    values = values if values.ndim else np.full(count, values)
+    if values.shape != (count,):
+        raise InputError(
+            f"There are {count} images, and sample_weight has shape {values.shape}. "
+            "Give one weight for each."
+        )
+    if not (values.min() >= 0 and np.isfinite(values @ values)):
+        raise InputError("sample_weight holds NaN, or a negative or huge value. Mend it.")
+    return values
+
+
 def require_repeated_people(name: str, people: int, images: int) -> None:
     if people < 2:
         raise NotEnoughDataError(
@@ -204,14 +223,23 @@ def checked_seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31))
 
 
-def checked_kernel(estimator: Any, images: Stack) -> Kernel:
-    kind, gamma = estimator.kernel, estimator.gamma
+def checked_kernel(estimator: Any, measure: Callable[[], Extent]) -> Kernel:
+    """The estimator's kernel. The data is measured only if a setting is left to follow it."""
+    kind, gamma, coef0 = estimator.kernel, estimator.gamma, estimator.coef0
     if not callable(kind) and not (isinstance(kind, str) and kind in KERNELS):
         raise InputError(
             f"kernel={kind!r} is not supported. Pass the images themselves, never a precomputed "
             f"matrix, with one of {', '.join(KERNELS)} or a function of two blocks of rows."
         )
     degree = checked_number("degree", estimator.degree, above=0)
-    coef0 = checked_number("coef0", estimator.coef0)
-    gamma = scaled_gamma(kind, images) if gamma is None else checked_number("gamma", gamma, above=0)
-    return Kernel(kind, gamma, degree, coef0)
+    coef0 = None if coef0 is None else checked_number("coef0", coef0)
+    gamma = None if gamma is None else checked_number("gamma", gamma, above=0)
+    if follows_data(estimator):
+        extent = measure()
+        gamma, coef0 = gamma or extent.gamma, extent.coef0 if coef0 is None else coef0
+    return Kernel(kind, gamma or 1.0, degree, coef0 or 0.0)
+
+
+def follows_data(estimator: Any) -> bool:
+    """Whether the estimator's kernel has a setting that is left to follow the data."""
+    return estimator.gamma is None or (estimator.coef0 is None and estimator.kernel == "poly")

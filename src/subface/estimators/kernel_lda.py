@@ -15,8 +15,7 @@ class KernelLDA(FisherClassifier, KernelSubspace):
     n_components, regularization, shrinkage, priors, whiten
         As for `LDA`.
     kernel, degree, gamma, coef0, solver, tol, n_landmarks, random_state
-        As for `KernelTwoDPCA`. The default kernel, the polynomial of degree 2, cannot tell x from
-        -x. That suits pixels; for centred data, use "rbf" or `coef0=1`.
+        As for `KernelTwoDPCA`.
 
     Attributes
     ----------
@@ -53,7 +52,7 @@ class KernelLDA(FisherClassifier, KernelSubspace):
         kernel: str | KernelFunction = "poly",
         degree: float = 2,
         gamma: float | None = None,
-        coef0: float = 0.0,
+        coef0: float | None = None,
         solver: str = "auto",
         tol: float = 1e-2,
         n_landmarks: int | None = None,
@@ -116,7 +115,7 @@ class KernelTwoDLDA(Fisher, KernelSubspace):
         kernel: str | KernelFunction = "poly",
         degree: float = 2,
         gamma: float | None = None,
-        coef0: float = 0.0,
+        coef0: float | None = None,
         solver: str = "auto",
         tol: float = 1e-2,
         n_landmarks: int | None = None,

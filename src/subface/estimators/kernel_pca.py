@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from subface.estimators import inputs
-from subface.estimators.base import KernelSubspace
+from subface.estimators.base import KernelSubspace, output_type
+from subface.estimators.given import Given
 from subface.estimators.pca import MostVariance
-from subface.subspace import Kernel, Problem, Solution
-from subface.subspace.blocks import Stack, as_rows, reshaped
+from subface.subspace import Problem, Solution
+from subface.subspace.blocks import as_rows, is_dask, reshaped
 from subface.subspace.devices import Array, device_of, to_host
+from subface.subspace.distances import require_distances, squared_distances
 from subface.subspace.kernels import KernelFunction
 from subface.subspace.preimages import kept_samples, merged_samples, preimages
 
@@ -22,8 +24,9 @@ class _KernelPCA(MostVariance, KernelSubspace):
         kernel: str | KernelFunction = "poly",
         degree: float = 2,
         gamma: float | None = None,
-        coef0: float = 0.0,
+        coef0: float | None = None,
         whiten: bool = False,
+        loss: str = "l2",
         solver: str = "auto",
         tol: float = 1e-2,
         n_landmarks: int | None = None,
@@ -32,7 +35,7 @@ class _KernelPCA(MostVariance, KernelSubspace):
         fit_inverse_transform: bool = False,
         eigen_solver: str = "auto",
     ) -> None:
-        self.n_components, self.whiten = n_components, whiten
+        self.n_components, self.whiten, self.loss = n_components, whiten, loss
         self.kernel, self.degree, self.gamma, self.coef0 = kernel, degree, gamma, coef0
         self.solver, self.tol, self.n_landmarks = solver, tol, n_landmarks
         self.random_state, self.eigen_solver = random_state, eigen_solver
@@ -58,6 +61,24 @@ class _KernelPCA(MostVariance, KernelSubspace):
         scores = scores * device_of(scores).put(self._spreads())
         return self._as_images(self._preimages()(scores[:, None, :]), given, X)
 
+    def score_samples(self, X: Any) -> Any:
+        """Minus each image's squared distance from the subspace in feature space, shape (n,).
+
+        The lower it is, the less the image is like the training images. For `KernelTwoDPCA` it is
+        the sum over the image's rows.
+        """
+        samples = self._samples(self._checked(X, "score_samples"))
+        require_distances(self.projection_.kernel, "score_samples")
+        if self.projection_.mean is None:
+            raise self._saved_without("the mean that score_samples needs")
+        device, dtype = device_of(samples), output_type(samples)
+        found = -device.xp.sum(squared_distances(self.projection_, samples), axis=1)
+        return self._beside(X, found.astype(dtype) if is_dask(found) else device.cast(found, dtype))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean of `score_samples`. Each kernel has its own scale, so compare within one."""
+        return float(to_host(self.score_samples(X)).mean(dtype=np.float64))
+
     def _preimages(self) -> Any:
         if self._unsaved.prepared is None or self._unsaved.prepared[0] != self.alpha:
             samples = self._training_samples()
@@ -78,22 +99,20 @@ class _KernelPCA(MostVariance, KernelSubspace):
     def _solver(self) -> str:
         return inputs.checked_solver(super()._solver(), "eigen_solver", self.eigen_solver)
 
-    def _problem(
-        self, samples: Stack, y: Any, is_table: bool, kernel: Kernel | None = None
-    ) -> Problem:
+    def _problem(self, given: Given) -> Problem:
         inputs.checked_flag("fit_inverse_transform", self.fit_inverse_transform)
         if self.alpha != 0:
             inputs.checked_number("alpha", self.alpha, above=0)
-        return super()._problem(samples, y, is_table, kernel)
+        return super()._problem(given)
 
-    def _keep(self, problem: Problem, solution: Solution) -> None:
-        super()._keep(problem, solution)
-        self._keep_batch(problem, problem.images.shape[0])
+    def _keep(self, given: Given, problem: Problem, solution: Solution) -> None:
+        super()._keep(given, problem, solution)
+        self._keep_batch(problem, 1.0)
 
-    def _keep_batch(self, problem: Problem, n_images: int) -> None:
-        samples, share = None, problem.images.shape[0] / n_images
+    def _keep_batch(self, problem: Problem, share: float) -> None:
+        samples = None
         if not self._centres_are_samples():
-            samples = kept_samples(problem.images)
+            samples = kept_samples(problem.images, problem.row_weights)
             if share < 1 and (earlier := self._training_samples()) is not None:
                 samples = merged_samples(earlier, samples, share)
         self.samples_: Any = None if samples is None else self._placed(samples)
@@ -111,13 +130,13 @@ class KernelPCA(_KernelPCA):
         must exceed. None is 50, or the data's rank if that is less.
     kernel, degree, gamma, coef0
         As for `KernelTwoDPCA`. The default kernel is the polynomial of degree 2.
-    whiten, solver, tol, n_landmarks, random_state, alpha, fit_inverse_transform, eigen_solver
+    whiten, loss, solver, tol, n_landmarks, random_state, alpha, fit_inverse_transform, eigen_solver
         As for `KernelTwoDPCA`.
 
     Attributes
     ----------
     eigenvalues_, singular_values_, explained_variance_, explained_variance_ratio_ : arrays
-    n_components_, n_samples_, image_shape_, gamma_, solver_, approximation_error_, samples_
+    n_components_, n_samples_, image_shape_, gamma_, coef0_, solver_, approximation_error_, samples_
         As for `KernelTwoDPCA`, with each image as a sample.
 
     References
@@ -150,9 +169,14 @@ class KernelTwoDPCA(_KernelPCA):
     degree : float, default=2
     gamma : float or None, default=None
         None follows the scale of the data. A paper's sigma is `gamma=1 / (2 * sigma**2)`.
-    coef0 : float, default=0
+    coef0 : float or None, default=None
+        None is 0, as in the paper, but 1 for "poly" on data with a negative value: without a
+        constant term, an even power cannot tell x from -x.
     whiten : bool, default=False
         Whether to scale each component to unit variance.
+    loss : {"l2", "l21"}, default="l2"
+        "l2" sums the rows' squared distances from the subspace. "l21" sums the distances, so that
+        outlying rows steer the axes less; it takes tens of fits, and its components are not nested.
     solver : str, default="auto"
         "auto" may approximate within `tol`, and "exact" never does. "gram", "covariance",
         "lanczos", "quadratic", "landmarks" and "blocked" force a route.
@@ -178,7 +202,7 @@ class KernelTwoDPCA(_KernelPCA):
     explained_variance_, explained_variance_ratio_ : arrays of shape (k,)
     n_components_, n_samples_ : int
     image_shape_ : tuple of int
-    gamma_ : float
+    gamma_, coef0_ : float
     solver_ : str
         The route that ran.
     approximation_error_ : float
@@ -190,6 +214,7 @@ class KernelTwoDPCA(_KernelPCA):
     ----------
     Nhat and Lee, "Kernel-based 2DPCA for Face Recognition", 2007.
     Mika and others, "Kernel PCA and De-Noising in Feature Spaces", 1999.
+    Hoffmann, "Kernel PCA for Novelty Detection", 2007.
 
     Examples
     --------

@@ -4,10 +4,11 @@ from typing import Any
 
 from subface.estimators.base import LinearSubspace
 from subface.estimators.fisher import DEFAULT_REGULARIZATION, Fisher, FisherClassifier, Shrinkage
+from subface.estimators.given import Tally
 from subface.subspace import Problem, Solution
 from subface.subspace.blocks import as_rows
-from subface.subspace.criteria import mean_by_label
 from subface.subspace.devices import Array
+from subface.subspace.moments import mean_by_label
 
 
 class LDA(FisherClassifier, LinearSubspace):
@@ -90,8 +91,8 @@ class LDA(FisherClassifier, LinearSubspace):
         slopes, intercepts = self._linear_rule()
         return self._placed(_for_two(intercepts - self._all_axes().offset @ slopes))
 
-    def _describe(self, problem: Problem, solution: Solution, n_images: int) -> None:
-        super()._describe(problem, solution, n_images)
+    def _describe(self, problem: Problem, solution: Solution, tally: Tally) -> None:
+        super()._describe(problem, solution, tally)
         assert problem.labels is not None
         if solution.sums is None:
             means = mean_by_label(as_rows(problem.images), problem.labels)

@@ -1,34 +1,93 @@
 """Principal components of whole images and of their rows: the axes of most variance."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.metaestimators import available_if
 
+from subface.errors import InputError
 from subface.estimators import inputs
 from subface.estimators.base import LinearSubspace, output_type
-from subface.estimators.batches import Incremental
+from subface.estimators.batches import Incremental, takes_batches
+from subface.estimators.given import Given, Tally
 from subface.subspace import Problem, Solution
-from subface.subspace.blocks import as_rows, map_blocks, reshaped
+from subface.subspace.blocks import Stack, as_rows, map_blocks, reshaped
 from subface.subspace.devices import Array, DeviceArray, device_of, to_host
+from subface.subspace.distances import require_distances
 from subface.subspace.kernels import squared_lengths
+from subface.subspace.robust import least_distances
 
 
 class MostVariance(Incremental):
     """What the linear and the kernel methods of Nhat and Lee share."""
+
+    loss = "l2"
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn the axes.
+
+        Parameters
+        ----------
+        X : array of shape (n, h, w), or (n, w) for images of one row
+            A NumPy array, a memory map, or a Dask, PyTorch or CuPy array.
+        y : ignored
+        sample_weight : array of shape (n,), optional
+            How many times each image counts. It need not be whole, and 0 leaves the image out.
+
+        Returns
+        -------
+        self
+        """
+        self._fit(X, y, sample_weight)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Stack:
+        """Fit, and return what `transform(X)` would, up to `tol`."""
+        return self._fitted_features(X, *self._fit(X, y, sample_weight))
+
+    @available_if(takes_batches)  # type: ignore[untyped-decorator]
+    def partial_fit(
+        self, X: Any, y: Any = None, classes: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Learn from one more batch, as if `fit` had been given all the batches so far.
+
+        The arguments are those of `fit`, and `classes` is ignored. There is no `partial_fit` with
+        `loss="l21"`, which reads the images many times.
+        """
+        return self._add_batch(X, y, classes, sample_weight)
+
+    @property
+    def _takes_batches(self) -> bool:  # type: ignore[override]
+        return self.loss != "l21"
 
     @property
     def singular_values_(self) -> Any:
         """The length of each component's training scores."""
         return self._placed(np.sqrt(self.projection_.eigenvalues))
 
-    def _describe(self, problem: Problem, solution: Solution, n_images: int) -> None:
-        super()._describe(problem, solution, n_images)
-        values, n_rows = self.projection_.eigenvalues, n_images * problem.images.shape[1]
-        self.n_samples_ = n_images
-        self.explained_variance_ = self._placed(values / (n_rows - 1))
+    def _describe(self, problem: Problem, solution: Solution, tally: Tally) -> None:
+        super()._describe(problem, solution, tally)
+        values, self.n_samples_ = self.projection_.eigenvalues, tally.images
+        self.explained_variance_ = self._placed(values / tally.freedom(problem.images.shape[1]))
         # An indefinite kernel's trace can be less than its positive eigenvalues.
         self.explained_variance_ratio_ = self._placed(values / max(solution.total, values.sum()))
+
+    def _problem(self, given: Given) -> Problem:
+        if not isinstance(self.loss, str) or self.loss not in ("l2", "l21"):
+            raise InputError(f"loss must be 'l2' or 'l21', not {self.loss!r}.")
+        problem = super()._problem(given)
+        if self.loss == "l21":
+            require_distances(problem.kernel, "loss='l21'")
+        return problem
+
+    def _refined(
+        self, problem: Problem, solution: Solution, solver: Callable[[Problem], Solution]
+    ) -> Solution:
+        if self.loss == "l2":
+            return solution
+        return least_distances(problem, solution.leading(problem.n_components), solver)
 
     def _variances(self) -> Array:
         return to_host(self.explained_variance_).astype(np.float64)
@@ -43,11 +102,12 @@ class _LinearPCA(MostVariance, LinearSubspace):
         n_components: int | float | None = None,
         *,
         whiten: bool = False,
+        loss: str = "l2",
         solver: str = "auto",
         svd_solver: str = "auto",
         random_state: Any = None,
     ) -> None:
-        self.n_components, self.whiten = n_components, whiten
+        self.n_components, self.whiten, self.loss = n_components, whiten, loss
         self.solver, self.svd_solver, self.random_state = solver, svd_solver, random_state
 
     def inverse_transform(self, X: Any) -> Any:
@@ -67,11 +127,11 @@ class _LinearPCA(MostVariance, LinearSubspace):
     def _solver(self) -> str:
         return inputs.checked_solver(super()._solver(), "svd_solver", self.svd_solver)
 
-    def _describe(self, problem: Problem, solution: Solution, n_images: int) -> None:
-        super()._describe(problem, solution, n_images)
-        values, n_rows = self.projection_.eigenvalues, n_images * problem.images.shape[1]
-        others = min(n_rows, problem.width) - len(values)
-        rest = max(solution.total - float(values.sum()), 0.0) / (n_rows - 1)
+    def _describe(self, problem: Problem, solution: Solution, tally: Tally) -> None:
+        super()._describe(problem, solution, tally)
+        values, height = self.projection_.eigenvalues, problem.images.shape[1]
+        others = min(max(tally.images, tally.weight) * height, problem.width) - len(values)
+        rest = max(solution.total - float(values.sum()), 0.0) / tally.freedom(height)
         self.noise_variance_ = rest / others if others > 0 else 0.0
 
 
@@ -85,6 +145,9 @@ class PCA(_LinearPCA):
         None is 50, or the data's rank if that is less.
     whiten : bool, default=False
         Whether to scale each component to unit variance.
+    loss : {"l2", "l21"}, default="l2"
+        "l2" sums the images' squared distances from the subspace. "l21" sums the distances, so that
+        outliers steer the axes less; it takes tens of fits, and its components are not nested.
     solver : {"auto", "exact", "covariance", "gram", "lanczos"}, default="auto"
         "auto" keeps about six digits or more and "exact" about ten. The others force a route.
     svd_solver : {"auto", "full", "covariance_eigh", "arpack", "randomized"}, default="auto"
@@ -187,8 +250,8 @@ class TwoDPCA(_LinearPCA):
         exceed. None is 10, or the data's rank if that is less.
     whiten : bool, default=False
         Whether to scale each component to unit variance over all rows.
-    solver, svd_solver, random_state
-        As for `PCA`.
+    loss, solver, svd_solver, random_state
+        As for `PCA`. With "l21", each row has a distance of its own.
 
     Attributes
     ----------

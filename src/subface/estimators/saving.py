@@ -15,7 +15,7 @@ from subface.subspace import Kernel, Projection
 from subface.subspace.devices import Array, device_of, to_host
 
 FORMAT = "subface-estimator"
-VERSION = 2
+VERSION = 3
 
 # Only these classes are ever built from a file.
 _CLASSES: dict[str, Any] = {name: getattr(estimators, name) for name in estimators.NAMES}
@@ -47,7 +47,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     arrays, meta = read_arrays(path)
     if meta.get("format") != FORMAT:
         raise DataFileError(f"{path} is not an estimator written by subface.save().")
-    if meta.get("version") not in (1, VERSION):
+    if meta.get("version") not in (1, 2, VERSION):
         raise DataFileError(
             f"{path} has format version {meta.get('version')}, and this subface reads up to "
             f"{VERSION}. Upgrade subface."

@@ -7,7 +7,8 @@ that competes with NumPy's when calls alternate. Other array libraries load only
 from typing import TYPE_CHECKING
 
 from subface.lazy import lazy_names
-from subface.subspace.kernels import Kernel, KernelColumns, scaled_gamma
+from subface.subspace.extent import scaled_gamma
+from subface.subspace.kernels import Kernel, KernelColumns
 
 if TYPE_CHECKING:
     from subface.subspace.problem import Problem

@@ -6,6 +6,7 @@ A block is on the images' device. On the host, blocks are shared among threads.
 import math
 import operator
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -42,6 +43,47 @@ def _finite(chunk: Array) -> Array:
     if np.iscomplexobj(chunk) or not np.isfinite(chunk).all():
         raise InputError(NOT_FINITE)
     return chunk
+
+
+def selected(images: Stack, indices: Array) -> Stack:
+    """Some of the images. Those of a memory map stay on disk, and those of a Dask array lazy."""
+    device = device_of(images)
+    if not device.is_host:
+        return device.xp.take(images, device.put(indices, np.int64), axis=0)
+    return images[indices] if is_dask(images) else _Selection(images, indices)
+
+
+@dataclass(frozen=True)
+class _Selection:
+    """`images[indices]`, read only as it is indexed in turn."""
+
+    images: Array
+    indices: Array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.indices), *self.images.shape[1:]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.images.dtype
+
+    def __getitem__(self, key: tuple[Any, Any]) -> Array:
+        return np.asarray(self.images[self.indices[key[0]], key[1]])
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        return np.asarray(self[:, ...], dtype)
+
+
+def weighted(
+    values: DeviceArray, weights: Array | None, first: int = 0, power: float = 1
+) -> DeviceArray:
+    """`values` (n, ...) of the rows from `first` on, times a power of those rows' weights."""
+    if weights is None:
+        return values
+    device, own = device_of(values), weights[first : first + values.shape[0]] ** power
+    dtype = np.float32 if values.dtype == device.xp.float32 else np.float64
+    return values * device.put(own.reshape(-1, *[1] * (values.ndim - 1)), dtype)
 
 
 def reshaped(array: Stack, *shape: int) -> Stack:

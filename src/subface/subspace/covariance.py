@@ -1,5 +1,7 @@
 """Exact routes on explicit features: their scatter matrix, or its products alone."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from subface.parallel import block_threads
@@ -45,22 +47,21 @@ def from_sums(problem: Problem, sums: Sums, count: int, tol: float = EXACT) -> S
     """The best `count` axes for the samples behind `sums`."""
     kernel, summed, means = problem.kernel, sums.moments, sums.moments.means
     axes = axes_from_moments(problem, summed, count, tol, sums.unexplained)
+    solver, centres, weights, mean = "covariance", None, axes.vectors, means
     if sums.basis is not None:
-        solver, centres, weights = (
-            "landmarks",
-            sums.basis.centres,
-            sums.basis.whitener @ axes.vectors,
-        )
-    else:
-        solver, centres, weights = "covariance", None, axes.vectors
-        if kernel.power == 2:
-            width = problem.lifted_width
-            weights = Pairs(width).to_forms(weights).reshape(-1, width, width).T
+        solver, centres, whitener = "landmarks", sums.basis.centres, sums.basis.whitener
+        weights, mean = whitener @ weights, means @ whitener.T
+    elif kernel.power == 2:
+        pairs, shape = Pairs(problem.lifted_width), (-1, problem.lifted_width, problem.lifted_width)
+        weights = pairs.to_forms(weights).reshape(shape).T
+        mean = pairs.to_forms(means[:1].T).reshape(shape)
+    fitted = Projection(kernel, centres, weights, means @ axes.vectors, axes.values)
+    if problem.labels is None or problem.mean_image:
+        fitted = replace(fitted, mean=mean, mean_square=float(np.vdot(means, means)))
     return Solution(
-        Projection(kernel, centres, weights, means @ axes.vectors, axes.values),
+        fitted,
         solver,
         axes.total,
-        means=means,
         person_scores=None
         if problem.labels is None
         else (summed.person_means - means) @ axes.vectors,
@@ -86,8 +87,9 @@ def linear_lanczos(problem: Problem) -> Solution:
 
     def add_sums(totals: list[Array], images: DeviceArray, first: int) -> None:
         moved = problem.linear_features(as_rows(images)) - origin_there
-        totals[0] += to_host(device.xp.sum(reshaped(moved, -1, positions, size), axis=0))
-        totals[1] += to_host(squared_lengths(moved)).sum()
+        grouped = reshaped(problem.weighted(moved, first), -1, positions, size)
+        totals[0] += to_host(device.xp.sum(grouped, axis=0))
+        totals[1] += problem.weighted(to_host(squared_lengths(moved)), first).sum()
 
     def times(vectors: DeviceArray, matrix: DeviceArray) -> DeviceArray:
         return (vectors[:, None] @ matrix)[:, 0] if singly else vectors @ matrix
@@ -98,8 +100,10 @@ def linear_lanczos(problem: Problem) -> Solution:
         def add(totals: list[Array], images: DeviceArray, first: int) -> None:
             features = problem.linear_features(as_rows(images))
             scores = reshaped(times(there, features.T), len(vectors), -1, positions) - offsets
-            totals[0] += to_host(times(reshaped(scores, len(vectors), -1), features))
-            totals[1] += to_host(device.xp.sum(scores, axis=1))
+            scores = problem.weighted(reshaped(scores, len(vectors), -1).T, first).T
+            totals[0] += to_host(times(scores, features))
+            grouped = reshaped(scores, len(vectors), -1, positions)
+            totals[1] += to_host(device.xp.sum(grouped, axis=1))
 
         shapes = [vectors.shape, (len(vectors), positions)]
         product, drift = sum_blocks(add, shapes, problem.images, rows)
@@ -107,11 +111,11 @@ def linear_lanczos(problem: Problem) -> Solution:
 
     with block_threads():
         sums, squares = sum_blocks(add_sums, [(positions, size), ()], problem.images, rows)
-        shift = sums * (positions / problem.n_rows)
+        shift = sums / problem.position_weights
         means, total = origin + shift, float(squares - np.vdot(sums, shift))
         values, vectors = lanczos(multiply, size, count, block, problem.residual_tol)
     # The products use the rows as they are, so a small part of their mean's size is rounding.
     values = significant(values, 1e-9 * problem.n_rows * float(np.vdot(origin, origin)))
     weights = vectors * (values > 0)
-    projection = Projection(problem.kernel, None, weights, means @ weights, values)
-    return Solution(projection, "lanczos", total, means=means)
+    projection = Projection(problem.kernel, None, weights, means @ weights, values, means)
+    return Solution(projection, "lanczos", total)

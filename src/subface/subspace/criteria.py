@@ -6,17 +6,17 @@ import numpy as np
 
 from subface.subspace.devices import Array, DeviceArray, device_of, to_host
 from subface.subspace.eigen import EXACT, require_finite, top_eigenpairs
-from subface.subspace.moments import Moments, sum_by_label
+from subface.subspace.moments import Moments, mean_by_label
 from subface.subspace.problem import Problem
 from subface.subspace.ridge import (
     Spread,
     column_scales,
     may_mix_units,
-    needs_within,
     paired_people,
     ridge_for,
 )
 from subface.subspace.triangular import cholesky_in_place, triangular_solve
+from subface.subspace.within import WithinGram, WithinScatter
 
 # Sums of many terms are off by a few times epsilon; this leaves a margin.
 _ROUNDING = 16 * float(np.finfo(np.float64).eps)
@@ -65,9 +65,9 @@ def axes_from_moments(
     paired = paired_people(moments.counts)
     people = (moments.person_means[paired] * scales - means).reshape(len(paired), -1)
     spread = Spread(total + unexplained, float(np.vdot(between, between)), people @ people.T)
-    ridge = ridge_for(problem, moments.counts, spread, within)
+    ridge = ridge_for(problem, moments.counts, spread, WithinScatter(within))
     within[np.diag_indices_from(within)] += ridge.size
-    factor = np.linalg.cholesky(within)
+    factor = cholesky_in_place(within)
     white = triangular_solve(factor, between.T, lower=True)
     # Either product of `white` with itself has Fisher's ratios as eigenvalues: take the smaller.
     if len(between) < len(within):
@@ -98,17 +98,12 @@ def axes_from_gram(
     return _fisher_on_gram(problem, to_host(gram), total, magnitude)
 
 
-def mean_by_label(rows: Array, labels: Array) -> Array:
-    """Each person's mean (people, h, d) of images given as rows (n * h, d)."""
-    return np.asarray(sum_by_label(rows, labels)[1] / np.bincount(labels)[:, None, None])
-
-
 def _fisher_on_gram(
     problem: Problem, gram: Array, total: float, magnitude: float
 ) -> tuple[Axes, Array]:
     assert problem.labels is not None
     labels, counts = problem.labels, np.bincount(problem.labels)
-    within = _within_gram(gram, labels) if needs_within(problem, counts) else None
+    within = WithinGram(gram, labels)
     ridge, shrinkage = ridge_for(problem, counts, _spread(gram, labels, total), within)
     ridge = max(ridge, _ROUNDING * magnitude)
     # With T the total scatter, B'B v = m (T + ridge) v has the same axes as Fisher's problem, and
@@ -135,13 +130,6 @@ def _spread(gram: Array, labels: Array, total: float) -> Spread:
     products = mean_by_label(mean_by_label(images, labels)[:, 0].T, labels)[:, 0]
     paired = paired_people(counts)
     return Spread(total, float(counts @ products.diagonal()), products[np.ix_(paired, paired)])
-
-
-def _within_gram(gram: Array, labels: Array) -> Array:
-    """The Gram matrix of the rows less their own person's mean."""
-    for _ in range(2):
-        gram = (gram - mean_by_label(gram, labels)[labels].reshape(gram.shape)).T
-    return gram
 
 
 def _fisher_on_positive_part(problem: Problem, gram: Array, magnitude: float) -> tuple[Axes, Array]:

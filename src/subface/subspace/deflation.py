@@ -32,7 +32,7 @@ def with_small_axes(problem: Problem, route: Callable[[Problem], Solution]) -> S
     values, weights = _resolved(fitted.eigenvalues, fitted.weights)
     if not 0 < len(values) < wanted:
         return solution
-    assert solution.means is not None
+    assert fitted.mean is not None
     while len(values) < wanted:
         removed = np.linalg.qr(weights)[0]
         rest = route(
@@ -40,12 +40,12 @@ def with_small_axes(problem: Problem, route: Callable[[Problem], Solution]) -> S
         ).projection
         more, axes = _resolved(rest.eigenvalues, rest.weights)
         axes = axes - removed @ (removed.T @ axes)
-        squares = weights**2 @ values + problem.n_rows * np.mean(solution.means**2, axis=0)
+        squares = weights**2 @ values + problem.n_rows * np.mean(fitted.mean**2, axis=0)
         real = more > _epsilon(problem) ** 2 * (squares @ axes**2) + _LEAST_VARIANCE * values[0]
         values, weights = np.r_[values, more[real]], np.hstack([weights, axes[:, real]])
         if not len(more) or not real.all():
             break
-    fitted = replace(fitted, weights=weights, offset=solution.means @ weights, eigenvalues=values)
+    fitted = replace(fitted, weights=weights, offset=fitted.mean @ weights, eigenvalues=values)
     return replace(solution, projection=fitted, scores=None)
 
 

@@ -9,11 +9,12 @@ from numpy.typing import DTypeLike
 
 from subface.parallel import block_threads
 from subface.subspace.blocks import as_rows, map_blocks, reshaped, share_on_host, slices, sum_blocks
-from subface.subspace.criteria import Axes, axes_from_gram, inverse_root, mean_by_label, significant
+from subface.subspace.criteria import Axes, axes_from_gram, inverse_root, significant
 from subface.subspace.devices import HOST, Array, Device, DeviceArray, device_of, to_host
 from subface.subspace.eigen import is_dense, lanczos, lanczos_capacity
 from subface.subspace.kernels import KernelColumns
 from subface.subspace.memory import has_room, require_room
+from subface.subspace.moments import mean_by_label
 from subface.subspace.problem import Problem
 from subface.subspace.projection import Projection
 from subface.subspace.ridge import column_scales, may_mix_units
@@ -87,6 +88,7 @@ def _in_float32(problem: Problem, rows: DeviceArray) -> Solution | None:
     tol = min(problem.tol / 2, 1e-4 * count, 5e-3)
     solution = _from_matrix(problem, rows, columns.gram(), count, tol)
     assert solution.scores is not None
+    rounding = problem.weighted(rounding)
     error = rounding_error(solution.projection.eigenvalues, solution.scores, rounding) + tol
     return replace(solution, error=error) if error <= MARGIN * problem.tol else None
 
@@ -95,12 +97,20 @@ def _from_matrix(
     problem: Problem, rows: DeviceArray, matrix: DeviceArray, count: int, tol: float
 ) -> Solution:
     diagonal = to_host(problem.device.xp.linalg.diagonal(matrix))
-    magnitude = _cancelled(float(np.abs(diagonal).sum(dtype=np.float64)), problem.n_rows)
-    matrix, means = _centred(matrix, problem.positions)
-    axes, scores = axes_from_gram(problem, matrix, magnitude, count, tol)
-    weights = _zero_sum(axes.vectors, problem.positions)
-    projection = Projection(problem.kernel, _own_copy(rows), weights, means @ weights, axes.values)
-    return _solution(problem, projection, axes, scores)
+    trace = float(problem.weighted(np.abs(diagonal)).sum(dtype=np.float64))
+    matrix, means = _centred(problem, matrix)
+    axes, scores = axes_from_gram(problem, matrix, _cancelled(trace, problem.n_rows), count, tol)
+    return _solution(problem, _on_rows(problem, rows, axes, means), axes, scores)
+
+
+def _on_rows(problem: Problem, rows: DeviceArray, axes: Axes, means: Array) -> Projection:
+    """The axes with the rows as centres; `means` are the mean rows of the Gram matrix."""
+    weights = _coefficients(problem, axes.vectors)
+    fitted = Projection(problem.kernel, _own_copy(rows), weights, means @ weights, axes.values)
+    if problem.labels is not None:
+        return fitted
+    shares = _shares(problem).ravel()
+    return replace(fitted, mean=shares[None], mean_square=float(np.vdot(means, shares)))
 
 
 def _snapshots(problem: Problem, rows: DeviceArray) -> Solution:
@@ -114,10 +124,11 @@ def _snapshots(problem: Problem, rows: DeviceArray) -> Solution:
         rows = rows * device.put(scales)
     means, columns = np.empty((positions, width)), rows.T[:, None, :]
     band = device.block_rows(size, at_least=_BAND_COLUMNS)
+    shares = None if problem.row_weights is None else device.put(_shares(problem))
 
     def add(totals: list[Array], part: DeviceArray, first: int) -> None:
         grouped = reshaped(part[:, 0, :].T, -1, positions, part.shape[0])
-        mean = xp.mean(grouped, axis=0)
+        mean = xp.mean(grouped, axis=0) if shares is None else xp.sum(grouped * shares, axis=0)
         means[:, first : first + part.shape[0]] = to_host(mean)
         centred = reshaped(grouped - mean, size, -1)
         totals[0] += to_host(centred @ centred.T)
@@ -125,23 +136,21 @@ def _snapshots(problem: Problem, rows: DeviceArray) -> Solution:
     (matrix,) = sum_blocks(add, [(size, size)], columns, band)
     # The rows were centred before they were multiplied, so their mean's rounding counts squared.
     noise = 1e-14 * size / positions * float(np.vdot(means, means))
-    magnitude = _cancelled(float(np.trace(matrix)), size) + noise
-    matrix, _ = _centred(matrix, positions)
+    magnitude = _cancelled(float(problem.weighted(matrix.diagonal()).sum()), size) + noise
+    matrix, _ = _centred(problem, matrix)
     axes, scores = axes_from_gram(
         problem, matrix, magnitude, problem.n_components, problem.residual_tol
     )
-    mix = device.put(_zero_sum(axes.vectors, positions).T)
+    mix = device.put(_coefficients(problem, axes.vectors).T)
     count = len(axes.values)
     weights = map_blocks(lambda part: (mix @ part[:, 0, :].T).T, columns, count, band, np.float64)
     weights = to_host(weights)[:, 0]
     offset = means @ weights
     if may_mix_units(problem):
-        weights, means = (
-            weights * scales[:, None],
-            to_host(xp.mean(as_rows(problem.images), axis=0)),
-        )
-    projection = Projection(problem.kernel, None, weights, offset, axes.values)
-    return replace(_solution(problem, projection, axes, scores), means=means)
+        weights = weights * scales[:, None]
+        means = to_host(xp.mean(as_rows(problem.images), axis=0, keepdims=True))
+    projection = Projection(problem.kernel, None, weights, offset, axes.values, means)
+    return _solution(problem, projection, axes, scores)
 
 
 def _solution(problem: Problem, projection: Projection, axes: Axes, scores: Array) -> Solution:
@@ -175,12 +184,12 @@ def blocked(problem: Problem) -> Solution:
             f"An exact fit to {size:,} samples takes quadratic time, perhaps hours. {_REMEDY}",
             stacklevel=2,
         )
-    rows, means = as_rows(problem.images), np.empty(size)
+    rows, means, shares = as_rows(problem.images), np.empty(size), _shares(problem).ravel()
     tile_rows = max(_TILE_ROWS, int(device.block_rows(1) ** 0.5))
 
     def multiply(vectors: Array) -> Array:
-        # A last column of 1 / size brings the Gram matrix's row means along at no cost.
-        right = device.put(np.column_stack([_zero_sum(vectors.T, 1), np.full(size, 1 / size)]))
+        # A last column of the rows' shares brings the Gram matrix's row means along at no cost.
+        right = device.put(np.column_stack([_coefficients(problem, vectors.T), shares]))
 
         def add(totals: list[Array], strip: DeviceArray, first: int) -> None:
             columns, own = (
@@ -196,15 +205,14 @@ def blocked(problem: Problem) -> Solution:
 
         (product,) = sum_blocks(add, [right.shape], rows[:, None, :], tile_rows)
         means[:] = product[:, -1]
-        return _zero_sum(product[:, :-1], 1).T
+        return np.asarray(problem.weighted(_less_mean(problem, product[:, :-1]), power=0.5).T)
 
     with block_threads():
         values, vectors = lanczos(multiply, size, count, block, problem.residual_tol)
-    diagonal = to_host(kernel.diagonal(rows))
+    diagonal = problem.weighted(to_host(kernel.diagonal(rows)))
     values = significant(values, float(np.abs(diagonal).sum()))
-    weights = _zero_sum(vectors * inverse_root(values), 1)
-    projection = Projection(kernel, _own_copy(rows), weights, means @ weights, values)
-    total = float(diagonal.sum() - means.sum())
+    total = float(diagonal.sum() - problem.weighted(means).sum())
+    projection = _on_rows(problem, rows, Axes(values, vectors * inverse_root(values), total), means)
     return Solution(projection, "blocked", total, scores=vectors * np.sqrt(values))
 
 
@@ -222,31 +230,54 @@ def _cancelled(trace: float, size: int) -> float:
     return trace * (1 + size / 32)
 
 
-def _centred(matrix: DeviceArray, positions: int) -> tuple[DeviceArray, Array]:
-    """A Gram matrix centred in feature space, in place, and its mean rows (positions, n)."""
-    device, size = device_of(matrix), matrix.shape[0]
+def _centred(problem: Problem, matrix: DeviceArray) -> tuple[DeviceArray, Array]:
+    """A Gram matrix centred in feature space, in place, and its mean rows (positions, n).
+
+    With weights, each row and column is then multiplied by the root of its weight.
+    """
+    device, size, positions = device_of(matrix), matrix.shape[0], problem.positions
+    shares = None if problem.row_weights is None else device.put(_shares(problem))
     dtype: DTypeLike = np.float32 if matrix.dtype == device.xp.float32 else np.float64
     grouped = reshaped(matrix, -1, positions, size)
     rows = 4 * device.block_rows(size, at_least=1)
 
     def add(totals: list[Array], block: DeviceArray, first: int) -> None:
+        block = block if shares is None else block * shares[first : first + block.shape[0], ...]
         totals[0] += to_host(device.xp.sum(block, axis=0, dtype=device.dtype(np.float64)))
 
-    means = sum_blocks(add, [(positions, size)], grouped, rows)[0] * (positions / size)
+    means = sum_blocks(add, [(positions, size)], grouped, rows)[0]
+    means *= positions / size if shares is None else 1
+    roots = problem.weighted(np.ones(size), power=0.5).reshape(-1, positions)
+    roots = device.put(roots, dtype)
     across = device.put(means.reshape(positions, -1, positions), dtype)
-    down = device.put(_zero_sum(means.T, positions).reshape(-1, positions, 1, positions), dtype)
+    down = device.put(_less_mean(problem, means.T).reshape(-1, positions, 1, positions), dtype)
     grouped = reshaped(grouped, -1, *across.shape)
 
     def subtract(parts: Sequence[slice]) -> None:
         for part in parts:
             grouped[part, ...] -= across
             grouped[part, ...] -= down[part, ...]
+            if shares is not None:
+                grouped[part, ...] *= roots[part, :, None, None] * roots
 
     share_on_host(subtract, slices(grouped.shape[0], max(1, rows // positions)), grouped)
     return reshaped(grouped, size, size), means
 
 
-def _zero_sum(columns: Array, positions: int) -> Array:
+def _shares(problem: Problem) -> Array:
+    """Each row's share in the mean at its position, shape (n, positions, 1)."""
+    weights = problem.weighted(np.ones(problem.n_rows)).reshape(-1, problem.positions, 1)
+    return np.asarray(weights / problem.position_weights)
+
+
+def _less_mean(problem: Problem, columns: Array) -> Array:
     """Columns (n * h, k) less their mean at each row position."""
-    grouped = columns.reshape(-1, positions, columns.shape[1])
-    return np.asarray((grouped - grouped.mean(axis=0)).reshape(columns.shape))
+    grouped = columns.reshape(-1, problem.positions, columns.shape[1])
+    means = np.einsum("npk,np->pk", grouped, _shares(problem)[..., 0])
+    return np.asarray((grouped - means).reshape(columns.shape))
+
+
+def _coefficients(problem: Problem, vectors: Array) -> Array:
+    """Mixes (n * h, k) of the centred and weighted rows, as mixes of the rows themselves."""
+    grouped = problem.weighted(vectors, power=0.5).reshape(-1, problem.positions, vectors.shape[1])
+    return np.asarray((grouped - _shares(problem) * grouped.sum(axis=0)).reshape(vectors.shape))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from subface.errors import InputError
-from subface.subspace.blocks import Stack, as_rows, share_on_host, slices, spread_rows, sum_blocks
+from subface.subspace.blocks import share_on_host, slices
 from subface.subspace.devices import (
     Array,
     DeviceArray,
@@ -193,31 +193,6 @@ class KernelColumns:
                 f"{values.shape}."
             )
         return values
-
-
-def scaled_gamma(kind: str | KernelFunction, images: Stack) -> float:
-    """A gamma that makes the kernel blind to the unit of the pixels.
-
-    It is one over the rows' total variance for "rbf", and over their mean squared length for
-    "poly" and "sigmoid".
-    """
-    if kind not in ("poly", "rbf", "sigmoid"):
-        return 1.0
-    device, width = device_of(images), images.shape[2]
-    # Summing about a rough mean keeps the digits that subtracting the true mean would cancel.
-    origin = device.put(spread_rows(images, 8).mean(axis=0)) if kind == "rbf" else None
-
-    def add(totals: list[Any], block: DeviceArray, first: int) -> None:
-        rows = as_rows(block)
-        if origin is not None:
-            rows = rows - origin
-            totals[1] += to_host(device.xp.sum(rows, axis=0))
-        totals[0] += to_host(squared_lengths(rows)).sum()
-
-    squares, sums = sum_blocks(add, [(), (width,)], images, 4 * device.block_rows(width, 1))
-    count = images.shape[0] * images.shape[1]
-    size = float(squares - sums @ sums / count) / count
-    return 1 / size if size > 0 else 1.0
 
 
 def squared_lengths(rows: DeviceArray) -> DeviceArray:

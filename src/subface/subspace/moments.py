@@ -27,8 +27,8 @@ class Moments:
     """The total scatter about `means`, shape (d, d)."""
 
     @property
-    def n_rows(self) -> int:
-        return int(self.counts.sum()) * int(self.person_means.shape[1])
+    def n_rows(self) -> float:
+        return float(self.counts.sum()) * int(self.person_means.shape[1])
 
     @property
     def means(self) -> Array:
@@ -45,7 +45,7 @@ class Moments:
         """The moments of both sets of samples, by the update of Chan, Golub and LeVeque."""
         mine, theirs, counts = self.counts.sum(), other.counts.sum(), self.counts + other.counts
         gap = (self.means - other.means) * (mine / (mine + theirs) * theirs) ** 0.5
-        shares = (other.counts / np.maximum(counts, 1))[:, None, None]
+        shares = (other.counts / np.where(counts, counts, 1))[:, None, None]
         person_means = self.person_means + shares * (other.person_means - self.person_means)
         return Moments(counts, person_means, self.scatter + other.scatter + gap.T @ gap)
 
@@ -72,8 +72,10 @@ def moments(
         if with_lengths:
             totals[2].append((first, to_host(squared_lengths(found))))
         moved = found - origin
-        totals[0] += to_host(moved.T @ moved)
+        rooted = problem.weighted(moved, first, 0.5)
+        totals[0] += to_host(rooted.T @ rooted)
         if labels is None:
+            moved = problem.weighted(moved, first)
             totals[1] += to_host(device.xp.sum(reshaped(moved, -1, positions, size), axis=0))
         else:
             people, sums = sum_by_label(moved, labels[first : first + block.shape[0]])
@@ -83,9 +85,10 @@ def moments(
     # Adding a block's product to the total costs as much as a hundred rows, so blocks are tall.
     rows = device.block_rows(size, at_least=min(2 * size, 2048))
     scatter, sums, parts = sum_blocks(add, shapes, problem.images, rows)
-    shift = sums.sum(axis=0) / counts.sum()
-    scatter -= (counts.sum() * shift.T) @ shift
-    person_means = sums / np.maximum(counts, 1)[:, None, None] + to_host(origin)
+    total, sizes = sums.sum(axis=0), problem.position_weights
+    scatter -= total.T @ (total / sizes)
+    sizes = sizes if labels is None else np.maximum(counts, 1)[:, None, None]
+    person_means = sums / sizes + to_host(origin)
     lengths = np.concatenate([np.empty(0), *(part for _, part in sorted(parts, key=_first))])
     return Moments(counts, person_means, scatter), lengths
 
@@ -99,6 +102,11 @@ def sum_by_label(rows: DeviceArray, labels: Array) -> tuple[Array, Array]:
     parts = map(slice, starts.tolist(), [*starts[1:].tolist(), len(labels)])
     sums = [device.xp.sum(images[part, ...], axis=0) for part in parts]
     return present, to_host(device.xp.stack(sums))
+
+
+def mean_by_label(rows: Array, labels: Array) -> Array:
+    """Each person's mean (people, h, d) of images given as rows (n * h, d)."""
+    return np.asarray(sum_by_label(rows, labels)[1] / np.bincount(labels)[:, None, None])
 
 
 def _first(part: tuple[int, Array]) -> int:

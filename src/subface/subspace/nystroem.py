@@ -21,7 +21,7 @@ from subface.subspace.memory import require_room
 from subface.subspace.moments import moments
 from subface.subspace.ordering import row_keys
 from subface.subspace.problem import Problem
-from subface.subspace.score_error import MARGIN, change, missed_norm, overall, probed_error
+from subface.subspace.score_error import MARGIN, Probes, change, missed_norm, overall, probed_error
 from subface.subspace.solution import Solution, Sums
 
 # Their scatter matrix and whitener take 134 MB each.
@@ -76,14 +76,14 @@ def nystroem(
 
 
 def nystroem_sums(problem: Problem, basis: Basis, dtype: type = np.float64) -> tuple[Sums, Array]:
-    """The moments of the rows in `basis`, and each row's squared distance from its span.
+    """The moments of the rows in `basis`, and each row's weighted squared distance from its span.
 
     Each block is whitened before it is squared. Whitening the summed scatter instead would magnify
     its rounding by the centres' condition number, and invent axes.
     """
     features = basis.features(problem.device, dtype)
     summed, lengths = moments(problem, features, len(basis), with_lengths=True)
-    residuals = _diagonal(problem) - lengths
+    residuals = problem.weighted(_diagonal(problem) - lengths)
     return Sums(summed, basis, max(float(residuals.sum()), 0.0)), residuals
 
 
@@ -111,9 +111,9 @@ class _Search:
         self._rng = np.random.default_rng(problem.seed)
         self._order = np.argsort(row_keys(problem.images))
         # Long rows weigh most in a polynomial kernel, so they are drawn more often.
-        self._chances = _normalised(
-            _normalised(_diagonal(problem)[self._order]) + 1 / problem.n_rows
-        )
+        self._weights = problem.weighted(np.ones(problem.n_rows))[self._order]
+        lengths = _normalised(_diagonal(problem)[self._order] * self._weights)
+        self._chances = _normalised(lengths + self._weights / problem.n_rows)
         self._residuals = np.zeros(problem.n_rows)
         self._centres = np.empty((0, problem.width))
         self._dtype: type = np.float64
@@ -127,8 +127,10 @@ class _Search:
             or problem.n_rows < _LEAST_ROWS_PER_PILOT * _PILOT_ROWS
         ):
             return guess
-        rows = take_rows(problem.images, self._order[:: problem.n_rows // _PILOT_ROWS])
-        pilot = nystroem(replace(problem, images=rows[:, None]), min(most, _PILOT_ROWS // 4))
+        step = problem.n_rows // _PILOT_ROWS
+        some = replace(problem, images=take_rows(problem.images, self._order[::step])[:, None])
+        some = some.weighing(None if problem.row_weights is None else self._weights[::step])
+        pilot = nystroem(some, min(most, _PILOT_ROWS // 4))
         if pilot is None or pilot.projection.centres is None:
             return guess
         # Half of `tol` is aimed at, since a miss would cost a second pass.
@@ -162,15 +164,15 @@ class _Search:
         with block_threads():
             # 192 probes give the error to within about a fifth.
             probes = self._probes(max(192, rank // 2))
-            missed = missed_norm(basis, *probes)
-            error = probed_error(problem, basis, fitted, *probes, self._dtype)
+            missed = missed_norm(basis, probes)
+            error = probed_error(problem, basis, fitted, probes, self._dtype)
             # What the centres miss could hold an axis that belongs among those found.
             if (displaced := np.maximum(values, _least_eigenvalue(solution)) < missed).any():
                 sizes = np.maximum(values, missed)
                 return max(error, overall(sizes * displaced, sizes))
             if problem.n_centres is None and 0.6 * problem.tol < error < 3 * problem.tol:
                 probes = self._probes(max(768, 2 * rank))
-                error = probed_error(problem, basis, fitted, *probes, self._dtype)
+                error = probed_error(problem, basis, fitted, probes, self._dtype)
         return error
 
     def is_hopeless(self, shortfall: float, most: int) -> bool:
@@ -182,11 +184,12 @@ class _Search:
         # The error falls no faster than rank ** -2. Fisher's gets no benefit of the doubt.
         return bool(rank * shortfall**0.5 > (2 if self._problem.labels is None else 1) * most)
 
-    def _probes(self, count: int) -> tuple[Array, Array]:
-        """About `count` rows, the least explained for certain, and how many each stands for."""
+    def _probes(self, count: int) -> Probes:
+        """About `count` rows, among which the least explained are for certain."""
         chances = np.minimum(count * self._guided_chances(), 1)
         taken = np.flatnonzero(self._rng.random(len(chances)) < chances)
-        return take_rows(self._problem.images, self._order[taken]), 1 / chances[taken]
+        rows = take_rows(self._problem.images, self._order[taken])
+        return Probes(rows, self._weights[taken], chances[taken])
 
     def _guided_chances(self) -> Array:
         return _normalised(self._chances + _normalised(self._residuals))

@@ -4,6 +4,7 @@ import numpy as np
 
 from subface.subspace.blocks import Stack, row_values, take_rows
 from subface.subspace.devices import HOST, Array, device_of
+from subface.subspace.problem import Problem
 from subface.subspace.projection import Projection
 
 # Rows from each end of the order; more would rarely change a sign.
@@ -18,33 +19,41 @@ def row_keys(images: Stack) -> Array:
     return row_values(lambda rows: rows @ direction, images)
 
 
-def end_rows(images: Stack) -> Array:
-    """The indices of the first and last few rows in the order of `row_keys`."""
-    keys = row_keys(images)
+def end_rows(problem: Problem) -> Array:
+    """The indices of the first and last few rows in the order of `row_keys`.
+
+    A row comes as often as its weight says, so that repeating it gives the same signs.
+    """
+    keys = row_keys(problem.images)
     ends = np.arange(len(keys))
     if len(keys) > 2 * _END_ROWS:
-        ends = np.argpartition(keys, (_END_ROWS, -_END_ROWS))
-        ends = np.r_[ends[:_END_ROWS], ends[-_END_ROWS:]]
-    return ends[np.argsort(keys[ends])]
+        ends = _outermost(np.argpartition(keys, (_END_ROWS, -_END_ROWS)))
+    ends = ends[np.argsort(keys[ends])]
+    if problem.row_weights is None:
+        return ends
+    copies = np.rint(problem.row_weights[ends] * problem.weight_unit).clip(1, 2 * _END_ROWS)
+    return _outermost(np.repeat(ends, copies.astype(np.intp)))
 
 
-def axis_signs(fitted: Projection, images: Stack, scores: Array | None) -> Array:
+def _outermost(indices: Array) -> Array:
+    return np.delete(indices, slice(_END_ROWS, -_END_ROWS))
+
+
+def axis_signs(fitted: Projection, problem: Problem, scores: Array | None) -> Array:
     """Signs for the axes that depend neither on the route nor on the order of the images.
 
     A linear axis has its largest loading positive, as in scikit-learn's PCA. Any other has a
     positive mix of the end rows' scores; the mix is irregular so that symmetric data gives no tie.
     """
     if fitted.kernel.power == 1:
-        loadings = fitted.weights
-        if fitted.centres is not None:
-            loadings = fitted.kernel.lift(fitted.centres).T @ loadings
+        loadings = fitted.explicit().weights
         sizes = np.abs(loadings)
         largest = np.argmax(sizes >= (1 - _TIE) * sizes.max(axis=0), axis=0)
         deciding = loadings[largest, np.arange(len(largest))]
     else:
-        ends, offsets = end_rows(images), fitted.offset.reshape(-1, len(fitted.eigenvalues))
+        ends, offsets = end_rows(problem), fitted.offset.reshape(-1, len(fitted.eigenvalues))
         if scores is None:
-            uncentred = fitted.scorer(HOST).score(take_rows(images, ends))
+            uncentred = fitted.scorer(HOST).score(take_rows(problem.images, ends))
         else:
             uncentred = scores[ends] + offsets[ends % len(offsets)]
         deciding = _irregular(len(ends)) @ (uncentred - offsets.mean(axis=0))

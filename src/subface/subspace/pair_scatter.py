@@ -59,10 +59,11 @@ class PairScatter:
         # On principal axes, only the squares have a mean.
         means = list(zip(pairs.squares.tolist(), self.energies.tolist(), strict=False))
 
-        def add(totals: list[Array], columns: DeviceArray) -> None:
+        def add(totals: list[Array], columns: DeviceArray, first: int) -> None:
             products = pairs.products(columns)
             for square, mean in means:
                 products[square, :] -= mean
+            products = self._problem.weighted(products.T, first, 0.5).T
             totals[0] += to_host(products @ products.T)
 
         (scatter,) = self._sum(add, [(len(pairs), len(pairs))])
@@ -71,8 +72,8 @@ class PairScatter:
     def _weighted_sum(self, vectors: Array, score: Callable[[DeviceArray], DeviceArray]) -> Array:
         offsets = self._problem.device.put((vectors @ self.mean)[:, None], self._dtype)
 
-        def add(totals: list[Array], columns: DeviceArray) -> None:
-            scores = score(columns) - offsets
+        def add(totals: list[Array], columns: DeviceArray, first: int) -> None:
+            scores = self._problem.weighted((score(columns) - offsets).T, first).T
             add_outer_products(totals[0], columns, scores)
             totals[1] += to_host(self._problem.device.xp.sum(scores, axis=1))
 
@@ -84,7 +85,7 @@ class PairScatter:
 
     def _sum(
         self,
-        add: Callable[[list[Array], DeviceArray], None],
+        add: Callable[[list[Array], DeviceArray, int], None],
         shapes: list[tuple[int, ...]],
     ) -> list[Array]:
         """Totals over blocks of the rotated rows, which `add` gets as columns (w, n)."""
@@ -97,7 +98,7 @@ class PairScatter:
                 columns = problem.device.cast(turned, self._dtype)
             if self.is_held:
                 held[first] = columns
-            add(totals, columns)
+            add(totals, columns, first)
 
         rows = forms_block_rows(max(problem.n_components, _USUAL_AXES), self.width, problem.device)
         return sum_blocks(step, shapes, problem.images, rows)
@@ -109,7 +110,8 @@ def _power_sums(problem: Problem) -> tuple[Array, float]:
 
     def add(totals: list[Array], block: DeviceArray, first: int) -> None:
         rows = problem.kernel.lift(as_rows(block))
-        squares = squared_lengths(rows)
+        squares = problem.weighted(squared_lengths(rows), first, 0.5)
+        rows = problem.weighted(rows, first, 0.5)
         totals[0] += to_host(rows.T @ rows)
         totals[1] += to_host(squares @ squares)
 

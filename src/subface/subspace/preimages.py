@@ -10,9 +10,11 @@ from functools import partial
 
 import numpy as np
 
-from subface.subspace.blocks import Stack, as_rows, map_blocks, spread_rows
+from subface.subspace.blocks import Stack, as_rows, map_blocks, spread_rows, take_rows
+from subface.subspace.centres import draw
 from subface.subspace.devices import Array, DeviceArray, device_of
-from subface.subspace.kernels import Kernel, KernelColumns, scaled_gamma, squared_lengths
+from subface.subspace.extent import scaled_gamma
+from subface.subspace.kernels import Kernel, KernelColumns, squared_lengths
 from subface.subspace.projection import Projection
 
 # The regression takes cubic time: a fraction of a second for this many samples.
@@ -29,10 +31,12 @@ _STEPS = 8
 _TRIALS = 256
 
 
-def kept_samples(images: Stack) -> Array:
+def kept_samples(images: Stack, weights: Array | None = None) -> Array:
     """The training rows that `preimages` needs: a bounded number, so its time is linear."""
     count = min(_MOST_SAMPLES, max(_LEAST_SAMPLES, _SAMPLE_NUMBERS // images.shape[2]))
-    return spread_rows(images, count).copy()
+    if weights is None or len(weights) <= count:
+        return spread_rows(images, count).copy()
+    return take_rows(images, draw(weights, count, np.random.default_rng(0)))
 
 
 def merged_samples(earlier: Array, later: Array, share: float) -> Array:
@@ -51,9 +55,9 @@ def preimages(
     """The function from scores (n, h, k) to images (n, h, w) in float64, on the scores' device."""
     if fitted.kernel.kind != "linear":
         return _Learned(fitted, samples, least_ridge)
-    axes = fitted.weights if fitted.centres is None else fitted.centres.T @ fitted.weights
-    # The offset is the mean's part along the axes. The samples supply the rest of it.
-    mean = samples.mean(axis=0)
+    fitted = fitted.explicit()
+    # Files before format 3 hold only the mean's part along the axes. The samples supply the rest.
+    axes, mean = fitted.weights, samples.mean(axis=0) if fitted.mean is None else fitted.mean[0]
     return partial(_linear, axes.T, mean + axes @ (fitted.offset - mean @ axes))
 
 
@@ -116,16 +120,18 @@ class _Learned:
 class _FixedPoint:
     """The row whose RBF image is nearest to the point that the scores give (Mika and others).
 
-    That point is a sum of the images of known rows: the centres for the axes, and the samples for
-    the mean. Where the distance is least, x is those rows' mean, weighted by weight * k(x, row).
+    That point is a sum of the images of known rows: the centres and, for the mean of a file before
+    format 3, the samples. Where the distance is least, x is those rows' mean, weighted by
+    weight * k(x, row).
     """
 
     def __init__(self, fitted: Projection, samples: Array, like: DeviceArray) -> None:
         assert fitted.centres is not None
         device = device_of(like)
         rows, weights = fitted.centres, fitted.weights
-        of_mean = np.full(len(rows), 1 / len(rows))
-        if not np.array_equal(rows, samples):
+        if fitted.mean is not None:
+            of_mean = fitted.mean[0]
+        else:
             of_mean = np.r_[np.zeros(len(rows)), np.full(len(samples), 1 / len(samples))]
             rows, weights = np.vstack([rows, samples]), np.pad(weights, [(0, len(samples)), (0, 0)])
         self._rows, self._weights, self._of_mean = map(device.put, (rows, weights.T, of_mean))

@@ -1,9 +1,11 @@
 """What a solver is asked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from subface.subspace.blocks import Stack
+import numpy as np
+
+from subface.subspace.blocks import Stack, weighted
 from subface.subspace.devices import Array, Device, DeviceArray, device_of
 from subface.subspace.eigen import EXACT
 from subface.subspace.kernels import Kernel
@@ -39,6 +41,28 @@ class Problem:
     seed: int = 0
     removed: Array | None = None
     """For a kernel of power 1: orthonormal axes (d, j) that are taken out of the rows first."""
+    row_weights: Array | None = None
+    """Without labels, how much each row counts, (n * h,): positive, and 1 on average."""
+    weight_unit: float = 1.0
+    """How many rows a weight of 1 stands for. The routes ignore it, and `finished` applies it."""
+
+    def weighing(self, weights: Array | None) -> "Problem":
+        """The problem in which each row counts as if it were there `weights` times."""
+        if weights is None:
+            return replace(self, row_weights=None, weight_unit=1.0)
+        unit = float(weights.mean())
+        return replace(self, row_weights=weights / unit, weight_unit=unit)
+
+    def weighted(self, values: DeviceArray, first: int = 0, power: float = 1) -> DeviceArray:
+        """`values` (n, ...) of the rows from image `first` on, times a power of their weights."""
+        return weighted(values, self.row_weights, first * self.images.shape[1], power)
+
+    @property
+    def position_weights(self) -> Array:
+        """The total weight of the rows that share a mean, shape (positions, 1)."""
+        if self.row_weights is None:
+            return np.full((self.positions, 1), self.n_rows / self.positions)
+        return np.asarray(self.row_weights.reshape(-1, self.positions, 1).sum(axis=0))
 
     @property
     def device(self) -> Device:

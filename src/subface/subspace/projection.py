@@ -1,7 +1,7 @@
 """The fitted projection: all that is needed to score new images."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -47,6 +47,18 @@ class Projection:
     weights: Array
     offset: Array
     eigenvalues: Array
+    mean: Array | None = None
+    """The mean row at each position, written as an axis is: (positions, *weights.shape[:-1])."""
+    mean_square: float = 0.0
+    """The mean's squared length in feature space, for a kernel whose power is not 1."""
+
+    def explicit(self) -> "Projection":
+        """The same projection without centres, for a kernel of power 1."""
+        if self.centres is None:
+            return self
+        features = self.kernel.lift(self.centres)
+        mean = None if self.mean is None else self.mean @ features
+        return replace(self, centres=None, weights=features.T @ self.weights, mean=mean)
 
     def apply(self, images: Stack, dtype: DTypeLike = np.float64) -> Stack:
         """Images (n, h, w) -> scores (n, h, k), computed in float64 and stored in `dtype`."""

@@ -49,7 +49,9 @@ def quadratic(problem: Problem) -> Solution:
         turn = scatter.rotation
         forms = turn @ vectors.reshape(-1, *turn.shape) @ turn.T
     offset = scatter.unit * vectors @ scatter.mean
+    mean = scatter.unit * (turn * scatter.energies) @ turn.T
     projection = Projection(problem.kernel, None, (forms + forms.mT).T / 2, offset, values)
+    projection = replace(projection, mean=mean[None], mean_square=float(np.vdot(mean, mean)))
     error = _FLOAT32_ERROR if found or scatter.is_float32 else 0.0
     return Solution(projection, "quadratic", scatter.total, error)
 

@@ -1,11 +1,13 @@
 """The ridge that keeps Fisher's within-person scatter invertible, and the units it is added in."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from subface.subspace.devices import Array
 from subface.subspace.problem import Problem
+from subface.subspace.within import Within, largest_eigenvalues, surely_above
 
 # A ridge below this share of the total scatter would be lost in the scatter's own rounding.
 _LEAST_SHARE = 1e-12
@@ -16,10 +18,12 @@ _MOST_SHRINKAGE = 1 - 1e-6
 _MOST_SPREAD_RATIO = 10
 # On faces the total scatter is under 4 times that within people, and on the iris data 8.
 _MOST_TOTAL_OVER_NEAR = 10
-# With this many samples a column, each within-class variance is right to about a factor of two.
-_SAMPLES_PER_COLUMN = 10
-# The default ridge is then at most the smallest of those variances.
+# The default ridge is at most the smallest variance that is well measured.
 _MOST_MEAN_OVER_LEAST = 100
+# With fewer samples than this for each direction, chance shrinks the last variance over four times.
+_SAMPLES_PER_DIRECTION = 4
+# A kernel's eigenvalues fall without end, and the later ones differ with the centres.
+_MOST_KERNEL_DIRECTIONS = 128
 # A group that lies close together shows among this many people, and their pairs cost little.
 _MOST_PAIRED_PEOPLE = 512
 _ROUNDING = 16 * float(np.finfo(np.float64).eps)
@@ -44,29 +48,21 @@ def paired_people(counts: Array) -> Array:
     return present[:: -(-len(present) // _MOST_PAIRED_PEOPLE)]
 
 
-def ridge_for(problem: Problem, counts: Array, spread: Spread, within: Array | None) -> Ridge:
-    """The ridge for people of these `counts`, the same on every route.
-
-    `within` is any matrix with the within-person scatter's eigenvalues, if `needs_within`.
-    """
+def ridge_for(problem: Problem, counts: Array, spread: Spread, within: Within) -> Ridge:
+    """The ridge for people of these `counts`, the same on every route."""
     n_rows, least = int(counts.sum()) * problem.positions, _LEAST_SHARE * spread.total
+    freedom = n_rows - np.count_nonzero(counts) * problem.positions
     if problem.shrinkage is None:
         # A share of the mean variance per input direction, so that every kernel agrees on it.
         variance = _scale(counts, spread) / min(problem.width, n_rows - problem.positions)
-        if _is_tall_table(problem, counts):
-            # Columns that move together can differ by far less than they vary, and that may be
-            # what tells the classes apart.
-            assert within is not None
-            values = np.linalg.eigvalsh(within)
-            variance = (_MOST_MEAN_OVER_LEAST * values[values > least]).min(initial=variance)
+        variance = _capped_by_small_directions(problem, variance, within, int(freedom), least)
         return Ridge(max(problem.regularization * variance, least))
-    assert within is not None
+    matrix = within.matrix()
     dimensions = problem.feature_count if problem.kernel.power in (1, 2) else n_rows
-    trace = max(float(np.trace(within)), least)
+    trace = max(float(np.trace(matrix)), least)
     if problem.shrinkage == "auto":
-        freedom = n_rows - len(counts) * problem.positions
-        concentration = float(np.linalg.norm(within / trace)) ** 2
-        share = _oracle_approximating(concentration, freedom, dimensions)
+        concentration = float(np.linalg.norm(matrix / trace)) ** 2
+        share = _oracle_approximating(concentration, int(freedom), dimensions)
     else:
         share = problem.shrinkage
     share = min(share, _MOST_SHRINKAGE)
@@ -74,13 +70,23 @@ def ridge_for(problem: Problem, counts: Array, spread: Spread, within: Array | N
     return Ridge(max(share / (1 - share) * trace / dimensions, least), share)
 
 
-def needs_within(problem: Problem, counts: Array) -> bool:
-    return problem.shrinkage is not None or _is_tall_table(problem, counts)
+def _capped_by_small_directions(
+    problem: Problem, variance: float, within: Within, freedom: int, least: float
+) -> float:
+    """The variance, but at most a multiple of any eigenvalue of `within` that is well measured.
 
-
-def _is_tall_table(problem: Problem, counts: Array) -> bool:
-    freedom = counts.sum() - np.count_nonzero(counts)
-    return may_mix_units(problem) and bool(freedom >= _SAMPLES_PER_COLUMN * problem.width)
+    Columns that move together, as in a spectrum, vary far less in some directions than on average.
+    Those may be what tells the classes apart, and a share of the average would drown them.
+    """
+    measured = freedom / _SAMPLES_PER_DIRECTION
+    count = min(problem.width, within.size, math.ceil(measured) - 1)
+    count = count if problem.kernel.power == 1 else min(count, _MOST_KERNEL_DIRECTIONS)
+    # Later eigenvalues come out ever smaller by chance, so their say fades to nothing.
+    says = (1 - np.arange(1, count + 1) / measured) ** 2 / _MOST_MEAN_OVER_LEAST
+    if count < 1 or surely_above(within, variance * says):
+        return variance
+    values = largest_eigenvalues(within.matrix(), count)
+    return float((values / says)[values > least].min(initial=variance))
 
 
 def _scale(counts: Array, spread: Spread) -> float:

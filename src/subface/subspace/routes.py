@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from subface.errors import InputError, NotEnoughDataError
-from subface.subspace.blocks import Stack, is_dask
+from subface.subspace.blocks import is_dask
 from subface.subspace.covariance import covariance, linear_lanczos
 from subface.subspace.deflation import with_small_axes
 from subface.subspace.gram import MOST_EXACT_ROWS, blocked, gram, has_room_for_gram
@@ -26,6 +26,14 @@ from subface.subspace.solution import Solution
 CHEAP_ORDER = 2600
 # An exact fit of Fisher's criterion takes cubic time: about ten seconds for this many rows.
 _MOST_EXACT_FISHER_ROWS = 10_000
+_AT_MOST_CENTRES = (
+    "with the most landmarks allowed. Ask for fewer components, raise tol or n_landmarks, "
+    "or use solver='exact'."
+)
+_IN_ONE_PASS = (
+    "and partial_fit cannot go back to the earlier batches. Shuffle the samples, ask for fewer "
+    "components, or give them all to fit, as a memory map or a Dask array."
+)
 
 
 class Solver(NamedTuple):
@@ -83,11 +91,14 @@ def solve(problem: Problem, solver: str = "auto") -> Solution:
         problem = replace(problem, tol=0.0)
     with np.errstate(over="ignore", invalid="ignore"):
         solution = SOLVERS[solver].run(problem) if solver in SOLVERS else _choose(problem)
-    return finished(problem, solution, problem.images)
+    return finished(problem, solution)
 
 
-def finished(problem: Problem, solution: Solution | None, images: Stack) -> Solution:
-    """Exactly `n_components` axes, signed by `images`, and a word on anything that went wrong."""
+def finished(problem: Problem, solution: Solution | None, ends: Problem | None = None) -> Solution:
+    """Exactly `n_components` axes with settled signs, and a word on anything that went wrong.
+
+    A stream, whose images are gone, gives the `ends` that decide the signs.
+    """
     if solution is None or not solution.projection.eigenvalues.any():
         raise NotEnoughDataError(
             "The images do not differ"
@@ -99,25 +110,30 @@ def finished(problem: Problem, solution: Solution | None, images: Stack) -> Solu
     if solution.error > problem.tol and problem.n_centres is None:
         warnings.warn(
             f"The scores' relative error is about {solution.error:.2g}, above tol={problem.tol:g}, "
-            "with the most landmarks allowed. Ask for fewer components, raise tol or n_landmarks, "
-            "or use solver='exact'.",
+            + (_AT_MOST_CENTRES if ends is None else _IN_ONE_PASS),
             stacklevel=4,
         )
-    # Then the Gram matrix is the identity, all of whose eigenvalues are 1.
-    if (
-        problem.kernel.kind == "rbf"
-        and problem.n_rows > 2
-        and abs(fitted.eigenvalues[0] - 1) < 1e-6
-    ):
+    if problem.kernel.kind == "rbf" and problem.n_rows > 2 and _is_identity(problem, solution):
         warnings.warn(
             f"gamma={problem.kernel.gamma:g} is so large for this data that no two samples look "
             "alike, and every new image will get the same scores. Leave gamma unset.",
             stacklevel=4,
         )
     if problem.positions == 1:
-        solution = replace(solution, projection=replace(fitted, offset=fitted.offset.ravel()))
-    signs = axis_signs(fitted, images, solution.scores)
-    return solution.leading(problem.n_components, signs[: problem.n_components])
+        fitted = replace(fitted, offset=fitted.offset.ravel())
+    if problem.row_weights is not None:
+        # Dividing the scores by the weights' roots would magnify the light rows' errors.
+        solution = replace(solution, scores=None, total=solution.total * problem.weight_unit)
+        fitted = replace(fitted, eigenvalues=fitted.eigenvalues * problem.weight_unit)
+    signs = axis_signs(fitted, ends or problem, solution.scores)[: problem.n_components]
+    return replace(solution, projection=fitted).leading(problem.n_components, signs)
+
+
+def _is_identity(problem: Problem, solution: Solution) -> bool:
+    """Whether the scatter is what an identity matrix gives as the Gram matrix."""
+    if problem.row_weights is None:
+        return bool(abs(solution.projection.eigenvalues[0] - 1) < 1e-6)
+    return bool(abs(problem.n_rows - np.mean(problem.row_weights**2) - solution.total) < 1e-6)
 
 
 def _choose(problem: Problem) -> Solution | None:

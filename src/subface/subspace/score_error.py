@@ -1,5 +1,7 @@
 """Estimates of how far approximate scores are from the exact ones."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -19,6 +21,19 @@ COMPONENT_TOLS = 5
 _SAME_VALUE = 1e-4
 
 
+class Probes(NamedTuple):
+    """A random sample of the rows, with each one's weight and its chance of being taken."""
+
+    rows: Array
+    weights: Array
+    chances: Array
+
+    @property
+    def shares(self) -> Array:
+        """The weight of all the rows that each stands for."""
+        return np.asarray(self.weights / self.chances)
+
+
 def overall(errors: Array, sizes: Array) -> float:
     """One figure for components with these squared `errors` and squared `sizes`."""
     live = sizes > 0
@@ -32,37 +47,41 @@ def probed_error(
     problem: Problem,
     basis: Basis,
     fitted: Projection,
-    probes: Array,
-    shares: Array,
+    probes: Probes,
     dtype: DTypeLike,
 ) -> float:
     """The error of principal components fitted in `basis`.
 
     With E the part of the Gram matrix that the basis misses, scores Z are off by EZ / eigenvalues.
-    That is computed exactly at the `probes`, each of which stands for `shares` rows. First-order
-    perturbation theory adds the error from the axes turning into one another.
+    That is computed exactly at the `probes`.
     """
-    values, count, device, rank = (
-        fitted.eigenvalues,
-        problem.n_components,
-        problem.device,
-        len(basis),
-    )
-    columns = KernelColumns(problem.kernel, device.put(np.vstack([basis.centres, probes])), dtype)
+    values, device, rank = fitted.eigenvalues, problem.device, len(basis)
+    rows = np.vstack([basis.centres, probes.rows])
+    columns = KernelColumns(problem.kernel, device.put(rows), dtype)
     weights, offset = device.put(fitted.weights, dtype), device.put(fitted.offset, dtype)
 
     def add(totals: list[Array], block: DeviceArray, first: int) -> None:
         both = columns(as_rows(block))
-        totals[0] += to_host((both[:, :rank] @ weights - offset).T @ both)
+        totals[0] += to_host(problem.weighted(both[:, :rank] @ weights - offset, first).T @ both)
 
-    size = rank + len(probes)
+    size = len(rows)
     (product,) = sum_blocks(
         add, [(len(values), size)], problem.images, device.block_rows(size // 2)
     )
-    near = KernelColumns(problem.kernel, basis.centres)(probes)
-    scores, scale = near @ fitted.weights - fitted.offset, inverse_root(values)
+    near = KernelColumns(problem.kernel, basis.centres)(probes.rows)
+    scores = near @ fitted.weights - fitted.offset
     explained = product[:, :rank] @ basis.whitener @ basis.whitener.T @ near.T
-    residual = (product[:, rank:] - explained).T * scale**2
+    missed = (product[:, rank:] - explained).T
+    return perturbed(values, scores, missed, probes.shares, problem.n_components)
+
+
+def perturbed(values: Array, scores: Array, missed: Array, shares: Array, count: int) -> float:
+    """The error of the first `count` components, from their `scores` Z and `missed` EZ at probes.
+
+    First-order perturbation theory adds the error from the axes turning into one another.
+    """
+    scale = inverse_root(values)
+    residual = missed * scale**2
     residual -= shares @ residual / shares.sum()
     units, terms = scores * scale, shares[:, None] * residual * np.sqrt(values)
     coupling, variance = units.T @ terms, (units**2).T @ terms**2
@@ -72,14 +91,13 @@ def probed_error(
     return overall(errors[:count], values[:count])
 
 
-def missed_norm(basis: Basis, probes: Array, shares: Array) -> float:
+def missed_norm(basis: Basis, probes: Probes) -> float:
     """The Frobenius norm of E, which bounds any eigenvalue that the basis leaves out."""
-    features = basis.features(HOST)(probes)
-    squares = (basis.kernel.gram(probes) - features @ features.T) ** 2
+    features = basis.features(HOST)(probes.rows)
+    squares, shares = (basis.kernel.gram(probes.rows) - features @ features.T) ** 2, probes.shares
     # A probe stands for `shares` entries of the diagonal, not for their square.
-    return float(
-        max(shares @ squares @ shares - (shares**2 - shares) @ squares.diagonal(), 0) ** 0.5
-    )
+    surplus = shares * (shares - probes.weights) @ squares.diagonal()
+    return float(max(shares @ squares @ shares - surplus, 0) ** 0.5)
 
 
 def rounding_error(values: Array, scores: Array, rounding: Array) -> float:

@@ -20,6 +20,12 @@ class Sums:
     unexplained: float = 0.0
     """The sum of the rows' squared distances from the span of `basis`."""
 
+    def times(self, factor: float) -> "Sums":
+        """As if every row counted `factor` times."""
+        counts, scatter = self.moments.counts * factor, self.moments.scatter * factor
+        summed = replace(self.moments, counts=counts, scatter=scatter)
+        return Sums(summed, self.basis, self.unexplained * factor)
+
 
 @dataclass(frozen=True)
 class Solution:
@@ -30,9 +36,7 @@ class Solution:
     error: float = 0.0
     """The estimated relative error of the training scores."""
     scores: Array | None = None
-    """The training scores (n * h, k), where they come free."""
-    means: Array | None = None
-    """The mean features (positions, d), where they were written out."""
+    """The training scores (n * h, k), where they come free; with weights, times their roots."""
     person_scores: Array | None = None
     """With labels, each person's mean scores (people, positions, k)."""
     shrinkage: float = 0.0

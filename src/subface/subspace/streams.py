@@ -1,23 +1,25 @@
 """Fits that take their images in batches, and keep only sums whose size does not grow with them."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from subface.errors import InputError
-from subface.subspace.blocks import take_rows
-from subface.subspace.centres import choose_centres, draw
+from subface.subspace.blocks import row_values, take_rows
+from subface.subspace.centres import Basis, choose_centres, draw
 from subface.subspace.covariance import explicit_sums, from_sums
 from subface.subspace.deflation import with_graded_axes
 from subface.subspace.devices import Array
 from subface.subspace.kernels import Kernel
 from subface.subspace.memory import has_room
 from subface.subspace.moments import Moments
-from subface.subspace.nystroem import MAX_CENTRES, nystroem, nystroem_solution, nystroem_sums
+from subface.subspace.nystroem import MAX_CENTRES, nystroem, nystroem_sums
 from subface.subspace.ordering import end_rows
 from subface.subspace.problem import Problem
 from subface.subspace.routes import CHEAP_ORDER, SOLVERS, finished
 from subface.subspace.solution import Solution, Sums
+from subface.subspace.stream_sample import Sample, sampled, solved
 
 # Centres are chosen from this many rows. Fewer would leave later batches many more to add.
 _HELD_ROWS = 4 * CHEAP_ORDER
@@ -25,6 +27,26 @@ _HELD_ROWS = 4 * CHEAP_ORDER
 _LEAST_PIVOT = 1e-9
 # A new row earns a centre when it is this many times worse explained than the first rows were.
 _NOVELTY = 4
+# The first centres leave about this share of a face's row unexplained. Where they leave less, as
+# with few columns, more centres gain much, and the bar is lowered by up to the second factor.
+_COSTLY_RESIDUAL, _FINEST = 0.04, 0.02
+
+
+class _Start(NamedTuple):
+    """What the fit of the first rows found."""
+
+    length: float
+    """The centres' mean k(x, x)."""
+    residual: float
+    """How much of a row the centres left unexplained, on average."""
+    error_per_residual: float
+    """Fisher's error to expect for each unit of `_relative_residual`."""
+
+    @property
+    def enough(self) -> float:
+        """The residual at which a row needs no centre of its own."""
+        finer = np.clip(self.residual / (_COSTLY_RESIDUAL * self.length), _FINEST, 1)
+        return float(max(_NOVELTY * self.residual * finer, _LEAST_PIVOT * self.length))
 
 
 @dataclass(frozen=True)
@@ -35,10 +57,10 @@ class Stream:
     sums: Sums
     ends: Array
     """The end rows, which decide the axes' signs."""
-    usual_residual: float = 0.0
-    """How much of a row the first centres left unexplained, on average."""
-    error_per_residual: float = 0.0
-    """The error to expect for each unit of `_relative_residual`."""
+    start: _Start | None = None
+    sample: Sample | None = None
+    """These two are kept only with centres."""
+    n_batches: int = 1
 
 
 def require_streamable(problem: Problem, solver: str) -> None:
@@ -66,48 +88,57 @@ def is_worth_holding(problem: Problem, solver: str) -> bool:
 def started(problem: Problem, solver: str) -> Stream | None:
     """The stream of the problem's images; None if they are too alike to choose centres from."""
     if _is_explicit(problem, solver):
-        return Stream(problem.kernel, explicit_sums(problem), _ends(problem))
+        return resumed(problem, explicit_sums(problem))
     # Half of `tol` is left for what the later batches add.
     first = nystroem(replace(problem, tol=problem.tol / 2), least_pivot=_LEAST_PIVOT)
     if first is None or not first.projection.eigenvalues.any():
         return None
-    assert first.sums is not None
-    usual = first.sums.unexplained / problem.n_rows
-    # Centres that come late miss a little of the earlier rows. On faces, that doubles the error.
-    ratio = 2 * first.error / _relative_residual(first)
-    return Stream(problem.kernel, first.sums, _ends(problem), usual, ratio)
+    assert first.sums is not None and first.sums.basis is not None
+    basis = first.sums.basis
+    length = float(np.abs(problem.kernel.diagonal(basis.centres)).mean())
+    residual = max(first.sums.unexplained / problem.n_rows, _LEAST_PIVOT * length)
+    start = _Start(length, residual, first.error / _relative_residual(first))
+    sums, sample = _with_new_centres(problem, basis, start, 0)
+    return replace(resumed(problem, sums), start=start, sample=sample)
 
 
 def resumed(problem: Problem, sums: Sums) -> Stream:
-    """The stream that follows on from a fit by the covariance route."""
-    return Stream(problem.kernel, sums, _ends(problem))
+    """The stream that follows on from these sums of the problem's images."""
+    return Stream(problem.kernel, sums.times(problem.weight_unit), _ends(problem))
 
 
 def extended(stream: Stream, batch: Problem, people: Array) -> Stream:
     """The stream with one more batch, among whose labels the earlier people are `people`."""
-    old = stream.sums
-    new = explicit_sums(batch) if old.basis is None else _with_new_centres(stream, batch)
+    old, sample = stream.sums, stream.sample
+    if old.basis is None or stream.start is None or sample is None:
+        new = explicit_sums(batch)
+    else:
+        new, more = _with_new_centres(batch, old.basis, stream.start, stream.n_batches)
+        sample += more
+    new = new.times(batch.weight_unit)
     count = max(len(new.moments.counts), int(people.max()) + 1)
     size = len(new.moments.scatter)
     summed = _padded(old.moments, people, count, size) + _padded(
         new.moments, np.arange(len(new.moments.counts)), count, size
     )
-    ends = np.vstack([stream.ends, _ends(batch)])
+    ends = _ends(_of_rows(batch, np.vstack([stream.ends, _ends(batch)])))
     sums = Sums(summed, new.basis, old.unexplained + new.unexplained)
-    return replace(stream, sums=sums, ends=ends[end_rows(ends[:, None])])
+    return replace(stream, sums=sums, ends=ends, sample=sample, n_batches=stream.n_batches + 1)
 
 
 def solve_stream(stream: Stream, batch: Problem) -> Solution:
     """As `solve` would answer for all the images, with the settings of the last `batch`."""
-    solution: Solution
-    if stream.sums.basis is not None:
-        solution = nystroem_solution(batch, stream.sums)
-        solution = replace(solution, error=stream.error_per_residual * _relative_residual(solution))
-    else:
+    batch = batch.weighing(None)  # the sums hold the weights
+    if stream.start is None or stream.sample is None:
         solution = from_sums(batch, stream.sums, batch.n_components)
         if batch.kernel.power == 1 and batch.labels is None:
             solution = with_graded_axes(solution, stream.sums.moments)
-    return finished(batch, solution, stream.ends[:, None])
+    else:
+        solution = solved(stream.sample, stream.sums, batch)
+        if batch.labels is not None:
+            of_basis = stream.start.error_per_residual * _relative_residual(solution)
+            solution = replace(solution, error=solution.error + of_basis)
+    return finished(batch, solution, _of_rows(batch, stream.ends))
 
 
 def _is_explicit(problem: Problem, solver: str) -> bool:
@@ -122,35 +153,37 @@ def _is_explicit(problem: Problem, solver: str) -> bool:
 
 
 def _ends(problem: Problem) -> Array:
-    return take_rows(problem.images, end_rows(problem.images))
+    return take_rows(problem.images, end_rows(problem))
 
 
-def _with_new_centres(stream: Stream, batch: Problem) -> Sums:
-    """The batch's sums, in a basis that has grown to explain any new kind of row.
+def _of_rows(batch: Problem, rows: Array) -> Problem:
+    return replace(batch.weighing(None), images=rows[:, None])
 
-    The earlier rows lie close to the old centres' span, so their new coordinates are taken as 0.
-    """
-    basis = stream.sums.basis
-    assert basis is not None
+
+def _with_new_centres(
+    batch: Problem, basis: Basis, start: _Start, turn: int
+) -> tuple[Sums, Sample]:
+    """The batch's sums, in a basis that has grown to explain it, and a sample of its rows."""
     most = min(batch.n_centres or MAX_CENTRES, MAX_CENTRES)
-    least = _LEAST_PIVOT * float(np.abs(stream.kernel.diagonal(basis.centres)).mean())
-    enough, rng = max(_NOVELTY * stream.usual_residual, least), np.random.default_rng(batch.seed)
-    while True:
+    rng, known = np.random.default_rng([batch.seed, turn]), 0
+    while len(basis) > known:
         sums, residuals = nystroem_sums(batch, basis)
-        novel = np.flatnonzero(residuals > 2 * enough)
-        if not len(novel) or len(basis) >= most:
-            return sums
-        rows = take_rows(batch.images, novel[draw(residuals[novel], CHEAP_ORDER, rng)])
-        rank, known = min(most, len(basis) + len(rows)), len(basis)
-        basis = choose_centres(stream.kernel, rows, rank, rng, basis, enough)
-        if len(basis) == known:
-            return sums
+        residuals, known = batch.weighted(np.abs(residuals), power=-1), len(basis)
+        novel = np.flatnonzero(residuals > 2 * start.enough)
+        if len(novel) and known < most:
+            rows = take_rows(batch.images, novel[draw(residuals[novel], CHEAP_ORDER, rng)])
+            rank = min(most, known + len(rows))
+            basis = choose_centres(batch.kernel, rows, rank, rng, basis, start.enough)
+    # Long rows and badly explained ones make most of the error, so they are sampled more often.
+    lengths = np.abs(row_values(batch.kernel.diagonal, batch.images))
+    importances = 1 + lengths / start.length + residuals / start.enough * _NOVELTY
+    return sums, sampled(batch, importances, known, rng)
 
 
 def _padded(moments: Moments, people: Array, count: int, size: int) -> Moments:
     """The moments as those of the given `people` among `count`, in `size` features."""
     _, positions, known = moments.person_means.shape
-    counts, means = np.zeros(count, np.intp), np.zeros((count, positions, size))
+    counts, means = np.zeros(count), np.zeros((count, positions, size))
     counts[people], means[people, :, :known] = moments.counts, moments.person_means
     scatter = moments.scatter if size == known else np.pad(moments.scatter, (0, size - known))
     return Moments(counts, means, scatter)

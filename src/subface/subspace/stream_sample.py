@@ -1,0 +1,111 @@
+"""A sample of all the rows of a stream, which corrects its sums and measures its error.
+
+A row is summed in the centres of its time, so its coordinates along later centres are lost. The
+sample remembers how many centres each of its rows saw, and so estimates what was lost.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from subface.subspace.blocks import take_rows
+from subface.subspace.devices import HOST, Array
+from subface.subspace.kernels import squared_lengths
+from subface.subspace.moments import Moments
+from subface.subspace.nystroem import nystroem_solution
+from subface.subspace.problem import Problem
+from subface.subspace.score_error import Probes, overall, perturbed
+from subface.subspace.solution import Solution, Sums
+from subface.subspace.triangular import triangular_solve
+
+# Each solution takes the kernel values among these rows: 34 MB, and a tenth of a second.
+_SAMPLE_ROWS = 2048
+# The sampling error is averaged over this many draws.
+_DRAWS = 6
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A priority sample (Duffield, Lund and Thorup): the rows with the highest `priorities`."""
+
+    rows: Array
+    weights: Array
+    importances: Array
+    priorities: Array
+    """The importances, each divided by a uniform random number."""
+    ranks: Array
+    """How many centres there were when each row was summed."""
+    bar: float
+    """The highest priority among the rows left out."""
+
+    @property
+    def probes(self) -> Probes:
+        return Probes(
+            self.rows, self.weights, self.importances / np.maximum(self.importances, self.bar)
+        )
+
+    def __add__(self, other: "Sample") -> "Sample":
+        best, bar = _highest(np.r_[self.priorities, other.priorities])
+        parts: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(other, name)])[best]
+            for name in ("rows", "weights", "importances", "priorities", "ranks")
+        }
+        return Sample(**parts, bar=max(bar, self.bar, other.bar))
+
+
+def sampled(batch: Problem, importances: Array, rank: int, rng: np.random.Generator) -> Sample:
+    """The sample of a batch that was summed in `rank` centres."""
+    weights = batch.weighted(np.full(batch.n_rows, batch.weight_unit))
+    importances = importances * weights
+    priorities = importances / (1 - rng.random(batch.n_rows))
+    best, bar = _highest(priorities)
+    rows, ranks = take_rows(batch.images, best), np.full(len(best), rank)
+    return Sample(rows, weights[best], importances[best], priorities[best], ranks, bar)
+
+
+def _highest(priorities: Array) -> tuple[Array, float]:
+    order = np.argsort(-priorities)
+    return order[:_SAMPLE_ROWS], float(priorities[order[_SAMPLE_ROWS:]].max(initial=0))
+
+
+def solved(sample: Sample, sums: Sums, problem: Problem) -> Solution:
+    """The axes of `sums` with the lost coordinates put back, and the error that is left.
+
+    Fisher's scatter within people must stay positive, so there the loss is only measured.
+    """
+    assert sums.basis is not None
+    basis, shares, count = sums.basis, sample.probes.shares, problem.n_components
+    features = basis.features(HOST)(sample.rows)
+    lost = features * (np.arange(len(basis)) >= sample.ranks[:, None])
+    if problem.labels is None:
+        sums = _restored(sums, features - lost, lost, shares)
+    solution = nystroem_solution(problem, sums)
+    axes = triangular_solve(basis.whitener, solution.projection.weights, lower=False)
+    centred = features - sums.moments.means.mean(axis=0)
+    scores, lost_scores = centred @ axes, lost @ axes
+    if problem.labels is not None:
+        error = overall((shares @ lost_scores**2)[:count], (shares @ scores**2)[:count])
+        return replace(solution, error=error)
+    # As in `probed_error`, with the sample for all the rows. A row's own entry counts once.
+    unexplained = basis.kernel.gram(sample.rows) - features @ features.T
+    unexplained[np.diag_indices_from(unexplained)] *= sample.probes.chances
+    missed = unexplained @ (shares[:, None] * scores)
+    # With random signs, the terms that were put back add up to as much as their sampling error.
+    spreads, rng = shares * np.sqrt(1 - sample.probes.chances), np.random.default_rng(problem.seed)
+    errors = []
+    for noise in spreads[:, None] * rng.choice([-1, 1], (_DRAWS, len(shares), 1)):
+        wrong = centred.T @ (noise * lost_scores) + lost.T @ (noise * (scores - lost_scores))
+        values = solution.projection.eigenvalues
+        errors.append(perturbed(values, scores, missed + features @ wrong, shares, count))
+    return replace(solution, error=float(np.mean(np.square(errors)) ** 0.5))
+
+
+def _restored(sums: Sums, seen: Array, lost: Array, shares: Array) -> Sums:
+    """Add what the sample's rows, each standing for `shares`, have `lost`."""
+    summed = sums.moments
+    shift = shares @ lost / summed.n_rows
+    half = (shares * lost.T) @ (seen - summed.means + lost / 2)
+    scatter = summed.scatter + half + half.T - summed.n_rows * np.outer(shift, shift)
+    summed = Moments(summed.counts, summed.person_means + shift, scatter)
+    return Sums(summed, sums.basis, max(sums.unexplained - shares @ squared_lengths(lost), 0.0))
