@@ -83,3 +83,7 @@ class MissingExtraError(SubfaceError, ImportError):
             f"{feature} needs the '{extra}' extra. "
             f'In the subface folder, run: pip install ".[{extra}]"'
         )
+
+
+class MissingDecoderError(MissingExtraError, PhotoError):
+    """A photo in a format that needs an extra. Like any unreadable photo, it stops no batch."""

@@ -3,6 +3,7 @@
 import io
 import os
 import struct
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -24,6 +25,7 @@ MAX_PIXELS = 250_000_000
 MAX_FILE_BYTES = 1 << 30
 # Enough of a file's start to tell its format.
 _SIGNATURE_BYTES = 16
+_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 
 _PLUGINS = {
     "JPEG": "Jpeg",
@@ -31,9 +33,11 @@ _PLUGINS = {
     "PPM": "Ppm",
     "GIF": "Gif",
     "BMP": "Bmp",
+    "RAW": "subface.files.raw",  # before TIFF, as which most raw files start
     "TIFF": "Tiff",
     "WEBP": "WebP",
     "AVIF": "Avif",
+    "JXL": "subface.files.jpeg_xl",
     "HEIF": None,
 }
 # Pillow's plug-ins report a damaged file in all of these ways.
@@ -103,7 +107,7 @@ def read_photo_file(file: BinaryIO, label: str) -> bytes:
     if not any(_formats(file.read(_SIGNATURE_BYTES))):
         raise PhotoError(
             f"{label}: not a photo in a known format. "
-            "Save it as JPEG, PNG, HEIC, WebP, AVIF, TIFF, GIF, BMP or PGM."
+            "Save it as JPEG, PNG, HEIC, WebP, AVIF, JPEG XL, TIFF, GIF, BMP or PGM."
         )
     file.seek(0)
     return file.read()
@@ -116,7 +120,7 @@ def open_image(data: bytes | BinaryIO, label: str) -> Image.Image:
     for name in _formats(file.read(_SIGNATURE_BYTES)):
         file.seek(0)
         try:
-            image: Image.Image = _plugin(name)[0](file, "")
+            image: Image.Image = _plugin(name)[0](file, label if name in ("RAW", "JXL") else "")
         except SyntaxError as error:  # a plug-in's way of saying that the file is not its own
             refusal = error
         else:
@@ -169,6 +173,37 @@ def reduction(image: Image.Image, shrink: float) -> int:
     return next((factor for factor in factors if factor <= min(shrink, *image.size)), 1)
 
 
+def decode(
+    data: bytes,
+    label: str,
+    shrink: Callable[[int], float],
+    convert: Callable[[Image.Image], Image.Image] = flattened,
+) -> tuple[Image.Image, Size, int]:
+    """A file's `upright` image, its full size, and the factor by which it was reduced.
+
+    `shrink` is told the long side, and answers with the largest factor that will do.
+    """
+    image = open_image(data, label)
+    factor = reduction(image, shrink(max(image.size)))
+    try:
+        return *upright(image, factor, convert), factor
+    except OSError:
+        if not data.startswith(_JPEG_START) or data.endswith(_JPEG_END):
+            raise
+    # At the end marker libjpeg fills the rest with grey. Pillow's switch for this is process-wide.
+    image = open_image(data + _JPEG_END, label)
+    shown, size = upright(image, factor, convert)
+    # With most of the picture gone, "no face" would be a wrong answer.
+    if 2 * max(image.histogram()[127:129]) > image.width * image.height:
+        raise OSError("most of the picture is missing")
+    warnings.warn(
+        f"{label}: the end of the file is missing, so it was read as far as it goes. "
+        "Copy it again if you can.",
+        stacklevel=1,
+    )
+    return shown, size, factor
+
+
 def upright(
     image: Image.Image, factor: int = 1, convert: Callable[[Image.Image], Image.Image] = flattened
 ) -> tuple[Image.Image, Size]:
@@ -197,7 +232,11 @@ def _orientation(image: Image.Image) -> Any:
 @cache
 def _plugin(name: str) -> Any:
     """Pillow's (opener, signature test) for a format. Loading every plug-in would take 40 ms."""
-    if module := _PLUGINS[name]:
+    module = _PLUGINS[name]
+    if module and module.startswith("subface."):
+        own = import_module(module)
+        return own.open_image, own.accepts
+    if module:
         import_module(f"PIL.{module}ImagePlugin")
         return Image.OPEN[name]
     # Registering this one would change what `Image.open` does for the rest of the program.

@@ -18,10 +18,9 @@ from subface.errors import InputError, PhotoError
 from subface.files.decoding import (
     Size,
     check_size,
-    open_image,
+    decode,
     photo_errors,
     read_photo_file,
-    reduction,
     starts_as_photo,
     upright,
 )
@@ -108,9 +107,7 @@ class _FilePhoto(Photo):
     """A photo that keeps its file's bytes, so that detail never comes from a file that changed."""
 
     def __init__(self, data: bytes, source: str | None, zoom: Callable[[int], float]) -> None:
-        image = open_image(data, source or "the photo")
-        factor = reduction(image, zoom(max(image.size)))
-        image, size = upright(image, factor)
+        image, size, factor = decode(data, source or "the photo", zoom)
         super().__init__(np.asarray(image))
         self.size, self.zoom, self.source = size, factor, source
         self._data = data
@@ -161,8 +158,7 @@ def acquire_preview(source: PhotoLike, side: float = _PREVIEW_SIDE) -> tuple[Ima
         if isinstance(source, Image.Image):
             check_size(source.size, label)
             return upright(source, convert=displayable)
-        image = open_image(_file_bytes(source, label), label)
-        return upright(image, reduction(image, max(image.size) / side), displayable)
+        return decode(_file_bytes(source, label), label, lambda long: long / side, displayable)[:2]
 
 
 def source_path(source: object) -> str | None:

@@ -1,0 +1,100 @@
+"""Camera raw files, read by the JPEG preview that the camera put inside. LibRaw parses them."""
+
+import io
+from collections.abc import Callable
+from typing import IO, Any
+
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, JpegImagePlugin, TiffImagePlugin
+
+from subface.errors import MissingDecoderError
+from subface.files.deferred import DeferredImage
+
+_TIFF = (b"II*\0", b"MM\0*")
+# Olympus, Panasonic and Fujifilm; and further on, Canon's three formats.
+_OWN_STARTS = (b"IIRO", b"IIRS", b"MMOR", b"IIU\0", b"FUJIFILM")
+_CANON = {4: b"ftypcrx ", 6: b"HEAPCCDR", 8: b"CR\x02"}
+_SENSOR_PIXELS = (32803, 34892)  # TIFF's names for a colour filter array, and for linear raw
+# A preview serves if its long side has half of the sensor's pixels, or this many, as Sony's has.
+_FULL_PREVIEW = 1600
+# LibRaw's `flip` as an EXIF orientation.
+_ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)
+
+
+def accepts(start: bytes) -> bool:
+    """Whether a file may be a raw file. Most of them start as any TIFF does."""
+    return start.startswith(_TIFF) or _is_unmistakable(start)
+
+
+def open_image(file: IO[bytes], label: str) -> Image.Image:
+    """The preview, or else the developed picture. A plain TIFF raises `SyntaxError`."""
+    start = file.read(16)
+    tags = _first_directory(file, start) if start.startswith(_TIFF) else {}
+    if not (_is_unmistakable(start) or _describes_raw(tags)):
+        raise SyntaxError("not a raw file")
+    try:
+        import rawpy
+    except ImportError:
+        raise MissingDecoderError(f"{label}: reading a raw file", "formats") from None
+    file.seek(0)
+    data = file.read()
+
+    def use(read: Callable[[Any], Any]) -> Any:
+        try:
+            with rawpy.RawPy() as raw:
+                raw.open_buffer(io.BytesIO(data))
+                return read(raw)
+        except rawpy.LibRawError as error:
+            raise ValueError("LibRaw cannot read it, or does not know this camera") from error
+
+    def developed() -> NDArray[Any]:
+        # Half size needs no demosaicing, and is still larger than a preview that serves.
+        half = max(size) > 2 * _FULL_PREVIEW
+        settings = {"half_size": half, "use_camera_wb": True, "user_flip": 0}
+        return use(lambda raw: raw.postprocess(**settings))  # type: ignore[no-any-return]
+
+    sizes, taken, preview = use(lambda raw: (raw.sizes, raw.other.timestamp, _preview(raw)))
+    size = sizes.width, sizes.height
+    if preview and max(preview.size) >= min(max(size) / 2, _FULL_PREVIEW):
+        image: Image.Image = preview
+    else:
+        image = DeferredImage(size, developed)
+    exif = image.getexif()
+    exif[ExifTags.Base.Orientation] = _ORIENTATIONS[sizes.flip & 7]
+    if taken.timestamp() > 0:
+        written = taken.strftime("%Y:%m:%d %H:%M:%S")
+        exif.get_ifd(ExifTags.IFD.Exif).setdefault(ExifTags.Base.DateTimeOriginal, written)
+    if isinstance(packet := tags.get(ExifTags.Base.XMLPacket), bytes):
+        image.info["xmp"] = packet
+    return image
+
+
+def _is_unmistakable(start: bytes) -> bool:
+    is_canons = any(start.startswith(mark, at) for at, mark in _CANON.items())
+    return is_canons or start.startswith(_OWN_STARTS)
+
+
+def _first_directory(file: IO[bytes], start: bytes) -> Any:
+    tags = TiffImagePlugin.ImageFileDirectory_v2(start[:8])
+    file.seek(tags.next)
+    tags.load(file)
+    return tags
+
+
+def _describes_raw(tags: Any) -> bool:
+    """Whether a TIFF's first picture is the sensor's pixels, or only a camera's thumbnail."""
+    is_thumbnail = ExifTags.Base.Make in tags and tags.get(ExifTags.Base.NewSubfileType) == 1
+    is_sensor = tags.get(ExifTags.Base.PhotometricInterpretation) in _SENSOR_PIXELS
+    return is_thumbnail or is_sensor or ExifTags.Base.DNGVersion in tags
+
+
+def _preview(raw: Any) -> Image.Image | None:
+    import rawpy
+
+    try:
+        largest = raw.extract_thumb()
+    except (rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):
+        return None
+    if isinstance(largest.data, bytes):
+        return JpegImagePlugin.JpegImageFile(io.BytesIO(largest.data))
+    return Image.fromarray(largest.data)

@@ -1,0 +1,160 @@
+import io
+import struct
+import sys
+from datetime import datetime
+
+import imagecodecs
+import numpy as np
+import pytest
+from PIL import Image
+
+from subface import MissingExtraError, PhotoError, Recognizer
+from subface.files import decoding
+from subface.files.photos import acquire, acquire_preview
+
+ROWS, COLUMNS = np.indices((120, 160))
+PICTURE = np.dstack([ROWS * 2, COLUMNS * 1.5, 60 + 0 * ROWS]).astype(np.uint8)
+
+
+def jpeg(pixels):
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", quality=95)
+    return file.getvalue()
+
+
+def dng(*, preview=True, orientation=1):
+    """A tiny thumbnail first, as cameras write it; then the sensor's pixels, and a preview."""
+    content = bytearray(b"II*\0\0\0\0\0")
+
+    def place(data):
+        content.extend(bytes(len(content) % 2) + data)
+        return len(content) - len(data)
+
+    def directory(pixels, size, tags):
+        tags |= {256: [size[0]], 257: [size[1]], 273: [place(pixels)], 279: [len(pixels)]}
+        entries = b""
+        for tag, value in sorted(tags.items()):
+            is_long = tag in (254, 273, 279, 330)
+            kind, code = (1, "B") if isinstance(value, bytes) else (4, "I") if is_long else (3, "H")
+            data = struct.pack(f"<{len(value)}{code}", *value)
+            data = data.ljust(4, b"\0") if len(data) <= 4 else struct.pack("<I", place(data))
+            entries += struct.pack("<HHI", tag, 2 if tag in (271, 306) else kind, len(value)) + data
+        return place(struct.pack("<H", len(tags)) + entries + bytes(4))
+
+    colour = {254: [1], 258: [8, 8, 8], 277: [3]}
+    mosaic = PICTURE[ROWS, COLUMNS, ROWS % 2 + COLUMNS % 2]
+    sensor = {254: [0], 258: [8], 259: [1], 262: [32803], 33421: [2, 2], 33422: bytes([0, 1, 1, 2])}
+    others = [directory(mosaic.tobytes(), (160, 120), sensor)]
+    if preview:
+        others.append(directory(jpeg(PICTURE), (160, 120), colour | {259: [7], 262: [6]}))
+    first = colour | {259: [1], 262: [2], 271: b"Test\0", 274: [orientation], 330: others}
+    first |= {306: b"2015:06:30 12:34:56\0", 50706: bytes([1, 4, 0, 0])}
+    content[4:8] = struct.pack("<I", directory(PICTURE[::4, ::4].tobytes(), (40, 30), first))
+    return bytes(content)
+
+
+def box(kind, content):
+    return struct.pack(">I", 8 + len(content)) + kind + content
+
+
+@pytest.mark.parametrize(("orientation", "quarters"), [(1, 0), (8, 1), (3, 2), (6, 3)])
+def test_a_raw_file_is_read_upright_by_its_full_preview(orientation, quarters):
+    pixels = acquire(dng(orientation=orientation)).pixels
+    np.testing.assert_allclose(pixels, np.rot90(PICTURE, quarters), atol=6)
+
+
+def test_a_raw_file_with_only_a_thumbnail_is_developed():
+    photo = acquire(dng(preview=False, orientation=6))
+    assert photo.size == (120, 160)
+    expected = np.rot90(PICTURE, 3)
+    for channel in (0, 1):
+        assert (
+            np.corrcoef(photo.pixels[..., channel].ravel(), expected[..., channel].ravel())[0, 1]
+            > 0.9
+        )
+
+
+@pytest.mark.parametrize("preview", [True, False])
+def test_a_raw_file_has_its_date(preview, tmp_path):
+    (tmp_path / "a.dng").write_bytes(dng(preview=preview))
+    assert decoding.time_taken(str(tmp_path / "a.dng")) == datetime(2015, 6, 30, 12, 34, 56)
+
+
+@pytest.mark.parametrize("shape", [(120, 160), (117, 151), (64, 64), (9, 16), (600, 17)])
+@pytest.mark.parametrize("channels", [(), (3,)])
+def test_jpeg_xl_of_any_size_has_that_size_before_it_is_decoded(shape, channels):
+    pixels = np.random.default_rng(0).integers(0, 256, shape + channels, np.uint8)
+    data = imagecodecs.jpegxl_encode(pixels, lossless=True, effort=1)
+    assert decoding.open_image(data, "").size == shape[::-1]
+    np.testing.assert_array_equal(acquire(data).pixels, pixels)
+
+
+def test_jpeg_xl_of_sixteen_bits():
+    data = imagecodecs.jpegxl_encode(PICTURE.astype(np.uint16) * 257, lossless=True, effort=1)
+    np.testing.assert_array_equal(acquire(data).pixels, PICTURE)
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_jpeg_xl_keeps_its_date_and_is_turned_once(compressed, tmp_path):
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[0x0112], exif.get_ifd(0x8769)[0x9003] = 6, "2015:06:30 12:34:56"
+    Image.fromarray(PICTURE).save(file, "JPEG", quality=95, exif=exif)
+    data = imagecodecs.jpegxl_encode_jpeg(file.getvalue(), usecontainer=True)
+    if not compressed:
+        signature = data[:32]
+        data = signature + box(b"Exif", bytes(4) + exif.tobytes()[6:]) + data[32:]
+    (tmp_path / "a.jxl").write_bytes(data)
+    np.testing.assert_allclose(acquire(data).pixels, np.rot90(PICTURE, 3), atol=8)
+    assert decoding.time_taken(str(tmp_path / "a.jxl")) == datetime(2015, 6, 30, 12, 34, 56)
+
+
+def test_a_huge_jpeg_xl_is_refused_before_it_is_decoded(monkeypatch):
+    data = imagecodecs.jpegxl_encode(PICTURE, effort=1)
+    monkeypatch.setattr(decoding, "MAX_PIXELS", 10_000)
+    monkeypatch.setattr(imagecodecs, "jpegxl_decode", None)
+    with pytest.raises(PhotoError, match="160 x 120 pixels"):
+        acquire(data)
+
+
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
+@pytest.mark.parametrize("library", ["rawpy", "imagecodecs"])
+def test_damage_gives_a_photo_or_a_photo_error(library):
+    whole = dng() if library == "rawpy" else imagecodecs.jpegxl_encode(PICTURE, usecontainer=True)
+    refused = 0
+    for length in np.linspace(16, len(whole) - 1, 12).astype(int):
+        try:
+            assert acquire(whole[:length]).pixels.size
+        except PhotoError as error:
+            refused += "damaged or cut short" in str(error)
+    assert refused >= 10
+
+
+@pytest.mark.parametrize("library", ["rawpy", "imagecodecs"])
+def test_a_missing_extra_is_named_and_stops_no_batch(library, tmp_path, monkeypatch):
+    data = dng() if library == "rawpy" else imagecodecs.jpegxl_encode(PICTURE, effort=1)
+    (tmp_path / "photo").write_bytes(data)
+    monkeypatch.setitem(sys.modules, library, None)
+    with pytest.raises(MissingExtraError, match=r"photo: reading .*\[formats\]") as raised:
+        acquire(tmp_path / "photo")
+    assert isinstance(raised.value, PhotoError)
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_without_its_end_is_read_as_far_as_it_goes(progressive):
+    file = io.BytesIO()
+    Image.fromarray(PICTURE).save(file, "JPEG", quality=95, progressive=progressive)
+    cut = file.getvalue()[: -len(file.getvalue()) // 8]
+    with pytest.warns(UserWarning, match="the end of the file is missing"):
+        pictures = acquire(cut).pixels, np.asarray(acquire_preview(cut)[0])
+    for pixels in pictures:
+        np.testing.assert_allclose(pixels[:60], PICTURE[:60], atol=8)
+
+
+@pytest.mark.filterwarnings("ignore:.*the end of the file is missing")
+@pytest.mark.parametrize("case", ["raw/photo.dng", "jxl/photo.jxl", "cut-jpeg/last-rows-lost.jpg"])
+def test_the_public_cases(case, data):
+    recognizer = Recognizer()
+    (face,) = recognizer.detect(data / "cases" / case)
+    known = recognizer.detect(sorted((data / "caltech/man_01").iterdir())[0], face="largest")
+    assert 120 < face.box[2] < 160
+    assert recognizer.similarity(*recognizer.embed([face, *known])) > recognizer.threshold()
