@@ -12,9 +12,8 @@ import numpy as np
 from subface import Recognizer, evaluate
 from subface.cli.output import print_table
 from subface.evaluation.dataset import DataSet
-from subface.evaluation.extraction import DecodedImage, Extracted, extract
+from subface.evaluation.extraction import DecodedImage, Extracted, Options, extract
 from subface.evaluation.fitting import TrainingSet
-from subface.evaluation.options import Options
 from subface.evaluation.splits import random_split
 from subface.methods.classical.recipes import BASELINES
 

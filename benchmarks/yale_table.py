@@ -14,9 +14,8 @@ import numpy as np
 from subface import PCA, KernelTwoDPCA, Recognizer
 from subface.cli.output import print_table
 from subface.evaluation.dataset import DataSet
-from subface.evaluation.extraction import DecodedImage
+from subface.evaluation.extraction import DecodedImage, Options
 from subface.evaluation.metrics import nearest_by_dimension
-from subface.evaluation.options import Options
 from subface.evaluation.paper import PUBLISHED, SIDE, SPLITS, TRAIN
 from subface.evaluation.splits import random_split
 

@@ -86,8 +86,8 @@ def test_several_spoiled_data_sets_give_one_table():
     ]
 
 
-@pytest.mark.slow
-def test_reproduce_prints_measured_beside_published():
+def test_reproduce_prints_measured_beside_published(monkeypatch):
+    monkeypatch.setattr("subface.evaluation.paper.SPLITS", 1)
     images, labels = face_stack(people=2)
     np.savez("faces.npz", images=images, labels=labels)
     lines = invoke("reproduce --yale faces.npz").stdout.splitlines()

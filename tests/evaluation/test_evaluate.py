@@ -19,6 +19,7 @@ from sklearn.svm import SVC
 from subface import ICA, PCA, Recognizer, TwoDPCA, evaluate, reproduce
 from subface.errors import InputError, NotEnoughDataError
 from subface.evaluation import extraction, identification, metrics
+from subface.evaluation.paper import PUBLISHED, TRAIN
 from subface.evaluation.splits import random_split
 from subface.faces.face import Face
 from subface.faces.method import Method
@@ -72,16 +73,16 @@ def test_one_fit_gives_the_accuracy_of_every_dimension(spec):
 
 def test_every_method_runs():
     names = [name for name in METHODS if name not in ("gabor-k2dpca", "ebgm", "sface")]
-    check_that_they_run(names, people=13)
+    check_that_they_run(names, face_stack((32, 32)))
 
 
 @pytest.mark.slow
 def test_the_methods_that_align_run():
-    check_that_they_run(["gabor-k2dpca", "ebgm"], people=4)
+    check_that_they_run(["gabor-k2dpca", "ebgm:size=32x40"], face_stack((32, 32), 6))
 
 
-def check_that_they_run(names, people):
-    results = evaluate(face_stack((32, 32), people), names, 3, splits=1)
+def check_that_they_run(names, data):
+    results = evaluate(data, names, 3, splits=1)
     assert [result.method for result in results] == names
     for result in results:
         assert result.accuracy > 0.7, result
@@ -234,15 +235,21 @@ def test_unordered_components_get_no_best_dimension_by_name_or_as_an_estimator()
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "file"), [("orl", "ORL_32x32"), ("yale", "Yale_32x32")])
-def test_the_default_halves_the_papers_error_and_orl_reproduces(name, file, data):
-    cells = reproduce(**{name: data / f"mat/{file}.mat"})
+def test_orl_reproduces_and_the_default_halves_the_papers_error(data, monkeypatch):
+    monkeypatch.setitem(PUBLISHED, "orl", {"k2dpca": PUBLISHED["orl"]["k2dpca"]})
+    cells = reproduce(orl=data / "mat/ORL_32x32.mat")
     for train in (2, 3, 4, 5):
         column = {cell.method: cell for cell in cells if cell.train == train}
         paper = column["k2dpca"]
         assert 1 - column["gabor-k2dpca"].accuracy <= (1 - paper.published) / 2
-        if name == "orl":
-            assert paper.accuracy == pytest.approx(paper.published, abs=0.03)
+        assert paper.accuracy == pytest.approx(paper.published, abs=0.03)
+
+
+@pytest.mark.slow
+def test_on_yale_the_default_halves_the_papers_error(data):
+    results = evaluate(data / "mat/Yale_32x32.mat", train=TRAIN, open_set=False)
+    for result, published in zip(results, PUBLISHED["yale"]["k2dpca"], strict=True):
+        assert 1 - result.accuracy <= (1 - published / 100) / 2
 
 
 def test_a_recognizer_is_a_method_and_a_dict_gives_labels():

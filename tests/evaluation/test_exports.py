@@ -21,6 +21,13 @@ def rows(path):
         return list(csv.DictReader(file))
 
 
+def private_faces(folder):
+    images, labels = face_stack(people=3)
+    np.savez(folder / "faces.npz", images=images, labels=labels)
+    (folder / "faces.npz").chmod(0o600)
+    return folder / "faces.npz"
+
+
 def test_the_csv_files_hold_the_results_and_no_formula(tmp_path):
     images, labels = face_stack(people=6)
     names = [f'=Zoë, "{label}"' for label in labels]
@@ -77,13 +84,15 @@ def test_the_latex_table_compiles(tmp_path):
 @pytest.mark.slow
 def test_figures_are_files_with_plain_names(tmp_path):
     methods = {"../_a $\\bad$": "pca", "../_A $\\bad$": "2dpca"}
-    evaluate(face_stack(people=3), methods, 2, splits=1, figures=tmp_path / "figures")
+    evaluate(private_faces(tmp_path), methods, 2, splits=1, figures=tmp_path / "figures")
     charts = ["accuracy", *(f"{kind}-2-per-person" for kind in ("dimension", "cmc", "roc", "det"))]
     strips = [f"{kind}-a-bad{end}.png" for kind in ("basis", "rebuilt") for end in ("", "-2")]
     expected = {*strips, *(f"{name}.{suffix}" for name in charts for suffix in ("pdf", "png"))}
     assert {path.name for path in tmp_path.rglob("*.p*")} == expected
     assert b"Type3" not in (tmp_path / "figures/accuracy.pdf").read_bytes()
     assert Image.open(tmp_path / "figures/accuracy.png").width == 1200
+    if sys.platform != "win32":
+        assert (tmp_path / "figures/rebuilt-a-bad.png").stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize(
@@ -101,10 +110,7 @@ def test_only_a_file_of_an_earlier_run_is_replaced(setting, name, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
-def test_pictures_of_private_faces_are_private(tmp_path):
-    images, labels = face_stack(people=3)
-    np.savez(tmp_path / "faces.npz", images=images, labels=labels)
-    (tmp_path / "faces.npz").chmod(0o600)
-    evaluate(tmp_path / "faces.npz", "pca", splits=1, report=tmp_path / "r.html", figures=tmp_path)
-    for name in ("r.html", "rebuilt-pca.png"):
-        assert (tmp_path / name).stat().st_mode & 0o777 == 0o600
+def test_a_report_that_shows_any_private_faces_is_private(tmp_path):
+    sets = [face_stack(people=2), private_faces(tmp_path)]
+    evaluate(sets, "pca", splits=1, report=tmp_path / "r.html")
+    assert (tmp_path / "r.html").stat().st_mode & 0o777 == 0o600

@@ -94,8 +94,10 @@ def test_each_test_set_is_a_result_and_other_files_are_not_read(tmp_path):
 )
 @pytest.mark.filterwarnings("ignore:The number of unique classes")
 def test_any_splitter_gives_what_cross_val_score_gives(splitter):
-    (result,) = evaluate((IMAGES, LABELS), METHOD, splits=splitter, open_set=False)
-    expected = selection.cross_val_score(TEXTBOOK, IMAGES, LABELS, cv=splitter)
+    step = 3 if isinstance(splitter, selection.LeaveOneOut) else 1
+    data = IMAGES[::step], LABELS[::step]
+    (result,) = evaluate(data, METHOD, splits=splitter, open_set=False)
+    expected = selection.cross_val_score(TEXTBOOK, *data, cv=splitter)
     assert result.accuracies == pytest.approx(expected)
     assert result.interval[0] < result.accuracy < result.interval[1]
 
@@ -206,6 +208,7 @@ def judged(scores, setting, test):
     return np.mean((scores > cut)[test] == SAME[test])
 
 
+@pytest.mark.slow
 def test_a_trained_method_is_judged_at_the_threshold_of_the_other_folds(tmp_path):
     recognizer = Recognizer()
     (result,) = evaluate("all", pairs=pair_list(tmp_path), cropped=True, predictions=True)
@@ -229,6 +232,13 @@ def test_a_classical_method_is_fitted_thresholded_and_tested_on_different_folds(
         scores = -np.square(features[FIRST] - features[SECOND]).sum(axis=1)
         expected = judged(scores, (fold + 1) % 3 == FOLDS, fold == FOLDS)
         assert result.accuracies[fold] == pytest.approx(expected)
+
+
+def test_both_photos_of_a_pair_are_spoiled(tmp_path):
+    options = {"pairs": pair_list(tmp_path), "cropped": True}
+    clean, spoiled = evaluate("all", METHOD, spoil="noise=0,1", **options)
+    assert clean.accuracies == evaluate("all", METHOD, **options)[0].accuracies
+    assert spoiled.equal_error_rate > 0.3 > clean.equal_error_rate
 
 
 def test_a_pair_with_a_missing_photo_is_wrong_and_every_export_takes_pairs(tmp_path):

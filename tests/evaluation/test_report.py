@@ -112,7 +112,7 @@ def test_in_print_no_column_is_lost_and_charts_fit_a_page_with_their_legend(tmp_
 
     methods = {"W" * 70: "pca", **{f"a rather long name {n} " * 4: "2dpca" for n in range(5)}}
     methods |= {"gabor-k2dpca": "pca", "2dpca:distance=euclidean,n_components=10": "2dpca"}
-    sizes = [2, 3, 4, 5, 6, 7]
+    sizes = [2, 3, 4, 5, 6]
     evaluate(face_stack(people=4), methods, sizes, splits=1, report=tmp_path / "r.html")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))

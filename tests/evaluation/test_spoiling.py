@@ -3,6 +3,7 @@ import csv
 import numpy as np
 import pytest
 from face_stack import face_stack
+from matplotlib.figure import Figure
 from PIL import Image
 from scenes import write_people
 from sklearn.neighbors import KNeighborsClassifier
@@ -10,9 +11,10 @@ from sklearn.preprocessing import FunctionTransformer
 
 from subface import Recognizer, evaluate
 from subface.errors import InputError
+from subface.evaluation import plots
 from subface.evaluation.dataset import DataSet
-from subface.evaluation.extraction import DecodedImage
-from subface.evaluation.options import Options
+from subface.evaluation.extraction import DecodedImage, Options
+from subface.evaluation.findings import by_column
 from subface.evaluation.splits import random_split
 from subface.evaluation.spoiling import KINDS, Spoil
 
@@ -98,6 +100,22 @@ def test_several_data_sets_and_levels_give_one_table(tmp_path):
     assert rows == [(name, "occlusion", level) for name in sets for level in ("0", "0.5")] * 2
     evaluate(sets, methods, table=files[0], **options)
     assert r"\$\textbackslash{}ell\_2\$" in files[0].read_text()
+
+
+def test_the_report_draws_accuracy_against_the_level_for_each_data_set(tmp_path):
+    sets = {"<A>": face_stack(people=3), "B": face_stack((8, 8), people=3)}
+    results = evaluate(sets, "pca", splits=1, spoil="noise=0.5,0", open_set=False)
+    charts = plots.overviews(by_column(results))
+    assert [chart.title for chart in charts] == ["<A>, 1 per person", "B, 1 per person"]
+    charts[1].draw(axes := Figure().subplots())
+    expected = [[0, 100 * results[3].accuracy], [50, 100 * results[2].accuracy]]
+    assert axes.lines[0].get_xydata().tolist() == expected
+    evaluate(sets, "pca", splits=1, spoil="noise=0.5", report=tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert page.count('alt="Accuracy against noise') == 2
+    assert 'alt="A face with noise 0.5"' in page
+    assert "&lt;A&gt; has 30 images" in page
+    assert "<A>" not in page
 
 
 def test_data_sets_of_one_name_are_told_apart(tmp_path, monkeypatch):

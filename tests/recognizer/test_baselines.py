@@ -36,12 +36,15 @@ def answers(gallery, names, **options):
 @pytest.mark.parametrize(
     "method",
     [
-        pytest.param(name, marks=() if name in ("pca", "lda") else pytest.mark.slow)
+        pytest.param(name, marks=pytest.mark.slow if name == "ebgm" else ())
         for name in [*BASELINES, "2dpca:distance=columns"]
     ],
 )
 def test_people_come_and_go_and_strangers_stay_unknown(method, tmp_path):
     known, (guest, *strangers) = PEOPLE[:7], PEOPLE[7:]
+    method += {"k2dpca": ":size=16x20", "k2dlda": ":size=16x20", "ebgm": ":size=32x40"}.get(
+        method, ""
+    )
     with build(tmp_path / "a.db", method, known) as gallery:
         before = answers(gallery, known)
         truth = np.repeat(known, 4)
@@ -123,7 +126,7 @@ def test_yangs_distance_sums_the_lengths_of_the_columns(spec):
 
 
 @pytest.mark.parametrize("method", ["pca", "lda", "2dlda", "2dpca", "2dpca:distance=columns"])
-@pytest.mark.parametrize("people", [2, 3, pytest.param(8, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("people", [2, 3, 8])
 def test_strangers_are_named_about_as_rarely_as_asked(method, people):
     labels = face_stack()[1]
     named, rates = [], np.array([0.01, 0.1])

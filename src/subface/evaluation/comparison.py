@@ -8,11 +8,11 @@ from subface.evaluation.contenders import parse_contenders
 from subface.evaluation.dataset import DataLike, PathLike
 from subface.evaluation.design import Design, Pattern
 from subface.evaluation.exports import Exports
-from subface.evaluation.options import Options
+from subface.evaluation.extraction import Options
 from subface.evaluation.results import Result
 from subface.evaluation.running import Study, run_columns
 from subface.evaluation.spoiling import SpoilLike
-from subface.faces.decision import DEFAULT_FALSE_ALARMS, check_false_alarms
+from subface.faces.decision import DEFAULT_FALSE_ALARMS, check_count, check_false_alarms
 from subface.methods.classical.recipes import parse_size
 from subface.methods.table import DEFAULT_METHOD
 from subface.parallel import Progress
@@ -123,6 +123,7 @@ def evaluate(
     >>> results[0].accuracy, results[0].interval  # doctest: +SKIP
     """
     check_false_alarms(false_alarms)
+    check_count("jobs", 1 if jobs is None else jobs)
     split_by = train, splits, groups, test, split_column, train_files, test_files, pairs
     design = Design(*split_by, spoil, spoil_images, spoil_share)
     labels = [str(key) for x in (data, method, test_files) if isinstance(x, Mapping) for key in x]

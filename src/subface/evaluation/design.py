@@ -1,6 +1,5 @@
 """The keywords that say how to split the data, and the protocols that they stand for."""
 
-import fnmatch
 import itertools
 import os
 import re
@@ -128,7 +127,6 @@ class Design:
         for size in sizes or [None]:
             check_count("train", size)
         count = DEFAULT_SPLITS if self.splits is None else self.splits
-        check_count("splits", count)
         splits.check_split_count(count)
         return [splits.at_random(data, int(size), count) for size in sizes]
 
@@ -231,23 +229,19 @@ def _column(data: DataSet, source: DataLike, header: str) -> list[str]:
 
 def _matching(data: DataSet, pattern: Pattern) -> Rows:
     """Wildcards match a file's name or any end of its path; a regular expression, any part."""
-    if isinstance(pattern, re.Pattern):
-        hits = [bool(pattern.search(caption)) for caption in data.captions]
-        return _some(np.flatnonzero(hits), data, pattern.pattern)
-    if not isinstance(pattern, str):
+    if not isinstance(pattern, str | re.Pattern):
         raise InputError(f"A pattern is text, such as '*-01.jpg|*-02.jpg', not {pattern!r}.")
-    paths, found = [PurePosixPath(caption).parts for caption in data.captions], []
-    for choice in (text.strip().replace("\\", "/") for text in pattern.split("|")):
-        depth, matches = choice.count("/") + 1, re.compile(fnmatch.translate(choice)).match
-        hits = [bool(matches("/".join(path[-depth:]))) for path in paths]
-        found.append(_some(np.flatnonzero(hits), data, choice))
-    return np.unique(np.concatenate(found))
-
-
-def _some(images: Rows, data: DataSet, pattern: str) -> Rows:
-    if not len(images):
-        raise InputError(
-            f"No file of {data.title} matches {pattern!r}. The files have paths such as "
-            f"{data.captions[0]}; write * for any text, and put quotes round the pattern."
-        )
-    return images
+    found = np.zeros(len(data.captions), bool)
+    for choice in pattern.split("|") if isinstance(pattern, str) else [pattern]:
+        if isinstance(choice, str):
+            text = choice.strip().replace("\\", "/")
+            hits = [bool(text.strip("./")) and PurePosixPath(c).match(text) for c in data.captions]
+        else:
+            text, hits = choice.pattern, [bool(choice.search(c)) for c in data.captions]
+        if not any(hits):
+            raise InputError(
+                f"No file of {data.title} matches {text!r}. The files have paths such as "
+                f"{data.captions[0]}; write * for any text, and put quotes round the pattern."
+            )
+        found |= hits
+    return np.flatnonzero(found)

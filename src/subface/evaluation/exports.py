@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
+from typing import TextIO
 
 from subface.errors import InputError, MissingExtraError
 from subface.evaluation import tables
@@ -47,14 +48,15 @@ class Exports:
         return self._report is not None or self._figures is not None
 
     def write(self, study: Study) -> None:
-        results = study.results
         for path in self._tables:
-            if path.suffix.lower() == ".tex":
-                _write(path, [tables.latex(results, self._latex_labels)])
-            else:
-                _write(path, tables.results_csv(results))
+            with _writing(path) as file:
+                if path.suffix.lower() == ".tex":
+                    file.write(tables.latex(study.results, self._latex_labels))
+                else:
+                    tables.write_results(file, study.results)
         if self._predictions:
-            _write(self._predictions, tables.predictions_csv(results))
+            with _writing(self._predictions) as file:
+                tables.write_predictions(file, study.results)
         if self._figures:
             from subface.evaluation.figures import write_figures
 
@@ -64,8 +66,8 @@ class Exports:
             from subface.evaluation.report import page
 
             text = page(study)
-            with _naming(self._report):
-                _write(study.reserve(self._report), [text])
+            with _naming(self._report), _writing(study.reserve(self._report)) as file:
+                file.write(text)
 
 
 def _checked(setting: str, given: PathLike, *suffixes: str) -> Path:
@@ -89,9 +91,10 @@ def _in_a_folder(path: Path) -> Path:
     return path
 
 
-def _write(path: Path, parts: Iterable[str]) -> None:
+@contextmanager
+def _writing(path: Path) -> Iterator[TextIO]:
     with _naming(path), path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        file.writelines(parts)
+        yield file
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeGuard
@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from subface.errors import InputError, PhotoError
 from subface.evaluation.arrays import Array, Size
 from subface.evaluation.dataset import DataSet
-from subface.evaluation.options import Options
 from subface.evaluation.spoiling import Spoil
 from subface.faces.face import Face
 from subface.faces.geometry import Pixels
@@ -24,7 +23,7 @@ from subface.faces.search import FaceSearch
 from subface.files.photos import Photo, acquire
 from subface.files.pixels import eight_bit, to_grey
 from subface.methods.classical.method import DEFAULT_SIZE, Baseline
-from subface.parallel import ordered_map
+from subface.parallel import Progress, ordered_map
 from subface.recognizer import Recognizer
 
 # Cropped photos larger than this are no longer the small crops of the literature.
@@ -34,6 +33,23 @@ _BATCH = 16
 # ITU-R BT.601, as for photos, but without rounding the values of a data file.
 _BRIGHTNESS = np.array([0.299, 0.587, 0.114])
 _SAY_CROPPED = "If each image is a face already, say so with `cropped=True`."
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords of `evaluate` that all protocols share, with no `false_alarms` for no open set.
+
+    `by_dimension` asks for the accuracy at each dimension, and `best_dimension` also for its peak.
+    """
+
+    size: Size | None = None
+    cropped: bool = False
+    false_alarms: float | None = None
+    by_dimension: bool = False
+    best_dimension: bool = False
+    predictions: bool = False
+    jobs: int | None = None
+    progress: Progress | None = None
 
 
 @dataclass(frozen=True)
@@ -48,15 +64,12 @@ class Extracted:
 
 @dataclass(frozen=True)
 class Extraction:
-    """What the pass found.
-
-    `originals[i]` is the first image with the very pixels of image i. `errors` says why an image
-    could not be read.
-    """
+    """What the pass found: of each image read its pixels' digest, and of each other the reason."""
 
     extracted: list[Extracted]
-    originals: Rows
-    errors: dict[int, str]
+    digests: dict[int, bytes] = field(default_factory=dict)
+    errors: dict[int, str] = field(default_factory=dict)
+    sizes: set[tuple[int, ...]] = field(default_factory=set)
 
 
 class DecodedImage:
@@ -107,25 +120,14 @@ class DecodedImage:
         return face.crop if face else eight_bit(self.pixels, stretch=True)
 
 
-@dataclass(frozen=True)
-class _Batch:
-    """Of each image read its digest and size; of each method the templates, by image."""
-
-    digests: dict[int, bytes]
-    sizes: set[Size]
-    errors: dict[int, str]
-    templates: list[dict[int, Templates]]
-    seconds: list[float]
-
-
 def extract(data: DataSet, methods: Sequence[Method], images: Rows, options: Options) -> Extraction:
     """Templates of the chosen `images`. A row of zeros stands where there is none."""
     options = replace(options, cropped=options.cropped or not data.has_files)
     native = _native_size(data, images, options)
-    extraction, sizes = _extract_at(native, data, methods, images, options)
+    extraction = _extract_at(native, data, methods, images, options)
     # Sizes are known only once all is read, and sets of small crops nearly always share one.
-    if options.size is None and len(sizes) > 1 and native != DEFAULT_SIZE:
-        return _extract_at(DEFAULT_SIZE, data, methods, images, options)[0]
+    if options.size is None and len(extraction.sizes) > 1 and native != DEFAULT_SIZE:
+        return _extract_at(DEFAULT_SIZE, data, methods, images, options)
     return extraction
 
 
@@ -144,79 +146,62 @@ def _native_size(data: DataSet, images: Rows, options: Options) -> Size:
 
 def _extract_at(
     size: Size, data: DataSet, methods: Sequence[Method], images: Rows, options: Options
-) -> tuple[Extraction, set[Size]]:
+) -> Extraction:
     sized = [replace(m, size=m.size or size) if _resizes(m) else m for m in methods]
-    distinct = list({method.fingerprint: method for method in sized}.values())
+    # The values of a data file are kept as they were saved.
+    types = {source.dtype for source in data.sources if not isinstance(source, Path)}
+    raw = np.result_type(*types, np.float32) if types - {np.dtype(np.uint8)} else np.uint8
+    count, distinct = len(data.sources), {}
+    for key, method in {method.fingerprint: method for method in sized}.items():
+        templates = np.zeros((count, method.width), raw if _resizes(method) else method.dtype)
+        distinct[key] = Extracted(method, templates, np.zeros(count, bool), 0.0)
+    into, seconds = Extraction(list(distinct.values())), np.zeros(len(distinct))
     batches = [images[start : start + _BATCH] for start in range(0, len(images), _BATCH)]
-    count = len(data.sources)
-    templates: list[Templates | None] = [None] * len(distinct)
-    found, seconds = np.zeros((len(distinct), count), bool), np.zeros(len(distinct))
-    originals, first_seen = np.arange(count), dict[bytes, int]()
-    errors, sizes = dict[int, str](), set[Size]()
-    work = partial(_read_batch, data=data, methods=distinct, options=options)
+    work = partial(_read_batch, data=data, into=into, options=options)
     # Reshaping arrays takes less time than handing them to threads.
-    plain = not data.has_files and all(map(_resizes, distinct))
+    plain = not data.has_files and all(map(_resizes, sized))
     done = ordered_map(work, batches, total=len(batches), jobs=1 if plain else options.jobs)
-    for number, batch in enumerate(done, 1):
-        for index, digest in batch.digests.items():
-            originals[index] = first_seen.setdefault(digest, index)
-        for which, made in enumerate(batch.templates):
-            if made:
-                templates[which] = _with_rows(templates[which], made, count)
-                found[which, list(made)] = True
-        errors |= batch.errors
-        sizes |= batch.sizes
-        seconds += batch.seconds
+    for number, spent in enumerate(done, 1):
+        seconds += spent
         if options.progress and not plain:
             options.progress(min(number * _BATCH, len(images)), len(images))
-    if len(errors) == len(images):
-        raise InputError(f"No image of {data.title} can be read. {next(iter(errors.values()))}")
-    shared = {}
-    for method, rows, has_face, spent in zip(distinct, templates, found, seconds, strict=True):
-        if rows is None:
+    if not into.digests:
+        raise InputError(f"No image of {data.title} can be read. {into.errors[images[0]]}")
+    for (key, own), total in zip(distinct.items(), seconds, strict=True):
+        if not own.found.any():
             remedy = "Check the images." if options.cropped else _SAY_CROPPED
-            raise InputError(f"{method.spec} found no face in {data.title}. {remedy}")
-        shared[method.fingerprint] = rows, has_face, float(spent / has_face.sum())
-    extracted = [Extracted(method, *shared[method.fingerprint]) for method in sized]
-    return Extraction(extracted, originals, errors), sizes
+            raise InputError(f"{own.method.spec} found no face in {data.title}. {remedy}")
+        distinct[key] = replace(own, seconds=total / own.found.sum())
+    return replace(into, extracted=[replace(distinct[m.fingerprint], method=m) for m in sized])
 
 
-def _with_rows(templates: Templates | None, made: dict[int, Templates], count: int) -> Templates:
-    rows = np.array(list(made.values()))
-    if templates is None:
-        templates = np.zeros((count, rows.shape[1]), rows.dtype)
-    # Training and test images from two files may differ in type.
-    templates = templates.astype(np.result_type(templates, rows), copy=False)
-    templates[list(made)] = rows
-    return templates
-
-
-def _read_batch(images: Rows, data: DataSet, methods: Sequence[Method], options: Options) -> _Batch:
-    batch = _Batch({}, set(), {}, [{} for _ in methods], [0.0] * len(methods))
-    faces: list[dict[int, Face]] = [{} for _ in methods]
+def _read_batch(images: Rows, data: DataSet, into: Extraction, options: Options) -> list[float]:
+    """Fill in these images, which no other thread has. Returns the seconds of each method."""
+    faces: list[dict[int, Face]] = [{} for _ in into.extracted]
+    seconds = [0.0] * len(faces)
     for index in images.tolist():
         try:
             image = DecodedImage(data, index, options)
         except PhotoError as error:
-            batch.errors[index] = str(error)
+            into.errors[index] = str(error)
             continue
-        batch.digests[index] = image.digest
-        batch.sizes.add((image.pixels.shape[1], image.pixels.shape[0]))
-        for which, method in enumerate(methods):
-            if options.cropped and _resizes(method):
-                # Bypassing `Face` keeps the values of a data file exactly as they were saved.
+        into.digests[index] = image.digest
+        into.sizes.add(image.pixels.shape[:2])
+        for which, own in enumerate(into.extracted):
+            if options.cropped and _resizes(own.method):
                 start = time.perf_counter()
-                batch.templates[which][index] = _resized(_grey(image.pixels), method.size).ravel()
-                batch.seconds[which] += time.perf_counter() - start
-            elif face := image.face(method):
+                own.templates[index] = _resized(_grey(image.pixels), own.method.size).ravel()
+                own.found[index] = True
+                seconds[which] += time.perf_counter() - start
+            elif face := image.face(own.method):
                 faces[which][index] = face
-    for which, (method, own) in enumerate(zip(methods, faces, strict=True)):
-        if own:
+    for which, (own, found) in enumerate(zip(into.extracted, faces, strict=True)):
+        if found:
             start = time.perf_counter()
-            vectors = Recognizer(method).embed(own.values()).astype(method.dtype)
-            batch.templates[which].update(zip(own, vectors, strict=True))
-            batch.seconds[which] += time.perf_counter() - start
-    return batch
+            own.templates[list(found)] = Recognizer(own.method).embed(found.values())
+            own.found[list(found)] = True
+            seconds[which] += time.perf_counter() - start
+    return seconds
 
 
 def _resizes(method: Method) -> TypeGuard[Baseline]:

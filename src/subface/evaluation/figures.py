@@ -1,7 +1,6 @@
 """The report's charts and pictures as files of their own, for a paper."""
 
 import re
-from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ from PIL import Image
 
 from subface.evaluation import plots
 from subface.evaluation.findings import by_column
-from subface.evaluation.pictures import Strip, pictures_of, to_look_at
+from subface.evaluation.pictures import Strip, pictures_of
 from subface.evaluation.running import Study
 
 # PDF for LaTeX, and PNG for word processors.
@@ -35,9 +34,9 @@ def write_figures(folder: Path, study: Study) -> None:
 
 def _new_stem(text: str, taken: set[str]) -> str:
     """Only letters, digits and hyphens, which every file system and LaTeX accept."""
-    plain = "-".join(re.findall(r"[a-z0-9]+", text.lower()))[:_LONGEST_NAME].strip("-")
-    choices = chain([plain], (f"{plain}-{number}" for number in count(2)))
-    stem = next(choice for choice in choices if choice not in taken)
+    stem = plain = "-".join(re.findall(r"[a-z0-9]+", text.lower()))[:_LONGEST_NAME].strip("-")
+    for number in range(2, len(taken) + 2):
+        stem = f"{plain}-{number}" if stem in taken else stem
     taken.add(stem)
     return stem
 
@@ -45,7 +44,7 @@ def _new_stem(text: str, taken: set[str]) -> str:
 def _joined(strip: Strip) -> Image.Image:
     parts = []
     for _, pixels in strip.images:
-        image = to_look_at(pixels).convert("RGB")
+        image = Image.fromarray(pixels).convert("RGB")
         size = max(1, round(image.width * _FACE_HEIGHT / image.height)), _FACE_HEIGHT
         gap = np.full((_FACE_HEIGHT, _GAP, 3), 255, np.uint8)
         parts += [np.asarray(image.resize(size, Image.Resampling.BICUBIC)), gap]

@@ -71,7 +71,8 @@ def headline(results: Sequence[Result]) -> str:
     kind = "training sizes" if results[0].train else "test sets"
     noun = f"{len(columns)} {kind if results[0].column == results[0].protocol else 'conditions'}"
     if len(columns[0]) == 1:
-        span = _span([percent(rate) for rate in sorted(result.accuracy for result in results)])
+        rates = sorted(result.accuracy for result in results)
+        span = "% to ".join(dict.fromkeys([percent(rates[0]), percent(rates[-1])]))
         return f"{results[0].label} reaches {span}% over the {noun}."
     means = [
         (sum(result.accuracy for result in row) / len(row), row)
@@ -140,7 +141,3 @@ def listed(words: Sequence[str]) -> str:
 
 def _points(gain: float) -> str:
     return percent(gain) if gain >= 0.0005 else "less than 0.1"
-
-
-def _span(figures: Sequence[str]) -> str:
-    return figures[0] if figures[0] == figures[-1] else f"{figures[0]}% to {figures[-1]}"

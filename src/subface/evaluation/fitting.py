@@ -1,15 +1,20 @@
 """Fitting a method to training images, as a gallery would fit it to its people."""
 
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from subface.errors import InputError, NotEnoughDataError
 from subface.evaluation.extraction import Extracted
-from subface.faces.method import Matcher, Rows, Scores, Templates
+from subface.faces.method import Matcher, Method, Rows, Scores, Templates
 from subface.faces.sampling import take_sample
 from subface.methods.classical.method import Baseline
 from subface.methods.classical.wrappers import fit_on_images
+
+
+def classifies(method: Method) -> TypeGuard[Baseline]:
+    """Whether the estimator names people itself, and so gives no features to compare."""
+    return isinstance(method, Baseline) and not hasattr(method.estimator, "transform")
 
 
 class TrainingSet:
@@ -19,36 +24,31 @@ class TrainingSet:
         images = images[extracted.found[images]]
         if not len(images):
             raise NotEnoughDataError("No face was found in any training image. Train on more.")
-        images = images[np.argsort(people[images], kind="stable")]
+        self.images = images = images[np.argsort(people[images], kind="stable")]
         self.method, self.templates = extracted.method, extracted.templates[images]
         self.people, self.rows, self.counts = np.unique(
             people[images], return_inverse=True, return_counts=True
         )
-        self._starts = np.cumsum(self.counts) - self.counts
+        self.starts = np.cumsum(self.counts) - self.counts
 
     @property
     def centroids(self) -> Templates:
-        groups = np.split(self.templates, self._starts[1:])
+        groups = np.split(self.templates, self.starts[1:])
         return np.array([self.method.centroid(group) for group in groups], self.method.dtype)
-
-    @property
-    def places(self) -> Rows:
-        """Each template's place among its person's, from 0."""
-        return np.asarray(np.arange(len(self.rows)) - self._starts[self.rows])
 
     def sample(self, limit: int | None) -> tuple[Templates, Rows]:
         return take_sample(
-            self.counts, limit, lambda row, n: self.templates[self._starts[row] :][:n]
+            self.counts, limit, lambda row, n: self.templates[self.starts[row] :][:n]
         )
 
     def fit(self) -> "Matcher | Classifier":
-        if isinstance(self.method, Baseline) and self.method.classifies:
+        if classifies(self.method):
             return Classifier(self.method, self.templates, self.rows)
         return self.method.fit(self)
 
     def fit_part(self) -> "Matcher | Classifier":
         """`fit`, with fewer components than were asked for if these images allow no more."""
-        if isinstance(self.method, Baseline) and not self.method.classifies:
+        if isinstance(self.method, Baseline) and not classifies(self.method):
             return self.method.fit_part(self.templates, self.rows)
         return self.fit()
 
@@ -62,12 +62,12 @@ class Classifier:
         self.estimator = self._fitted.estimator
 
     def search(self, templates: Templates, top: int) -> tuple[Rows, Scores]:
-        images = self._method.images(templates)
-        predicted = np.asarray(self.estimator.predict(self._fitted.shaped(images)))
+        images = self._fitted.shaped(self._method.images(templates))
+        predicted = np.asarray(self.estimator.predict(images))
         if not np.isin(predicted, np.arange(self._people)).all():
             raise InputError("The estimator's predictions are not people. Give a classifier.")
         is_predicted = predicted[:, None] == np.arange(self._people)
-        scores = self._scores(self._fitted.shaped(images))
+        scores = self._scores(images)
         if scores.shape != is_predicted.shape:
             scores = is_predicted.astype(np.float64)
         # An SVM's scores may break a tie in its votes otherwise than `predict`, which counts.

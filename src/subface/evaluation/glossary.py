@@ -1,5 +1,6 @@
 """Plain words for a method's code, for readers who have not seen the manual."""
 
+from subface.evaluation.fitting import classifies
 from subface.evaluation.trials import Trial
 from subface.methods.classical.method import Baseline
 from subface.methods.classical.recipes import BASELINES
@@ -27,12 +28,12 @@ _SETTINGS = {
 
 def describe(trial: Trial) -> str:
     """A sentence or two on what the method does."""
-    method, name = trial.candidates[0].method, _name(trial)
+    method, name = trial.candidates[0].method, trial.spec.partition(":")[0].strip().lower()
     if not isinstance(method, Baseline):
         return f"{_TRAINED.get(name, 'A recogniser')}. Its model was trained beforehand."
     methods = [c.method for c in trial.candidates if isinstance(c.method, Baseline)]
     sizes = " or ".join(dict.fromkeys(f"{m.shape[1]}\u00d7{m.shape[0]}" for m in methods))
-    if method.classifies:
+    if classifies(method):
         return f"A scikit-learn classifier, given {sizes} pixels."
     title = BASELINES[name].title if name in BASELINES else "a scikit-learn transformer"
     distances = " or ".join(dict.fromkeys(_DISTANCES[m.distance] for m in methods))
@@ -47,7 +48,3 @@ def settings_used(trials: list[Trial]) -> dict[str, str]:
     """The meaning of each setting that these methods' codes hold."""
     codes = " ".join(trial.spec for trial in trials)
     return {name: meaning for name, meaning in _SETTINGS.items() if f"{name}=" in codes}
-
-
-def _name(trial: Trial) -> str:
-    return trial.spec.partition(":")[0].strip().lower()

@@ -1,6 +1,5 @@
 """Measures of one split, from its scores."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,14 +32,6 @@ class Attempts:
     impostor: Scores
     refused: int = 0
 
-    @classmethod
-    def pooled(cls, parts: Sequence["Attempts"]) -> "Attempts":
-        return cls(
-            np.concatenate([part.genuine for part in parts]),
-            np.concatenate([part.impostor for part in parts]),
-            sum(part.refused for part in parts),
-        )
-
     def roc(self) -> Roc:
         if not len(self.genuine) or not len(self.impostor):
             return Roc(np.zeros(len(FALSE_MATCH_RATES)), 1.0)
@@ -69,12 +60,6 @@ def _passing(scores: Scores, turns: Scores) -> Rows:
     ordered = np.sort(scores)
     below = np.searchsorted(ordered, turns, "right"), np.searchsorted(ordered, turns, "left")
     return np.concatenate([[0], len(scores) - np.column_stack(below).ravel(), [len(scores)]])
-
-
-def cumulative_matches(ranks: Rows, most: int) -> Scores:
-    """The share of `ranks` within 1, 2, ... `most`. Rank 0 is wrong at every rank."""
-    hits = np.bincount(ranks, minlength=most + 1)[1 : most + 1]
-    return np.cumsum(hits, dtype=np.float64) / len(ranks)
 
 
 def nearest_by_dimension(probes: NDArray[Any], enrolled: NDArray[Any], distance: Distance) -> Rows:

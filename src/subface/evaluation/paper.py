@@ -94,7 +94,7 @@ def reproduce(
             raise InputError(default[0].unreadable[0])
         for train in TRAIN:
             images = int(np.minimum(np.bincount(people), train).sum())
-            counts = {"pca": images - 1, "kpca": images - 1, "2dpca": SIDE, "k2dpca": SIDE}
+            counts = {m: SIDE if "2d" in m else images - 1 for m in PUBLISHED[name]}
             methods = {method: f"{method}:n_components={n}" for method, n in counts.items()}
             cells += [_cell(name, result) for result in run(source, methods, train)]
         cells += [_cell(name, result) for result in default]

@@ -5,7 +5,6 @@ from itertools import chain
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from subface.estimators.elastic_graph import ElasticGraph
 from subface.evaluation.arrays import Array
@@ -26,7 +25,7 @@ _GRAPH_ZOOM = 4
 
 @dataclass(frozen=True)
 class Strip:
-    """A titled row of (caption, image). `kind` names its file."""
+    """A titled row of (caption, image of eight bits). `kind` names its file."""
 
     kind: str
     title: str
@@ -95,7 +94,9 @@ def _subspace(matcher: NearestNeighbour, templates: Array, probe: Array) -> list
     # Scaled together, so that the faces keep their brightness beside each other.
     faces = np.clip([mean, matcher.method.images(probe)[0], *rebuilt], images.min(), images.max())
     mean_face, *shown = eight_bit(faces, stretch=templates.dtype != np.uint8)
-    numbered = [(str(number), image) for number, image in enumerate(basis, 1)]
+    numbered = [
+        (str(number), eight_bit(image, stretch=True)) for number, image in enumerate(basis, 1)
+    ]
     steps = list(zip(["test", *map(str, counts)], shown, strict=True))
     return [
         Strip("basis", "Mean face and basis images", [("mean", mean_face), *numbered]),
@@ -114,8 +115,3 @@ def _graphs(model: ElasticGraph, faces: Array) -> list[tuple[str, Array]]:
             cv2.circle(picture, point, 4, (255, 170, 40), cv2.FILLED, cv2.LINE_AA)
         pictures.append(("", picture))
     return pictures
-
-
-def to_look_at(pixels: Array) -> Image.Image:
-    """A picture of any scale, in eight bits."""
-    return Image.fromarray(eight_bit(pixels, stretch=True))

@@ -69,7 +69,7 @@ class Chart:
             self.draw(axes)
             if legend:
                 axes.set_title(textwrap.fill(printable(self.title), _LEGEND_LETTERS), fontsize=9)
-                keys = [Line2D([], [], **_line(index)) for index in range(len(labels))]
+                keys = [Line2D([], [], **line_style(index)) for index in range(len(labels))]
                 # Matplotlib would leave out a label that starts with an underscore.
                 names = [f" {label}" if label.startswith("_") else label for label in labels]
                 figure.legend(keys, names, loc="outside lower left", frameon=False, fontsize=8)
@@ -79,18 +79,16 @@ class Chart:
         return [file.getvalue() for file in files]
 
 
-def line_style(index: int) -> tuple[str, tuple[float, ...]]:
+def line_style(index: int) -> dict[str, Any]:
     """The colour and dash pattern of the method at `index`."""
-    return _COLOURS[index % len(_COLOURS)], _DASHES[index % len(_DASHES)]
+    colour, dashes = _COLOURS[index % len(_COLOURS)], _DASHES[index % len(_DASHES)]
+    return {"color": colour, "dashes": dashes, "linewidth": 1.6}
 
 
 def curves(column: Sequence[Result]) -> list[Chart]:
     """The charts of one protocol, for which there is anything to draw."""
-    kinds = {"dimension": _dimension, "cmc": _cmc, "roc": _roc, "det": _det}
-    if not any(result.accuracy_by_dimension for result in column):
-        del kinds["dimension"]
-    if not column[0].cmc:
-        del kinds["cmc"]
+    kinds = {"dimension": _dimension} if any(r.accuracy_by_dimension for r in column) else {}
+    kinds |= ({"cmc": _cmc} if column[0].cmc else {}) | {"roc": _roc, "det": _det}
     title, labels = column[0].column, [result.label for result in column]
     return [Chart(kind, title, labels, partial(f, results=column)) for kind, f in kinds.items()]
 
@@ -107,11 +105,6 @@ def overviews(columns: Sequence[Sequence[Result]]) -> list[Chart]:
     return [Chart(*key, labels, partial(_accuracy, columns=own)) for key, own in groups.items()]
 
 
-def _line(index: int) -> dict[str, Any]:
-    colour, dashes = line_style(index)
-    return {"color": colour, "dashes": dashes, "linewidth": 1.6}
-
-
 def _accuracy(axes: Axes, columns: Sequence[Sequence[Result]]) -> None:
     first, places = columns[0][0], np.arange(len(columns), dtype=float)
     if first.spoil:
@@ -126,9 +119,9 @@ def _accuracy(axes: Axes, columns: Sequence[Sequence[Result]]) -> None:
     for index, row in enumerate(rows):
         # Side by side, so that the intervals do not hide each other.
         across = places + 0.25 * gap * ((index + 0.5) / len(rows) - 0.5)
-        axes.plot(across, [100 * r.accuracy for r in row], marker="o", markersize=3, **_line(index))
+        axes.plot(across, [100 * r.accuracy for r in row], marker="o", ms=3, **line_style(index))
         low, high = 100 * np.array([result.interval for result in row]).T
-        axes.vlines(across, low, high, color=line_style(index)[0], linewidth=0.8)
+        axes.vlines(across, low, high, color=line_style(index)["color"], linewidth=0.8)
     wrapped = [textwrap.fill(name, _TICK_LETTERS, max_lines=3, placeholder="...") for name in names]
     axes.set_xticks(places, wrapped, fontsize=9 if meaning else 7)
     axes.set(xlabel=meaning.capitalize(), ylabel="Accuracy (%)")
@@ -140,7 +133,7 @@ def _lines(axes: Axes, lines: Sequence[tuple[Sequence[float] | None, Sequence[fl
     for index, (x, y) in enumerate(lines):
         across = np.arange(1, len(y) + 1) if x is None else 100 * np.array(x)
         marker = "o" if len(y) == 1 else None
-        axes.plot(across, 100 * np.array(y), marker=marker, **_line(index))
+        axes.plot(across, 100 * np.array(y), marker=marker, **line_style(index))
 
 
 def _log_x(axes: Axes) -> None:

@@ -2,20 +2,23 @@
 
 import base64
 import io
+import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from importlib import resources
 
 import jinja2
 import numpy as np
 from markupsafe import Markup
+from PIL import Image
 
 import subface
 from subface.errors import InputError
 from subface.evaluation import findings, glossary, plots
 from subface.evaluation.arrays import Array
 from subface.evaluation.extraction import DecodedImage, extract
-from subface.evaluation.pictures import Strip, learned, pictures_of, to_look_at
+from subface.evaluation.pictures import Strip, learned, pictures_of
 from subface.evaluation.running import Study
 from subface.evaluation.summary import Confusion, TrialSummary
 from subface.files.names import printable
@@ -27,15 +30,7 @@ _LONGEST_SIDE = 256
 _COLUMNS_A_TABLE = 5
 # A longer word is broken, or it would push columns off the page.
 _LONGEST_WORD = 22
-
-
-@dataclass(frozen=True)
-class _Portrait:
-    """One face of a mistake."""
-
-    name: str
-    caption: str
-    pixels: Array
+_NUMBER_FORMATS = ("percent", "milliseconds", "p_text")
 
 
 def page(study: Study) -> str:
@@ -43,36 +38,22 @@ def page(study: Study) -> str:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(
-        png=_png,
-        svg=_svg,
-        text=printable,
-        prose=_prose,
-        percent=findings.percent,
-        milliseconds=findings.milliseconds,
-        p_text=findings.p_text,
-    )
+    environment.filters.update(png=_png, svg=_svg, text=printable, prose=_prose)
+    environment.filters.update({name: getattr(findings, name) for name in _NUMBER_FORMATS})
     template = resources.files(__package__).joinpath("report.html.jinja").read_text("utf-8")
     trials = [summary.trial for summary in study.columns[0]]
+    count, first, found = len(study.columns), study.columns[0][0], trials[0].candidates[0].found
     return environment.from_string(template).render(
-        sets=[column[0].data for column in study.first_columns],
-        cropped=study.options.cropped,
+        study=study,
         results=study.results,
         columns=findings.by_column(study.results),
-        protocols=[column[0].trial.protocol for column in study.columns],
-        columns_a_table=_COLUMNS_A_TABLE,
+        columns_a_table=math.ceil(count / math.ceil(count / _COLUMNS_A_TABLE)),
         descriptions=[glossary.describe(trial) for trial in trials],
         settings=glossary.settings_used(trials),
         pictured=pictures_of(study) or _for_reference(study),
-        spoiled=_spoiled_example(study),
-        confused=[
-            (
-                summary.trial.title,
-                [(c.rank, _mistake(study, summary, c)) for c in summary.confusions],
-            )
-            for column in study.first_columns
-            for summary in column
-        ],
+        thumbnail=partial(_thumbnail, study),
+        examples=_examples,
+        spoiled={spoil: i for i, (spoil, _) in first.data.spoiled.items() if found[i]},
         findings=findings,
         plots=plots,
         version=subface.__version__,
@@ -96,33 +77,17 @@ def _for_reference(study: Study) -> list[tuple[str, list[Strip]]]:
     return [("Eigenfaces of this set, for reference", strips)] if strips else []
 
 
-def _spoiled_example(study: Study) -> list[tuple[str, Array]]:
-    """One face at each level above 0, with its caption."""
-    data, extracted = study.columns[0][0].data, study.columns[0][0].trial.candidates[0]
-    shown = {spoil: i for i, (spoil, _) in data.spoiled.items() if extracted.found[i]}
-    return [
-        (str(spoil), DecodedImage(data, index, study.options).thumbnail(extracted.method))
-        for spoil, index in shown.items()
-    ]
+def _thumbnail(study: Study, summary: TrialSummary, image: int) -> Array:
+    method = summary.trial.candidates[0].method
+    return DecodedImage(summary.data, image, study.options).thumbnail(method)
 
 
-def _mistake(study: Study, summary: TrialSummary, wrong: Confusion) -> list[_Portrait]:
+def _examples(summary: TrialSummary, wrong: Confusion) -> list[int]:
     """The test image, then a training image of the person chosen and one of the right person."""
-    data, extracted = summary.data, summary.trial.candidates[0]
-    training = summary.trial.protocol.split(wrong.split).training
-    training = training[extracted.found[training]]
-    chosen, right = (
-        training[data.people[training] == person][0]
-        for person in (wrong.mistaken_for, data.people[wrong.image])
-    )
-    return [
-        _Portrait(
-            data.names[data.people[index]],
-            data.captions[index],
-            DecodedImage(data, index, study.options).thumbnail(extracted.method),
-        )
-        for index in (wrong.image, chosen, right)
-    ]
+    people, training = summary.data.people, summary.trial.protocol.split(wrong.split).training
+    training = training[summary.trial.candidates[0].found[training]]
+    both = wrong.mistaken_for, people[wrong.image]
+    return [wrong.image, *(training[people[training] == person][0] for person in both)]
 
 
 def _prose(text: str) -> Markup:
@@ -134,7 +99,7 @@ def _prose(text: str) -> Markup:
 
 
 def _png(pixels: Array) -> str:
-    image, file = to_look_at(pixels), io.BytesIO()
+    image, file = Image.fromarray(pixels), io.BytesIO()
     image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
     image.save(file, "PNG")
     return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -12,9 +12,8 @@ from joblib import Parallel, delayed, effective_n_jobs
 from subface.errors import InputError
 from subface.evaluation.contenders import Contender
 from subface.evaluation.dataset import DataSet
-from subface.evaluation.extraction import extract
+from subface.evaluation.extraction import Options, extract
 from subface.evaluation.identification import identify_split
-from subface.evaluation.options import Options
 from subface.evaluation.results import Result
 from subface.evaluation.splits import Protocol
 from subface.evaluation.summary import TrialSummary, summarise, with_differences

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from itertools import islice
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -96,7 +97,7 @@ def fixed(data: DataSet, name: str, training: Rows, test: Rows) -> Protocol:
         f"{len(test):,} for testing."
     )
     splits = [Split(0, training, test)]
-    return Protocol(name, description, np.union1d(training, test), 1, splits.__getitem__)
+    return Protocol(name, description, _used(splits), 1, splits.__getitem__)
 
 
 def from_splitter(data: DataSet, splitter: Any, groups: Any) -> Protocol:
@@ -124,9 +125,10 @@ def from_splitter(data: DataSet, splitter: Any, groups: Any) -> Protocol:
             f" Of the test images, {absent:.1%} show someone with no training image in that "
             "split, and count as wrong."
         )
-    used = np.unique(np.concatenate([part for pair in listed for part in pair]))
     pooled = min(len(split.test) for split in splits) < len(data.names)
-    return Protocol(name, description, used, len(splits), splits.__getitem__, pooled=pooled)
+    return Protocol(
+        name, description, _used(splits), len(splits), splits.__getitem__, pooled=pooled
+    )
 
 
 def from_pairs(data: DataSet, name: str, pairs: PairList) -> Protocol:
@@ -146,10 +148,8 @@ def with_substitutes(protocol: Protocol, training: Rows, test: Rows) -> Protocol
     if protocol.pairs is not None:
         pairs = replace(protocol.pairs, images=test[protocol.pairs.images])
         return replace(protocol, images=test[protocol.images], pairs=pairs)
-    split, used = partial(_substituted, protocol.split, training, test), set[int]()
-    for made in map(split, range(protocol.count)):
-        used.update(made.training.tolist(), made.test.tolist())
-    return replace(protocol, images=np.array(sorted(used)), split=split)
+    split = partial(_substituted, protocol.split, training, test)
+    return replace(protocol, images=_used(map(split, range(protocol.count))), split=split)
 
 
 def _substituted(split: Callable[[int], Split], training: Rows, test: Rows, number: int) -> Split:
@@ -157,9 +157,13 @@ def _substituted(split: Callable[[int], Split], training: Rows, test: Rows, numb
     return Split(number, training[made.training], test[made.test])
 
 
+def _used(splits: Iterable[Split]) -> Rows:
+    return reduce(np.union1d, (np.concatenate([s.training, s.test]) for s in splits), np.arange(0))
+
+
 def check_split_count(count: int) -> None:
     """Refuse none, or too many."""
-    if not 0 < count <= MAX_SPLITS:
+    if not isinstance(count, Integral) or not 0 < count <= MAX_SPLITS:
         raise InputError(f"`splits` must give from 1 split to the limit of {MAX_SPLITS:,}.")
 
 

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -62,9 +62,12 @@ def summarise(
     lacking = protocol.images[~extracted.found[protocol.images]].tolist()
     # An image and its spoiled copy count once. The copy's seed is the image's number.
     missing = {data.spoiled[i][1] if i in data.spoiled else i: i for i in lacking}.values()
-    ranks = min(MAX_RANK, len(data.names))
-    cmcs = [metrics.cumulative_matches(o.ranks, ranks) for o in outcomes if len(o.ranks)]
-    chosen = [trial.candidates[outcome.chosen] for outcome in outcomes]
+    # Rank 0 is wrong at every rank.
+    ranks = np.arange(1, min(MAX_RANK, len(data.names)) + 1)[:, None]
+    cmcs = [((o.ranks > 0) & (o.ranks <= ranks)).mean(axis=1) for o in outcomes if len(o.ranks)]
+    seconds = [
+        (o.fit_seconds, trial.candidates[o.chosen].seconds, o.match_seconds) for o in outcomes
+    ]
     answers = list(_predictions(data, trial, outcomes)) if trial.options.predictions else []
     result = Result(
         method=trial.spec,
@@ -83,11 +86,7 @@ def summarise(
         best_dimension=_peak(curves) if trial.options.best_dimension and curves.size else None,
         failed_detections=len(missing),
         duplicates=_duplicates(extraction, trial),
-        seconds=Times(
-            float(np.mean([outcome.fit_seconds for outcome in outcomes])),
-            float(np.mean([candidate.seconds for candidate in chosen])),
-            float(np.mean([outcome.match_seconds for outcome in outcomes])),
-        ),
+        seconds=Times(*np.mean(seconds, axis=0).tolist()),
         differences=(),
         chosen=tuple(outcome.settings for outcome in outcomes if outcome.settings),
         no_face=tuple(data.captions[i] for i in missing if i not in extraction.errors),
@@ -138,13 +137,11 @@ def _tally(trial: Trial, outcomes: Sequence[Outcome]) -> Tally:
 
 def _roc(outcomes: Sequence[Outcome]) -> metrics.Roc:
     parts = [outcome.verification for outcome in outcomes]
-    curves = [part for part in parts if isinstance(part, metrics.Roc)]
-    if not curves:
-        return metrics.Attempts.pooled([p for p in parts if isinstance(p, metrics.Attempts)]).roc()
-    return metrics.Roc(
-        np.mean([curve.true_match_rates for curve in curves], axis=0),
-        float(np.mean([curve.equal_error_rate for curve in curves])),
-    )
+    if attempts := [astuple(part) for part in parts if isinstance(part, metrics.Attempts)]:
+        genuine, impostor, refused = zip(*attempts, strict=True)
+        return metrics.Attempts(np.hstack(genuine), np.hstack(impostor), sum(refused)).roc()
+    rates, errors = zip(*map(astuple, parts), strict=True)
+    return metrics.Roc(np.mean(rates, axis=0), float(np.mean(errors)))
 
 
 def _curves(outcomes: Sequence[Outcome]) -> Scores:
@@ -170,27 +167,26 @@ def _open_set(trial: Trial, outcomes: Sequence[Outcome]) -> OpenSet | None:
 
 def _duplicates(extraction: Extraction, trial: Trial) -> float:
     """How many test images of an average split have the very pixels of a training image."""
-    originals, protocol = extraction.originals, trial.protocol
-    if protocol.pairs is not None or np.array_equal(originals, np.arange(len(originals))):
-        return 0.0
-    splits = map(protocol.split, range(protocol.count))
-    return float(np.mean([np.isin(originals[s.test], originals[s.training]).sum() for s in splits]))
+    digests, protocol, copies = extraction.digests, trial.protocol, 0
+    if protocol.pairs is None and len(set(digests.values())) < len(digests):
+        for split in map(protocol.split, range(protocol.count)):
+            trained_on = {digests.get(image) for image in split.training.tolist()} - {None}
+            copies += sum(digests.get(image) in trained_on for image in split.test.tolist())
+    return copies / protocol.count
 
 
 def _confusions(trial: Trial, outcomes: Sequence[Outcome]) -> list[Confusion]:
     """The most confident mistakes over all splits, at most one for each person."""
-    worst: dict[int, tuple[float, Confusion]] = {}
-    for number, outcome in enumerate(outcomes):
-        rows = np.flatnonzero(outcome.ranks > 1)
-        rows = rows[np.argsort(-outcome.margins[rows], kind="stable")]
-        firsts = np.unique(trial.people[outcome.tested[rows]], return_index=True)[1]
-        for row in rows[np.sort(firsts)[:_CONFUSIONS]]:
-            image, margin = int(outcome.tested[row]), float(outcome.margins[row])
-            person = int(trial.people[image])
-            if person not in worst or margin > worst[person][0]:
-                wrong = Confusion(number, image, int(outcome.answers[row]), int(outcome.ranks[row]))
-                worst[person] = margin, wrong
-    return [wrong for _, wrong in sorted(worst.values(), key=lambda item: -item[0])[:_CONFUSIONS]]
+    tests = [
+        (np.full(len(o.tested), n), o.tested, o.answers, o.ranks) for n, o in enumerate(outcomes)
+    ]
+    margins = np.hstack([outcome.margins for outcome in outcomes])
+    if not len(margins):  # pairs have no ranks
+        return []
+    mistakes = np.hstack(tests).T[np.argsort(-margins, kind="stable")]
+    mistakes = mistakes[mistakes[:, 3] > 1]
+    firsts = np.sort(np.unique(trial.people[mistakes[:, 1]], return_index=True)[1])
+    return [Confusion(*row) for row in mistakes[firsts[:_CONFUSIONS]].tolist()]
 
 
 def _predictions(

@@ -1,21 +1,15 @@
 """Results as CSV and as LaTeX. Labels and file names stay text in both."""
 
 import csv
-import io
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields
-from itertools import chain, groupby
+from itertools import groupby
+from operator import attrgetter
+from typing import TextIO
 
-from subface.evaluation.findings import (
-    SIGNIFICANCE,
-    against_best,
-    by_column,
-    is_best,
-    is_significant,
-    percent,
-    ranked,
-)
+from subface.evaluation import findings
+from subface.evaluation.findings import SIGNIFICANCE, against_best, percent
 from subface.evaluation.results import PairPrediction, Prediction, Result
 from subface.evaluation.spoiling import Spoil
 from subface.files.names import printable, spreadsheet_text
@@ -40,24 +34,19 @@ _LATEX_ESCAPES = {
 }
 
 
-def results_csv(results: Sequence[Result]) -> Iterator[str]:
-    """A row for each result, with rates from 0 to 1."""
+def write_results(file: TextIO, results: Sequence[Result]) -> None:
+    """A CSV row for each result, with rates from 0 to 1."""
     rows = [_row(result, results) for result in results]
-    return _csv_lines([list(rows[0]), *(row.values() for row in rows)])
+    _write_rows(file, [list(rows[0]), *(row.values() for row in rows)])
 
 
-def predictions_csv(results: Sequence[Result]) -> Iterator[str]:
-    """A row for each method, split and test image or pair."""
-    names = [
-        field.name
-        for field in fields(PairPrediction if results[0].pair_predictions else Prediction)
-    ]
-    rows = (
-        [result.label, result.column, *(getattr(prediction, name) for name in names)]
-        for result in results
-        for prediction in result.pair_predictions or result.predictions
-    )
-    return _csv_lines(chain([["label", "protocol", *names]], rows))
+def write_predictions(file: TextIO, results: Sequence[Result]) -> None:
+    """A CSV row for each method, split and test image or pair."""
+    names = [f.name for f in fields(PairPrediction if results[0].pair_predictions else Prediction)]
+    _write_rows(file, [["label", "protocol", *names]])
+    for result in results:
+        answers = map(attrgetter(*names), result.pair_predictions or result.predictions)
+        _write_rows(file, ([result.label, result.column, *answer] for answer in answers))
 
 
 def latex(results: Sequence[Result], verbatim: Collection[str] = ()) -> str:
@@ -67,7 +56,7 @@ def latex(results: Sequence[Result], verbatim: Collection[str] = ()) -> str:
         # The braces keep a leading [ or * from being read as an option of the last row's end.
         return f"{{{label}}}" if label in verbatim else latex_text(label)
 
-    columns = by_column(results)
+    columns = findings.by_column(results)
     heads = [[text(head) for head in _heads(column[0])] for column in columns]
     rows = [
         [text(row[0].label), *map(_latex_cell, row, columns)] for row in zip(*columns, strict=True)
@@ -116,9 +105,9 @@ def _latex_cell(result: Result, column: Sequence[Result]) -> str:
     # Padding with invisible digits lines up the decimal points.
     widest = max(len(percent(other.accuracy)) for other in column)
     padding = r"\phantom{0}" * (widest - len(figure))
-    if is_best(result, column):
+    if findings.is_best(result, column):
         figure = rf"\textbf{{{figure}}}"
-    mark = r"\rlap{$^\dagger$}" if is_significant(behind) else ""
+    mark = r"\rlap{$^\dagger$}" if findings.is_significant(behind) else ""
     low, high = map(percent, result.interval)
     return rf"{padding}{figure}{mark}\enspace{{\scriptsize({low}--{high})}}"
 
@@ -127,16 +116,13 @@ def _row(result: Result, results: Sequence[Result]) -> dict[str, object]:
     column = [other for other in results if other.column == result.column]
     behind, rates, peak = against_best(result, column), result.open_set, result.best_dimension
     return {
-        "label": result.label,
-        "method": result.method,
-        "protocol": result.protocol,
-        "train": result.train,
+        **{name: getattr(result, name) for name in ("label", "method", "protocol", "train")},
         "splits": len(result.accuracies),
         "accuracy": result.accuracy,
         "std": result.std,
         "interval_low": result.interval[0],
         "interval_high": result.interval[1],
-        "best": ranked(column)[0].label,
+        "best": findings.ranked(column)[0].label,
         "gain_on_best": behind and behind.gain,
         "p_value": behind and behind.p_value,
         "adjusted_p_value": behind and behind.adjusted_p_value,
@@ -150,17 +136,12 @@ def _row(result: Result, results: Sequence[Result]) -> dict[str, object]:
         "fit_seconds": result.seconds.fit,
         "template_seconds": result.seconds.template,
         "match_seconds": result.seconds.match,
-        "data": result.data,
-        "spoil": result.spoil,
-        "level": result.level,
+        **{name: getattr(result, name) for name in ("data", "spoil", "level")},
     }
 
 
-def _csv_lines(rows: Iterable[Iterable[object]]) -> Iterator[str]:
-    for row in rows:
-        line = io.StringIO()
-        csv.writer(line, lineterminator="\n").writerow(map(_csv_cell, row))
-        yield line.getvalue()
+def _write_rows(file: TextIO, rows: Iterable[Iterable[object]]) -> None:
+    csv.writer(file, lineterminator="\n").writerows(map(_csv_cell, row) for row in rows)
 
 
 def _csv_cell(value: object) -> object:

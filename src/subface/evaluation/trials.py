@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from subface.evaluation.extraction import Extracted
+from subface.evaluation.extraction import Extracted, Options
 from subface.evaluation.metrics import Attempts, Roc
-from subface.evaluation.options import Options
 from subface.evaluation.splits import Protocol
 from subface.faces.method import Rows, Scores
 from subface.methods.classical.wrappers import searched_settings

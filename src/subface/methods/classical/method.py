@@ -104,11 +104,6 @@ class Baseline(Method):
     def finder(self) -> Method:
         return self.default
 
-    @property
-    def classifies(self) -> bool:
-        """Whether the estimator names people itself, and so gives no features to compare."""
-        return not hasattr(self.estimator, "transform")
-
     @cached_property
     def aligns(self) -> bool:
         """Whether a face that came cropped is aligned too, rather than only resized."""
