@@ -81,8 +81,8 @@ def build(path: Path) -> None:
             for template in person
         ]
         # One transaction for everyone; the public calls commit each person.
-        with gallery._store.writing():
-            gallery._store.add(records)
+        with gallery.store.writing():
+            gallery.store.enroll(records)
 
 
 def grow_tenfold(path: Path) -> None:
@@ -107,9 +107,16 @@ def grow_tenfold(path: Path) -> None:
                 "people": people,
             }
             for statement in (
-                "INSERT INTO faces SELECT id + :face, person + :person, randomblob(32),"
-                " source_hash, cropped, x, y, width, height, crop FROM faces WHERE id <= :faces",
-                "INSERT INTO templates SELECT face + :face, vector FROM templates"
+                "INSERT INTO enrolled_crops SELECT id + :face, randomblob(32), source_hash,"
+                " cropped, x, y, width, height, png FROM enrolled_crops WHERE id <= :faces",
+                "INSERT INTO enrolled_templates SELECT crop + :face, vector"
+                " FROM enrolled_templates WHERE crop <= :faces",
+                "INSERT INTO faces (id, status, person) SELECT id + :face, status,"
+                " person + :person FROM faces WHERE id <= :faces",
+                "INSERT INTO places SELECT randomblob(16), x, y, width, height, face + :face"
+                " FROM places WHERE face <= :faces",
+                "INSERT INTO decisions (face, person, enrolled, ignored, merged) SELECT"
+                " face + :face, person + :person, enrolled + :face, 0, 0 FROM decisions"
                 " WHERE face <= :faces",
                 "INSERT INTO people SELECT NULL, person + :person, name || '.' || :face, faces,"
                 " randomblob(24), resealed(centroid, name, name || '.' || :face) FROM people"

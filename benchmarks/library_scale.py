@@ -9,11 +9,11 @@ import subface
 from benchmarks.grouping import pairwise_f
 from benchmarks.timing import Row, in_child, megabytes
 from subface import Face, Gallery, Library, Recognizer
-from subface.api.browsing import index_of
 from subface.api.demonstration import demo_photos
 from subface.library import locations
 from subface.matching.vectors import quantise, unit
-from subface.storage.indexed_faces import NewFace
+from subface.storage.faces import NewFace
+from subface.storage.files import IndexedPhoto
 
 FACES_A_PHOTO, ADDED, NAMED = 5, 1000, 20
 # The cosine of two synthetic faces of one person, about that of sface on news photos.
@@ -50,20 +50,19 @@ def synthetic_templates(recognizer: Recognizer, people: np.ndarray) -> np.ndarra
 
 def fill(gallery: Gallery, folder: Path, templates: np.ndarray, first: int) -> None:
     """Store files and their faces as the reading part of a scan does."""
-    index = index_of(gallery)
-    with index.store.writing():
-        index.whole.create(gallery.recognizer.fingerprint)
-        index.whole.advance(scanning=True)
+    with (store := gallery.store).writing():
+        store.set(scanned=True, index_fingerprint=gallery.recognizer.fingerprint, named=False)
         for number, faces in enumerate(np.split(templates, len(templates) // FACES_A_PHOTO), first):
             path = folder / f"{number // 200}" / f"IMG_{number}.jpg"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch()
-            photo = index.files.add_photo(number.to_bytes(16, "little"), (4000, 3000))
+            key = number.to_bytes(16, "little")
+            photo = store.files.add_photo(IndexedPhoto(key, (4000, 3000), key))
             sidecars = locations.stamp(*locations.sidecar_paths(str(path)))
-            index.files.put(str(path), photo, locations.stamp(str(path)), sidecars)
+            store.files.put(str(path), photo, locations.stamp(str(path)), sidecars)
             for place, template in enumerate(faces):
                 box = (800 * place, 0, 100 + number % 500, 100)
-                index.faces.add(photo, NewFace(box, b"", False, b"", template))
+                store.faces.index(photo, key, NewFace(box, b"", False, b"", template))
 
 
 def measure(
@@ -86,8 +85,8 @@ def measure(
         timed("group", lambda: subface.scan(gallery, folder))
         fill(gallery, folder, templates[faces:], faces // FACES_A_PHOTO)
         timed("add", lambda: subface.scan(gallery, folder))
-        with (index := index_of(gallery)).reading():
-            found = [face.group for face in index.faces.waiting()]
+        with gallery.store.reading():
+            found = [face.group for face in gallery.store.groups.members(settled_too=True)]
         notes["group"] = f"F {pairwise_f(people, found)[0]:.3f}; {len(set(found)):,} groups"
         timed("again", lambda: subface.scan(gallery, folder))
         timed("page", lambda: (library.summary(), library.groups(limit=60)))

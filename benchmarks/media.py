@@ -129,7 +129,7 @@ def named_shares(recognizer: Recognizer, photos: list[list], cropped: bool) -> l
         with Gallery.create(":memory:", recognizer) as gallery:
             for n in order[:10]:
                 gallery.enroll_faces(str(n), people[n][:3], tracks[n][:3])
-            decide = Judge(gallery._store, Decision()).decide
+            decide = Judge(gallery.store, Decision()).decide
             for track in (tracks[n] for n in order[10:]):
                 centroid = recognizer.method.centroid(track)
                 *each, mean = gallery.identify_templates(np.vstack([track, centroid]))

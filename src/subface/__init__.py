@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from subface.api.commands import reject as reject
     from subface.api.commands import scan as scan
     from subface.api.commands import tag as tag
+    from subface.api.commands import undo as undo
     from subface.api.commands import unscan as unscan
     from subface.api.demonstration import Demo as Demo
     from subface.api.demonstration import demo as demo
@@ -45,7 +46,7 @@ _EXPORTS = {
     "errors": (
         "SubfaceError InputError PhotoError NoFaceError GalleryError NotEnoughDataError "
         "DataFileError MissingExtraError NotEnrolledError NameTakenError ReadOnlyError "
-        "PersonChangedError NotIndexedError"
+        "PersonChangedError NotIndexedError UndoError"
     ),
     "estimators": (
         "PCA KernelPCA TwoDPCA KernelTwoDPCA LDA KernelLDA TwoDLDA KernelTwoDLDA ICA "
@@ -58,6 +59,7 @@ _EXPORTS = {
     "faces.face": "Face",
     "faces.results": (
         "Candidate Comparison Enrollment GalleryInfo Identification Person StoredFace Verification"
+        " Change Erasure"
     ),
     "estimators.saving": "save load",
     "api.gallery": "Gallery",
@@ -67,7 +69,7 @@ _EXPORTS = {
     "watching.watch": "Watch",
     "api.library": "Library",
     "api.clustering": "cluster Clustering GroupedFace",
-    "api.commands": "scan groups name find tag reject ignore unscan",
+    "api.commands": "scan groups name find tag reject ignore unscan undo",
     "library.results": (
         "Scan Group Naming FoundPhoto Tagging Summary GroupPreview PersonPreview IndexedFace "
         "PhotoMatch Suggestion"

@@ -63,6 +63,10 @@ class PersonChangedError(GalleryError):
     """A change was asked for a `Person` who has changed since the caller looked."""
 
 
+class UndoError(GalleryError):
+    """There is no change to undo, or the last one is not the one that the caller meant."""
+
+
 class ReadOnlyError(GalleryError):
     """A change to a gallery that may only be read."""
 

@@ -5,6 +5,7 @@ from scenes import portraits, scene
 
 from subface import Gallery, Person
 from subface.errors import InputError, NotEnrolledError, PersonChangedError
+from subface.people import corrections
 
 ADA, BOB, DEE = map(portraits, ("Ada", "Bob", "Dee"))
 PROBE = scene(ADA[4], BOB[4], DEE[0])
@@ -56,8 +57,8 @@ def test_one_bad_id_stops_the_whole_change(gallery):
 
 def test_a_change_that_fails_at_the_end_leaves_nothing_in_memory(gallery):
     before = gallery.people()
-    with pytest.raises(KeyboardInterrupt), gallery._store.writing():
-        gallery._store.merge(*list(gallery._store.people.values())[:2])
+    with pytest.raises(KeyboardInterrupt), gallery.store.writing():
+        corrections.merge(gallery.store, *list(gallery.store.people.values())[:2])
         raise KeyboardInterrupt
     assert gallery.people() == before
 

@@ -100,7 +100,7 @@ def test_a_killed_rebuild_leaves_the_old_gallery_or_the_new(path, tmp_path):
                 os.kill(os.getpid(), signal.SIGKILL)
 
         with Gallery.open(path) as gallery:
-            database = gallery._store.database
+            database = gallery.store.database
             database.execute("PRAGMA cache_size = 1")  # so that changes spill into the file early
             database._connection.set_progress_handler(die_on_time, 1)
             gallery.rebuild("pca")
@@ -120,10 +120,11 @@ def test_a_killed_rebuild_leaves_the_old_gallery_or_the_new(path, tmp_path):
 
 
 def test_a_full_disk_loses_nothing(quick, tmp_path):
-    path = tmp_path / "g.db"
+    Gallery.create(path := tmp_path / "g.db").close()
+    limit = path.stat().st_size + 60_000
 
     def fill():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (90_000, 90_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
         with pytest.raises(GalleryError, match="full"):
             enroll_everyone(path)
 

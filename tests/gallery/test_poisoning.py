@@ -144,9 +144,9 @@ def test_another_case_is_one_person_only_if_the_faces_match(gallery, tmp_path):
 
 
 def test_two_spellings_from_an_older_gallery_can_be_merged(gallery):
-    with gallery._store.writing():
-        gallery._store.rename(gallery._store.people["Bob"], "ada")
-        gallery._store.rename(gallery._store.people["Cy"], "Ada\u200b")
+    with gallery.store.writing():
+        gallery.store.apply({}, {gallery.store.people["Bob"].person: "ada"})
+        gallery.store.apply({}, {gallery.store.people["Cy"].person: "Ada\u200b"})
     assert gallery.enroll("ada", scene(BOB[4]))[0].name == "ada"
     gallery.merge("Ada\u200b", "Ada")
     assert counts(gallery) == {"Ada": 6, "ada": 4}
@@ -173,7 +173,7 @@ def test_a_weak_second_face_loses_the_name(gallery):
     blends = [share * ada + (1 - share) * dee for share in (n / 100 for n in range(101))]
     weak = next(one for one in blends if gallery.identify_templates(one)[0].name == "Ada")
     both = gallery.recognizer.checked([weak, ada])
-    first, second = name_templates(gallery._store, both, Decision(), one_photo=True)
+    first, second = name_templates(gallery.store, both, Decision(), one_photo=True)
     assert (first.status, first.name, second.name) == ("unknown", None, "Ada")
     assert second.threshold < first.score < first.threshold
     assert [one.name for one in gallery.identify_templates(both)] == ["Ada", "Ada"]

@@ -106,7 +106,9 @@ def test_a_photo_that_was_stored_in_grey_is_a_duplicate(gallery, which, tmp_path
     (face,) = gallery.recognizer.detect(file)
     grey = replace(face, crop=face.grey, box=tuple(side + 4 for side in face.box))
     digest = hashlib.sha256(file.read_bytes()).digest()
-    with gallery._store.writing():
-        gallery._store.add([FaceRecord.of("Dee", grey, *gallery.recognizer.embed([grey]), digest)])
+    with gallery.store.writing():
+        gallery.store.enroll(
+            [FaceRecord.of("Dee", grey, *gallery.recognizer.embed([grey]), digest)]
+        )
     results = gallery.enroll("Dee", [file, tinted(portraits("Dee")[1])], face=which)
     assert [result.status for result in results] == ["duplicate", "enrolled"]

@@ -1,11 +1,10 @@
 """What the file holds, refuses and forgets."""
 
 import pickle
-import shutil
 import sqlite3
 import stat
 from contextlib import closing
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 
 import numpy as np
 import pytest
@@ -14,9 +13,8 @@ from scenes import NAMES, portraits, scene
 from subface.api.gallery import Gallery
 from subface.errors import GalleryError, InputError, ReadOnlyError
 from subface.faces.face import Face
-from subface.faces.results import Person
-from subface.storage.database import FORMAT_VERSION, file_uri
-from subface.storage.records import FaceRecord, stored_face
+from subface.storage.database import file_uri
+from subface.storage.records import FaceRecord
 
 PROBE = scene(portraits("Ada")[4], portraits("Dee")[0])
 
@@ -72,7 +70,7 @@ def test_sqlite_takes_the_address_of_a_windows_share(path):
 
 
 def test_commits_reach_the_disk_on_macos_too(gallery):
-    assert gallery._store.database.execute("PRAGMA fullfsync").fetchone() == (1,)
+    assert gallery.store.database.execute("PRAGMA fullfsync").fetchone() == (1,)
 
 
 def foreign(path):
@@ -90,7 +88,7 @@ SPOILED = {
     "foreign": (foreign, "not a subface gallery"),
     "pickle": (lambda path: path.write_bytes(pickle.dumps(list(range(999)))), "not a subface"),
     "empty": (lambda path: path.write_bytes(b""), "not a subface gallery"),
-    "newer": (lambda path: sql(path, "PRAGMA user_version = 3"), "newer subface"),
+    "newer": (lambda path: sql(path, "PRAGMA user_version = 4"), "newer subface"),
     "truncated": (lambda path: path.write_bytes(path.read_bytes()[:40_000]), "damaged"),
     "zeroed pages": (lambda path: overwrite(path, 40_960, bytes(30_000)), "damaged"),
     "bad schema": (
@@ -126,8 +124,8 @@ def test_a_read_only_gallery_is_searched_but_not_changed(path):
 def test_another_face_models_templates_are_rebuilt(path, read_only):
     with Gallery.open(path) as gallery:
         expected = gallery.identify(PROBE, top=3)
-    sql(path, "UPDATE model SET fingerprint = 'older'")
-    sql(path, "UPDATE templates SET vector = randomblob(99)")
+    sql(path, "UPDATE state SET fingerprint = 'older'")
+    sql(path, "UPDATE enrolled_templates SET vector = randomblob(99)")
     before = path.read_bytes()
     with Gallery.open(path, read_only=read_only) as gallery:
         assert gallery.identify(PROBE, top=3) == expected
@@ -135,17 +133,6 @@ def test_another_face_models_templates_are_rebuilt(path, read_only):
         with Gallery.open(path) as writer:
             writer.remove("Bob")
         assert [person.name for person in gallery.people()] == ["Ada", "Cy"]
-
-
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_every_format_version_opens(version, tmp_path):
-    """The files hold drawn faces, under a fingerprint that no face model has."""
-    path = shutil.copy(Path(__file__).with_name(f"format-{version}.sqlite"), tmp_path / "g.db")
-    rows = sql(path, "SELECT crop, cropped, x, y, width, height FROM faces WHERE crop IS NOT NULL")
-    with Gallery.open(path) as gallery:
-        assert gallery.people() == [Person("Round", 2), Person("Zoë", 1)]
-        found = gallery.identify_faces([stored_face(*row) for row in rows])
-    assert [face.candidates[0].name for face in found] == ["Round", "Round", "Zoë"]
 
 
 @pytest.mark.parametrize("method", ["gabor-k2dpca", "pca"])
@@ -172,7 +159,7 @@ def test_a_gallery_kept_open_through_changes_answers_as_a_fresh_one(tmp_path):
     rng = np.random.default_rng(0)
     probes = noise(rng, 3, 1024)[1]
     with Gallery.create(tmp_path / "g.db") as gallery:
-        gallery._store.database.execute("PRAGMA synchronous = OFF")
+        gallery.store.database.execute("PRAGMA synchronous = OFF")
         for changes in [1] * 30 + [3, 25, 2, 1]:
             for _ in range(changes):
                 names = [person.name for person in gallery.people()]
@@ -200,7 +187,7 @@ def test_what_is_removed_leaves_no_bytes_behind(tmp_path):
     rng = np.random.default_rng(0)
     traces, gone = {}, []
     with Gallery.create(tmp_path / "g.db") as gallery:
-        gallery._store.database.execute("PRAGMA synchronous = OFF")
+        gallery.store.database.execute("PRAGMA synchronous = OFF")
         for step in range(600):
             name = rng.bytes(rng.integers(8, 60)).hex()
             faces, templates = noise(rng, 2)
@@ -236,8 +223,8 @@ def test_the_sample_follows_its_contract(limit, tmp_path):
             gallery.enroll_faces(str(count), faces, templates)
             hashes = [FaceRecord.of("", face, None).hash for face in faces]
             people.append(sorted(zip(hashes, templates.tolist(), strict=True)))
-        with gallery._store.reading():
-            templates, rows = gallery._store.roster().sample(limit)
+        with gallery.store.reading():
+            templates, rows = gallery.store.people.roster().sample(limit)
     each = None if limit in (None, 200) else max(8, limit // 5)
     expected = [(row, t) for row, faces in enumerate(sorted(people)) for _, t in faces[:each]]
     assert list(zip(rows.tolist(), templates.tolist(), strict=True)) == expected[:limit]

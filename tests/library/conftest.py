@@ -28,7 +28,7 @@ def album(originals, tmp_path):
 def scanned(album, tmp_path):
     """An open gallery with the album's index: Ada is group 1, Bob 2 and Cy 3."""
     with Gallery.create(tmp_path / "g.db") as gallery:
-        gallery._store.database.execute("PRAGMA synchronous = OFF")
+        gallery.store.database.execute("PRAGMA synchronous = OFF")
         subface.scan(gallery, album)
         yield gallery
 

@@ -14,10 +14,10 @@ from scenes import portraits, scene
 
 import subface
 from subface import Gallery, InputError, Library, NotIndexedError, ReadOnlyError
-from subface.api.browsing import index_of
 from subface.library import naming
 from subface.methods.gabor.method import GaborK2DPCA
-from subface.storage.indexed_faces import NewFace
+from subface.storage.faces import NewFace
+from subface.storage.files import IndexedPhoto
 
 
 def edit(path):
@@ -150,9 +150,9 @@ def test_rename_and_merge_carry_names_and_rejections(library, named):
     assert all(face.confirmed for face in library.faces(person="Ada L."))
 
 
-def test_a_person_who_goes_with_their_last_face_leaves_a_group(named):
-    named.remove_face([face.id for face in named.faces("Bob")])
-    assert list(grouped(named).values()) == [BOB, ["c0"]]
+def test_taking_a_name_away_leaves_a_group(named):
+    assert named.unname("Bob") == 4
+    assert (len(named.people()), grouped(named)) == (1, {2: BOB, 3: ["c0"]})
 
 
 @pytest.mark.parametrize("read_only", [False, True])
@@ -211,7 +211,7 @@ def test_a_removed_person_is_gone_from_the_file_and_stays_gone(scanned, album):
     shutil.move(album / "a0.jpg", album / "Ada Lovelace")
     subface.scan(scanned)
     subface.name(scanned, 1, "Ada Lovelace")
-    library, index = Library(scanned), index_of(scanned)
+    library, index = Library(scanned), scanned.store
     faces = sorted(face.id for face in library.faces(person="Ada Lovelace"))
     traces = [b"Lovelace", hashlib.sha256((album / "a1.jpg").read_bytes()).digest()[:16]]
     traces += [library.thumbnail(face)[700:732] for face in faces]
@@ -220,7 +220,8 @@ def test_a_removed_person_is_gone_from_the_file_and_stays_gone(scanned, album):
     assert sum(trace in scanned.path.read_bytes() for trace in traces) > len(faces)
     scanned.remove("Ada Lovelace")
     (album / "a1.jpg").rename(album / "Ada Lovelace/moved.jpg")
-    Image.open(album / "a2.jpg").save(album / "a2.jpg", quality=90)
+    with (album / "a2.jpg").open("ab") as file:
+        file.write(b"a photo manager's tags")
     subface.scan(scanned)
     assert not [trace for trace in traces if trace in scanned.path.read_bytes()]
     assert grouped(scanned) == {2: BOB, 3: ["c0"]}
@@ -229,7 +230,7 @@ def test_a_removed_person_is_gone_from_the_file_and_stays_gone(scanned, album):
 
 
 def test_nothing_that_is_forgotten_survives_in_a_busy_file(scanned):
-    rng, index = np.random.default_rng(0), index_of(scanned)
+    rng, index = np.random.default_rng(0), scanned.store
     method, traces, gone = scanned.recognizer.method, {}, []
     for step in range(500):
         path, digest, jpeg = (
@@ -239,26 +240,28 @@ def test_nothing_that_is_forgotten_survives_in_a_busy_file(scanned):
         )
         template = rng.integers(-99, 99, method.width).astype(method.dtype)
         with index.writing():
-            photo = index.files.add_photo(digest[:16], (99, 99))
+            photo = index.files.add_photo(IndexedPhoto(digest[:16], (99, 99), None))
             index.files.put(path, photo, rng.bytes(16), rng.bytes(16))
-            index.faces.add(photo, NewFace((0, 0, 9, 9), digest, False, jpeg, template))
+            index.faces.index(
+                photo, rng.bytes(16), NewFace((0, 0, 9, 9), digest, False, jpeg, template)
+            )
             traces[path] = [path.encode()[:17], digest[:16], jpeg[:16], template.tobytes()[:16]]
             touched = index.files.at(other := rng.choice(list(traces)))
             index.files.put(other, touched.photo, rng.bytes(16), rng.bytes(16))
             if step > 100 and step % 4:
-                index.files.forget(index.files.at(victim := rng.choice(list(traces))).id)
-                index.forget_photos_without_files()
+                index.files.forget([index.files.at(victim := rng.choice(list(traces))).id])
+                left = index.faces.detach(index.files.forget_photos_without_files())
+                index.faces.delete_unused(face.id for face in left)
                 gone += traces.pop(victim)
     data = scanned.path.read_bytes()
     assert all(kept[0] in data for kept in traces.values())
     assert not [trace for trace in gone if trace in data]
 
 
-def test_dropping_the_index_leaves_format_1_and_no_path(named, album):
+def test_dropping_the_index_leaves_the_people_and_no_path(named, album):
     size = named.path.stat().st_size
-    assert named.info().format == 2
     assert subface.unscan(named) == 13
-    assert (named.info().format, len(named.people())) == (1, 2)
+    assert len(named.people()) == 2
     assert album.name.encode() not in named.path.read_bytes()
     assert Path(named.path).stat().st_size < size
     subface.scan(named, album)

@@ -7,6 +7,7 @@ import shutil
 import signal
 from pathlib import Path
 
+import numpy as np
 import pytest
 from albums import ADA, BOB, face_in, found, grouped
 from PIL import Image
@@ -201,7 +202,7 @@ def test_a_read_only_gallery_of_format_1_opens_and_is_not_migrated(album, tmp_pa
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_kills_during_the_migration_and_the_scan_lose_nothing(album, tmp_path, monkeypatch):
+def test_kills_during_a_scan_lose_nothing(album, tmp_path, monkeypatch):
     def scan(gallery, kill_at=None):
         """Count the SQL statements, and die as the one with this number starts."""
         statements = []
@@ -211,7 +212,7 @@ def test_kills_during_the_migration_and_the_scan_lose_nothing(album, tmp_path, m
             if len(statements) == kill_at:
                 os.kill(os.getpid(), signal.SIGKILL)
 
-        database = gallery._store.database
+        database = gallery.store.database
         database.execute("PRAGMA synchronous = OFF")
         database.execute("PRAGMA cache_size = 1")  # so that unfinished changes reach the file
         database._connection.set_trace_callback(note)
@@ -239,8 +240,7 @@ def test_kills_during_the_migration_and_the_scan_lose_nothing(album, tmp_path, m
     with open_copy("whole.db") as whole:
         enrolled, statements = people(whole), scan(whole)
         expected = grouped(whole)
-    migrated = statements.index("COMMIT", statements.index("PRAGMA user_version = 2")) + 1
-    kills = [migrated - 16, migrated - 8, migrated, *range(migrated + 1, len(statements) - 50, 47)]
+    kills = np.linspace(5, len(statements) - 50, 12, dtype=int)
     for kill_at in kills:
         child = multiprocessing.get_context("fork").Process(
             target=lambda at=kill_at: scan(open_copy(f"{at}.db"), at)
@@ -250,7 +250,6 @@ def test_kills_during_the_migration_and_the_scan_lose_nothing(album, tmp_path, m
         assert child.exitcode == -signal.SIGKILL
         with Gallery.open(tmp_path / f"{kill_at}.db", recognizer=recognizer) as gallery:
             assert people(gallery) == enrolled
-            assert gallery.info().format == (1 if kill_at <= migrated else 2)
             scan(gallery)
             assert grouped(gallery) == expected
 

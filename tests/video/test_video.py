@@ -134,7 +134,7 @@ def test_the_score_is_the_mean_of_the_frames_and_not_the_best(gallery):
     faces = [gallery.recognizer.detect(scene(path))[0] for path in [*portraits("Dee")[:5], ADA]]
     templates = gallery.recognizer.embed(faces)
     alone = gallery.identify_templates(templates, top=3)
-    together = Judge(gallery._store, Decision(top=3)).decide(templates, 0.01)
+    together = Judge(gallery.store, Decision(top=3)).decide(templates, 0.01)
     assert (alone[-1].name, together.name) == ("Ada", None)
     for person in together.candidates:
         scores = [c.score for one in alone for c in one.candidates if c.name == person.name]

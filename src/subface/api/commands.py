@@ -2,27 +2,19 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
-from pathlib import Path
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeAlias
 
-from subface.api.browsing import index_of, person_ids
 from subface.api.gallery import Gallery
-from subface.api.library import Library
-from subface.errors import InputError
+from subface.api.library import Library, PathLike
+from subface.faces.results import Change
 from subface.faces.search import FaceSearch
-from subface.files.outputs import OutputFolder
 from subface.library import locations
 from subface.library.results import FoundPhoto, Group, Naming, Scan, Tagging
-from subface.library.updating import catch_up, update_groups
 from subface.parallel import Progress
 from subface.people.lookup import PersonLike
 from subface.recognizer import MethodLike, Recognizer
-from subface.storage.index_store import IndexStore
-from subface.storage.index_views import Page
 
-PathLike: TypeAlias = str | os.PathLike[str]
 GalleryLike: TypeAlias = Gallery | PathLike
 
 
@@ -62,32 +54,22 @@ def scan(
     -------
     Scan
     """
-    from subface.library.scanning import Scanner, ScanOptions, check_sources
+    from subface.library.scanning import check_sources
 
-    options = ScanOptions(FaceSearch(cropped, min_face), reread, jobs, progress)
-    sources = [locations.absolute(folder) for folder in _flat(folders)]
+    sources = locations.absolutes(_flat(folders))
     if method is not None:
         method = Recognizer(method)
         _ = method.pairs  # refuses a method that cannot group faces, before a gallery has it
     if not isinstance(gallery, Gallery) and not os.path.lexists(gallery):
         check_sources(sources, [])
-        gallery = Gallery.create(gallery, method, exist_ok=True)
-        opening: AbstractContextManager[Gallery] = gallery
+        FaceSearch(cropped, min_face)  # nor does a bad option leave a gallery behind
+        opening: AbstractContextManager[Gallery] = Gallery.create(gallery, method, exist_ok=True)
     else:
         opening = _opened(gallery)
     with opening as opened:
-        opened._use_method(method)
-        scanner = Scanner(index_of(opened), options)
-        scanner.run(sources)
-        held = Library(opened).summary()
-    return Scan(
-        **scanner.counts,
-        errors=tuple(scanner.errors),
-        photos=held.photos,
-        faces=held.faces,
-        named=held.named,
-        groups=held.groups,
-    )
+        opened.use_method(method)
+        library = Library(opened, progress)
+        return library.scan(sources, min_face=min_face, cropped=cropped, reread=reread, jobs=jobs)
 
 
 def groups(
@@ -108,25 +90,8 @@ def groups(
     list of Group
         The largest first. A face like no other is a group of its own.
     """
-    with _opened(gallery) as opened:
-        index = _current(opened, progress)
-        update_groups(index, everyone=False)  # what a killed scan left
-        with index.reading():
-            _check_output(index, output)
-            members: dict[int, list[int]] = {}
-            for face in index.faces.waiting():
-                members.setdefault(face.group, []).append(face.photo)
-            paths = index.files.paths({photo for one in members.values() for photo in one})
-            found = []
-            for group, faces in index.views.groups(Page()):
-                photos = {path for photo in members[group] for path in paths.get(photo, ())}
-                person = index.store.by_person.get(index.views.resembled(group, faces) or 0)
-                found.append(Group(group, faces, tuple(sorted(photos)), person and person.name))
-        if output is not None:
-            from subface.api.sheets import write_index_sheets
-
-            write_index_sheets(OutputFolder(output), Library(opened), found)
-    return found
+    with _library(gallery, progress) as library:
+        return library.groups_with_paths(output=output)
 
 
 def name(gallery: GalleryLike, group: int, name: PersonLike) -> Naming:
@@ -136,7 +101,7 @@ def name(gallery: GalleryLike, group: int, name: PersonLike) -> Naming:
     ----------
     gallery : Gallery or path
     group : int
-        An id from `groups`.
+        An id from `groups`. Faces that have joined the group since it was listed are left out.
     name : str or Person
         A name that is enrolled already adds the group to that person.
 
@@ -144,8 +109,8 @@ def name(gallery: GalleryLike, group: int, name: PersonLike) -> Naming:
     -------
     Naming
     """
-    with _opened(gallery) as opened:
-        return Library(opened).name(group, name)
+    with _library(gallery) as library:
+        return library.name(group, name)
 
 
 def find(
@@ -173,14 +138,8 @@ def find(
     list of FoundPhoto
         Sorted by path. Copies of a photo count once.
     """
-    with _opened(gallery) as opened:
-        index = _current(opened, progress)
-        with index.reading():
-            ids = person_ids(index, _flat(names))
-            photos = index.views.photos(ids, 1 if any else len(ids), Page())
-            paths = index.files.paths(photo for photo, _ in photos)
-    found = sorted(map(_found, paths.values()), key=lambda photo: photo.source)
-    return found if copy_to is None else list(_copied(found, OutputFolder(copy_to)))
+    with _library(gallery, progress) as library:
+        return library.find(_flat(names), any=any, copy_to=copy_to)
 
 
 def tag(gallery: GalleryLike, *, progress: Progress | None = None) -> list[Tagging]:
@@ -200,10 +159,8 @@ def tag(gallery: GalleryLike, *, progress: Progress | None = None) -> list[Taggi
     list of Tagging
         Sorted by path. A file that fails does not stop the rest.
     """
-    from subface.library.tagging import write_sidecars
-
-    with _opened(gallery) as opened:
-        return list(write_sidecars(_current(opened, progress), progress))
+    with _library(gallery, progress) as library:
+        return library.tag()
 
 
 def reject(gallery: GalleryLike, name: PersonLike, *photos: PathLike | Iterable[PathLike]) -> int:
@@ -221,21 +178,8 @@ def reject(gallery: GalleryLike, name: PersonLike, *photos: PathLike | Iterable[
     int
         The number of faces that lost the name.
     """
-    with _opened(gallery) as opened:
-        index, faces = _current(opened, None), set()
-        with index.reading():
-            (person,) = person_ids(index, [name])
-            for path in _flat(photos):
-                file = index.files.at(locations.absolute(path))
-                rows = [] if file is None else index.faces.of_photo(file.photo)
-                if not (own := [row.id for row in rows if row.likeliest == person]):
-                    raise InputError(
-                        f"{path}: the index has no face of {index.store.by_person[person].name} "
-                        "in this file. Give the path as find prints it."
-                    )
-                faces.update(own)
-        Library(opened).reject(faces, person)
-    return len(faces)
+    with _library(gallery) as library:
+        return library.reject_in(_flat(photos), name)
 
 
 def ignore(gallery: GalleryLike, *groups: int | Iterable[int]) -> int:
@@ -252,52 +196,67 @@ def ignore(gallery: GalleryLike, *groups: int | Iterable[int]) -> int:
     int
         The number of faces.
     """
-    with _opened(gallery) as opened:
-        return Library(opened).ignore_group(*_flat(groups))
+    with _library(gallery) as library:
+        return library.ignore_group(*_flat(groups))
 
 
-def unscan(gallery: GalleryLike, *folders: PathLike | Iterable[PathLike]) -> int:
-    """Erase the index of some folders, or all of it. The enrolled people and the photos stay.
+def unscan(
+    gallery: GalleryLike, *folders: PathLike | Iterable[PathLike], dormant: bool = False
+) -> int:
+    """Erase the index of some folders, or all of it, with what was said about their faces.
+
+    The enrolled faces and the photos stay. This cannot be undone, nor can any earlier change.
 
     Parameters
     ----------
     gallery : Gallery or path
     *folders : paths, or lists of them
-        They need not exist any more. With none, the gallery is left without any path.
+        They need not exist any more, and later scans leave them out until they are named again.
+        With none, the gallery is left without any path.
+    dormant : bool, default False
+        Erase what was said about faces whose photos are gone; without folders, nothing else.
 
     Returns
     -------
     int
         The number of files that were forgotten.
     """
-    chosen = [locations.absolute(folder) for folder in _flat(folders)]
+    chosen = _flat(folders)
+    if folders and not chosen and not dormant:
+        return 0  # an empty list is no request to erase everything
+    with _library(gallery) as library:
+        return library.unscan(*chosen, dormant=dormant).files
+
+
+def undo(gallery: GalleryLike) -> Change:
+    """Take back the last change to a gallery. Call it again for the one before.
+
+    Parameters
+    ----------
+    gallery : Gallery or path
+
+    Returns
+    -------
+    Change
+        The one that was taken back.
+
+    Raises
+    ------
+    UndoError
+        If nothing has been changed since the last erasure.
+    """
     with _opened(gallery) as opened:
-        index = index_of(opened)
-        if not folders:
-            with index.looking() as scanned:
-                count = len(index.files.everything()) if scanned else 0
-            Library(opened).drop()
-            return count
-        with index.writing():
-            files = index.files.ids_by_path()
-            gone = [file for path, file in files.items() if locations.is_within(path, chosen)]
-            for file in gone:
-                index.files.forget(file)
-            for folder in index.files.folders():
-                if locations.is_within(folder, chosen):
-                    index.files.forget_folder(folder)
-            index.forget_photos_without_files()
-        return len(gone)
+        return opened.undo()
 
 
 def _opened(gallery: GalleryLike) -> AbstractContextManager[Gallery]:
     return nullcontext(gallery) if isinstance(gallery, Gallery) else Gallery.open(gallery)
 
 
-def _current(gallery: Gallery, progress: Progress | None) -> IndexStore:
-    index = index_of(gallery)
-    catch_up(index, progress)
-    return index
+@contextmanager
+def _library(gallery: GalleryLike, progress: Progress | None = None) -> Iterator[Library]:
+    with _opened(gallery) as opened:
+        yield Library(opened, progress)
 
 
 def _flat(given: Iterable[Any]) -> list[Any]:
@@ -306,29 +265,3 @@ def _flat(given: Iterable[Any]) -> list[Any]:
         [one] if isinstance(one, str) or not isinstance(one, Iterable) else one for one in given
     )
     return [value for values in lists for value in values]
-
-
-def _check_output(index: IndexStore, output: PathLike | None) -> None:
-    scanned = [folder for folder, given in index.files.folders().items() if given]
-    if output is not None and locations.is_within(locations.absolute(output), scanned):
-        raise InputError(
-            f"{output} lies in a scanned folder, so the faces on the sheets would be indexed too. "
-            "Name another output folder."
-        )
-
-
-def _found(paths: list[str]) -> FoundPhoto:
-    if len(paths) == 1:
-        return FoundPhoto(paths[0])
-    source = locations.first_present(paths)
-    return FoundPhoto(source, tuple(path for path in paths if path != source))
-
-
-def _copied(photos: list[FoundPhoto], folder: OutputFolder) -> Iterator[FoundPhoto]:
-    for photo in photos:
-        if os.access(photo.source, os.R_OK):
-            folder.copy(Path(photo.source))
-            yield photo
-        else:
-            remedy = "Plug its drive in, or scan again if it has moved."
-            yield replace(photo, error=f"{photo.source}: it cannot be read. {remedy}")

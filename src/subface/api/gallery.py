@@ -1,22 +1,43 @@
 """The gallery: enrolled people, and the questions one can ask about a photo."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
 from numpy.typing import ArrayLike
 
-from subface.api.intake import Intake, vectors_of
-from subface.errors import PhotoError
+from subface.errors import GalleryError, InputError, NotEnoughDataError, PhotoError, SubfaceError
 from subface.faces.decision import DEFAULT_FALSE_ALARMS, Decision, check_false_alarms
 from subface.faces.face import Face
-from subface.faces.results import Identification, Person, Verification
+from subface.faces.method import Templates
+from subface.faces.results import (
+    Change,
+    Enrollment,
+    Erasure,
+    GalleryInfo,
+    Identification,
+    Person,
+    StoredFace,
+    Verification,
+)
 from subface.faces.search import FaceSearch
+from subface.files.labels import Labelling
 from subface.files.photos import PhotoLike
+from subface.library import erasing
+from subface.library.updating import catch_up, update_names
 from subface.parallel import Progress
+from subface.people import corrections
+from subface.people.enrollment import intake
+from subface.people.enrollment.batch import Order
 from subface.people.identification import Folder, Photos, identify_batch, is_single
-from subface.people.lookup import PersonLike, look_up
+from subface.people.lookup import PersonLike, as_person, enrolled_ids, look_up, name_for, unchanged
 from subface.people.naming import name_templates, placed
 from subface.people.query import Query
+from subface.recognizer import MethodLike, Recognizer
+from subface.storage.database import IN_MEMORY, Database, create_file
+from subface.storage.roster import Entry
+from subface.storage.store import Store
 from subface.video.frames import DEFAULT_TIMEOUT, VideoSource
 
 if TYPE_CHECKING:
@@ -24,15 +45,17 @@ if TYPE_CHECKING:
     from subface.watching.watch import Watch
 
 
-class Gallery(Intake):
+class Gallery:
     """People and their faces in one file. Get one from `create` or `open`.
 
     Threads may share a gallery, and processes may open the same file at once. Each call sees
     every change that was complete when it began.
 
     Wherever a method takes a name, it also takes a `Person` from `people` or `person`. That means
-    this very person, whatever they are called by now. `rename`, `merge`, `move`, `remove` and
-    `remove_face` then raise `PersonChangedError` if the person has changed since.
+    this very person, whatever they are called by now. `rename`, `merge`, `move`, `unname`,
+    `remove` and `remove_face` then raise `PersonChangedError` if the person has changed since.
+
+    `undo` takes back any change but an erasure or a rebuild.
 
     Attributes
     ----------
@@ -42,6 +65,8 @@ class Gallery(Intake):
         Finds and embeds the faces that this gallery compares.
     revision : int
         Rises whenever any program changes the people.
+    identity : str
+        A random text that the gallery keeps for life.
 
     Examples
     --------
@@ -49,6 +74,289 @@ class Gallery(Intake):
     ...     gallery.enroll("Ada", ["ada1.jpg", "ada2.jpg"])
     ...     names = [face.name for face in gallery.identify("party.jpg")]
     """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    @classmethod
+    def create(
+        cls,
+        path: str | os.PathLike[str],
+        method: MethodLike = None,
+        *,
+        exist_ok: bool = False,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Make an empty gallery, which only its owner can read.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to make. The string ":memory:" makes a gallery that lasts until it is closed.
+        method : str or Recognizer, default "gabor-k2dpca"
+        exist_ok : bool, default False
+            Open the gallery if it exists. It must then be empty or have this method, if one is
+            given.
+        progress : callable, optional
+            As in `open`.
+
+        Returns
+        -------
+        Gallery
+        """
+        if path == IN_MEMORY:
+            recognizer = Recognizer(method)
+            database = Database.in_memory(recognizer.spec, recognizer.fingerprint)
+            return cls(Store.open(database, recognizer, None))
+        # The method comes first, so that a model that cannot be had leaves no file behind.
+        chosen = None if method is None and os.path.lexists(path) else Recognizer(method)
+        made = chosen is not None and create_file(Path(path), chosen.spec, chosen.fingerprint)
+        if not made and not exist_ok:
+            raise GalleryError(f"{path} already exists. Use Gallery.open, or choose another path.")
+        gallery = cls.open(path, recognizer=chosen, progress=progress)
+        try:
+            gallery.use_method(None if method is None else chosen)
+        except SubfaceError:
+            gallery.close()
+            raise
+        return gallery
+
+    @classmethod
+    def open(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        read_only: bool = False,
+        recognizer: Recognizer | None = None,
+        rebuild: MethodLike = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Open a gallery, never creating one.
+
+        Parameters
+        ----------
+        path : str or path
+        read_only : bool, default False
+            Never write to the file.
+        recognizer : Recognizer, optional
+            Shared, in place of making another, if it is of the gallery's method.
+        rebuild : str or Recognizer, optional
+            First change to this method, as `rebuild` does. The old method's model is not needed.
+        progress : callable, optional
+            Called with (done, total) faces while templates are rebuilt. That happens by itself
+            when the method has a newer face model than the one that made them.
+
+        Returns
+        -------
+        Gallery
+
+        Raises
+        ------
+        GalleryError
+            If the file is missing, damaged, no gallery, or of a newer format.
+        """
+        database = Database.open(Path(path), read_only=read_only)
+        try:
+            if rebuild is not None:
+                database.check_writable()
+                return cls(Store.rebuilt(database, Recognizer(rebuild), progress))
+            return cls(Store.open(database, recognizer, progress))
+        except BaseException:
+            database.close()
+            raise
+
+    def close(self) -> None:
+        """Release the file. Every change is on disk already."""
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def path(self) -> Path:
+        """The gallery's file."""
+        return self._store.path
+
+    @property
+    def recognizer(self) -> Recognizer:
+        """Finds and embeds the faces that this gallery compares."""
+        return self._store.recognizer
+
+    @property
+    def revision(self) -> int:
+        """A number that rises whenever any program changes the people. It is cheap to poll."""
+        with self._store.reading():
+            return self._store.people.revision
+
+    @property
+    def identity(self) -> str:
+        """A random text that the gallery keeps for life. Only a copy of its file has the same."""
+        with self._store.reading():
+            return self._store.state().identity
+
+    @property
+    def store(self) -> Store:
+        """The tables, for the rest of subface. They may change from one release to the next."""
+        return self._store
+
+    def info(self, *, false_alarms: float = DEFAULT_FALSE_ALARMS) -> GalleryInfo:
+        """Say what the gallery holds, and which threshold `identify` would use.
+
+        Parameters
+        ----------
+        false_alarms : float, default 0.01
+            The share of strangers' photos that may get a name.
+
+        Returns
+        -------
+        GalleryInfo
+        """
+        check_false_alarms(false_alarms)
+        store, threshold, basis = self._store, None, "Nobody is enrolled."
+        with store.reading():
+            counts = [entry.faces for entry in store.people.values()]
+            try:
+                if fitted := store.people.fitted():
+                    found = fitted.threshold(false_alarms)
+                    threshold, basis = float(found.value), found.basis
+            except NotEnoughDataError as error:
+                basis = str(error)
+            return GalleryInfo(
+                path=str(self.path),
+                format=store.database.format_version(),
+                method=store.recognizer.spec,
+                fingerprint=store.recognizer.fingerprint,
+                people=len(counts),
+                faces=sum(counts),
+                bytes=store.database.size(),
+                read_only=store.database.read_only,
+                false_alarms=false_alarms,
+                threshold=threshold,
+                threshold_basis=basis,
+                identity=store.state().identity,
+            )
+
+    def rebuild(self, method: MethodLike = None, *, progress: Progress | None = None) -> None:
+        """Change the gallery's method, by making every template again from its stored crop.
+
+        The gallery changes wholly or not at all. People and faces keep their ids. Other programs
+        that have the gallery open must open it again.
+
+        Parameters
+        ----------
+        method : str or Recognizer, optional
+            By default the present one.
+        progress : callable, optional
+            Called with (done, total) faces.
+        """
+        database = self._store.database
+        database.check_writable()
+        chosen = self.recognizer if method is None else Recognizer(method)
+        self._store = Store.rebuilt(database, chosen, progress)
+
+    def use_method(self, method: MethodLike) -> None:
+        """Take up a method while nobody is enrolled, and after that refuse another.
+
+        Parameters
+        ----------
+        method : str or Recognizer or None
+            None is the present one.
+        """
+        chosen = self.recognizer if method is None else Recognizer(method)
+        if chosen.spec == self.recognizer.spec:
+            return
+        store = self._store.adopt(chosen)
+        if store is None:
+            raise InputError(
+                f"{self.path} uses the method {self.recognizer.spec}. Leave the method out, "
+                f"or rebuild the gallery for {chosen.spec} first."
+            )
+        self._store = store
+
+    def enroll(
+        self,
+        name: PersonLike | os.PathLike[str],
+        photos: Photos | None = None,
+        *,
+        face: str | int | None = None,
+        method: MethodLike = None,
+        cropped: bool = False,
+        min_face: int | None = None,
+        numbers: str | None = None,
+        name_column: str | int | Iterable[str | int] = (),
+        jobs: int | None = None,
+        progress: Progress | None = None,
+    ) -> list[Enrollment]:
+        """Add one person's photos, or the labelled photos of a folder or a CSV list.
+
+        Parameters
+        ----------
+        name : str, Person or path
+            With `photos`, whose they are. A name may be new, and a `Person` must still be enrolled.
+            Without `photos`, the folder or the list.
+        photos : photo, video, folder or iterable of them, optional
+            A photo is a path, bytes, an open file, a Pillow image or an array. A video of up to
+            five minutes gives up to five sharp and varied frames, each with a result of its own.
+        face, cropped, min_face
+            As for `Recognizer.detect`.
+        method : str or Recognizer, optional
+            An empty gallery takes it up, and any other must have it already.
+        numbers : {"keep", "drop"}, optional
+            Whether the numbers that end file names belong to the names or only count photos.
+            By default they are dropped where that is beyond doubt.
+        name_column : str, int or iterable of them, optional
+            The header, or the number from 1, of each column of a list that belongs to the name.
+        jobs : int, optional
+            The cores to use; by default all, up to 8.
+        progress : callable, optional
+            Called with (done, total) photos.
+
+        Returns
+        -------
+        list of Enrollment
+            What became of each photo. In a batch, an unreadable one does not stop the rest.
+
+        Raises
+        ------
+        InputError
+            If it is in doubt which photos are of one person. Nothing is stored then.
+        PhotoError
+            If a single photo cannot be read.
+        """
+        columns = (name_column,) if isinstance(name_column, str | int) else tuple(name_column)
+        labelling = Labelling(numbers, columns)
+        order = Order([], [], FaceSearch(cropped, min_face, face), jobs, progress)
+        self.use_method(method)
+        if photos is not None:
+            return intake.enroll_person(self._store, name, photos, order)  # type: ignore[arg-type]
+        if isinstance(name, Person):
+            raise InputError(f"Give the `photos` to enrol for {name.name}.")
+        return intake.enroll_labelled(self._store, Path(name), labelling, order)
+
+    def enroll_faces(
+        self, name: PersonLike, faces: Sequence[Face], templates: ArrayLike | None = None
+    ) -> list[int | None]:
+        """Store faces that are already detected, with none of the checks of `enroll`.
+
+        Parameters
+        ----------
+        name : str or Person
+            A name may be new, and a `Person` must still be enrolled.
+        faces : sequence of Face
+            From `recognizer.detect`.
+        templates : array-like, shape (n, width), optional
+            Their vectors from `recognizer.embed`, if those are at hand.
+
+        Returns
+        -------
+        list of int or None
+            Each face's id, or None for one that the person has already.
+        """
+        vectors = _vectors_of(self.recognizer, faces, templates)
+        return intake.enroll_faces(self._store, name, faces, vectors)
 
     def identify(
         self,
@@ -242,7 +550,7 @@ class Gallery(Intake):
             One for each face.
         """
         store, decision = self._store, Decision(top, false_alarms)
-        vectors = vectors_of(store.recognizer, faces, templates)
+        vectors = _vectors_of(store.recognizer, faces, templates)
         results = name_templates(store, vectors, decision, one_photo=source is not None)
         return placed(results, faces, source)
 
@@ -304,7 +612,8 @@ class Gallery(Intake):
         templates = store.recognizer.embed(faces)
         with store.searching() as fitted:
             name = look_up(store, name).name
-            assert fitted is not None
+            if fitted is None or not store.people.has_faces(name):
+                raise NotEnoughDataError(f"{name} has no face left. Enrol a photo of them first.")
             scores = fitted.score(templates, name)
             threshold = float(fitted.threshold(false_alarms / len(faces), one_person=True).value)
         score = max(scores)
@@ -312,7 +621,269 @@ class Gallery(Intake):
         too_poor = not match and bool(store.recognizer.too_poor(templates)[best])
         return Verification(read.source, name, match, score, threshold, faces[best].box, too_poor)
 
+    def people(self) -> list[Person]:
+        """List everyone who is enrolled.
+
+        Returns
+        -------
+        list of Person
+            Sorted by name.
+        """
+        with self._store.reading():
+            covers = self._store.enrolled.first_ids()
+            entries = sorted(self._store.people.items())
+        return [as_person(entry, covers.get(entry.person, 0)) for _, entry in entries]
+
+    def person(
+        self, name: PersonLike | None = None, *, id: int | None = None, revision: int | None = None
+    ) -> Person:
+        """Get one person as they are now.
+
+        Parameters
+        ----------
+        name : str or Person, optional
+        id : int, optional
+            A `Person.id`, in place of the name.
+        revision : int, optional
+            With `id`, the `Person.revision` that they must still have.
+
+        Returns
+        -------
+        Person
+
+        Raises
+        ------
+        NotEnrolledError
+            If the gallery has no such person.
+        PersonChangedError
+            If they have another revision.
+        """
+        if (name is None) == (id is None) or (id is None and revision is not None):
+            raise InputError("Give either a person's `name`, or their `id` and any `revision`.")
+        who = Person("", 0, id or 0, revision or 0) if name is None else name
+        with self._store.reading():
+            return self._described((look_up if revision is None else unchanged)(self._store, who))
+
+    def faces(self, name: PersonLike) -> list[StoredFace]:
+        """List one person's faces.
+
+        Parameters
+        ----------
+        name : str or Person
+
+        Returns
+        -------
+        list of StoredFace
+            In the order of their enrolment.
+        """
+        with self._store.reading():
+            entry = look_up(self._store, name)
+            return self._store.enrolled.listed(entry.person, entry.name)
+
+    def crop(self, id: int) -> bytes:
+        """Get the stored picture of a face.
+
+        Parameters
+        ----------
+        id : int
+            A face's id, from `faces` or `enroll`.
+
+        Returns
+        -------
+        bytes
+            A PNG file.
+        """
+        with self._store.reading():
+            return self._store.enrolled.png(*enrolled_ids(self._store, id))
+
+    def rename(self, name: PersonLike, new_name: str) -> Person:
+        """Change a person's name.
+
+        Parameters
+        ----------
+        name : str or Person
+        new_name : str
+            A name that nobody else has.
+
+        Returns
+        -------
+        Person
+            As they now are.
+
+        Raises
+        ------
+        NameTakenError
+            If someone else has the new name. Use `merge` if the two are one person.
+        """
+        with (store := self._store).writing():
+            return self._described(corrections.rename(store, unchanged(store, name), new_name))
+
+    def merge(self, name: PersonLike, into: PersonLike) -> Person:
+        """Make two people one.
+
+        Parameters
+        ----------
+        name : str or Person
+            Gives up every face, as in `move`, and is gone afterwards.
+        into : str or Person
+            Keeps their name and id.
+
+        Returns
+        -------
+        Person
+            `into`, as they now are.
+        """
+        with (store := self._store).writing():
+            entry, target = unchanged(store, name), unchanged(store, into)
+            corrections.merge(store, entry, target)
+            return self._described(store.people.by_id[target.person])
+
+    def move(
+        self, ids: int | Iterable[int], into: PersonLike, *, owner: PersonLike | None = None
+    ) -> list[int]:
+        """Give faces to another person. Someone who loses their last face is gone.
+
+        Parameters
+        ----------
+        ids : int or iterable of int
+            The faces' ids. Either all are moved or none.
+        into : str or Person
+            A name may be new.
+        owner : str or Person, optional
+            Whose the faces must be.
+
+        Returns
+        -------
+        list of int
+            The faces' ids, which stay. A face that `into` has already is kept once, under one id.
+        """
+        with (store := self._store).writing():
+            if isinstance(into, Person):
+                unchanged(store, into)
+            return corrections.move(store, enrolled_ids(store, ids, owner), name_for(store, into))
+
+    def unname(self, name: PersonLike) -> int:
+        """Take a name away. The person is gone, and their faces in the library form a group.
+
+        Unlike `remove`, this erases nothing and can be undone.
+
+        Parameters
+        ----------
+        name : str or Person
+
+        Returns
+        -------
+        int
+            The number of faces in that group.
+        """
+        catch_up(store := self._store)
+        with store.writing():
+            update_names(store)
+            return corrections.unname(store, unchanged(store, name))
+
+    def remove(self, name: PersonLike) -> int:
+        """Erase a person for good, with every face that has their name and all of the history.
+
+        Parameters
+        ----------
+        name : str or Person
+
+        Returns
+        -------
+        int
+            The number of enrolled faces erased.
+        """
+        catch_up(store := self._store)
+        with store.writing():
+            update_names(store)
+            entry = unchanged(store, name)
+            erasing.remove(store, erasing.plan_person(store, entry))
+        return entry.faces
+
+    def remove_face(self, id: int | Iterable[int], *, owner: PersonLike | None = None) -> None:
+        """Erase faces for good, with all of the history. Someone who loses their last face is gone.
+
+        Parameters
+        ----------
+        id : int or iterable of int
+            The faces' ids. Either all are erased or none.
+        owner : str or Person, optional
+            Whose the faces must be.
+        """
+        with (store := self._store).writing():
+            erasing.remove(store, erasing.plan_faces(store, enrolled_ids(store, id, owner)))
+
+    def preview_remove(
+        self, name: PersonLike | None = None, *, id: int | Iterable[int] | None = None
+    ) -> Erasure:
+        """Say what `remove` or `remove_face` would erase, and change nothing.
+
+        Parameters
+        ----------
+        name : str or Person, optional
+        id : int or iterable of int, optional
+            Faces' ids, in place of the name.
+
+        Returns
+        -------
+        Erasure
+        """
+        if (name is None) == (id is None):
+            raise InputError("Give either a person's `name` or a face's `id`.")
+        catch_up(store := self._store)
+        with store.reading():
+            if name is not None:
+                return erasing.described(store, erasing.plan_person(store, look_up(store, name)))
+            return erasing.described(store, erasing.plan_faces(store, enrolled_ids(store, id)))
+
+    def last_change(self) -> Change | None:
+        """Say what `undo` would take back.
+
+        Returns
+        -------
+        Change or None
+            None if nothing has been changed since the last erasure.
+        """
+        with self._store.reading():
+            return self._store.history.last()
+
+    def undo(self, change: Change | int | None = None) -> Change:
+        """Take back the last change, whichever program made it. Call again for the one before.
+
+        Parameters
+        ----------
+        change : Change or int, optional
+            From `last_change`, or its id: undo only if this is still the last change.
+
+        Returns
+        -------
+        Change
+            The one that was taken back.
+
+        Raises
+        ------
+        UndoError
+            If there is none, or the last one is not `change`.
+        """
+        with self._store.writing():
+            return corrections.undo(
+                self._store, change.id if isinstance(change, Change) else change
+            )
+
+    def _described(self, entry: Entry) -> Person:
+        return as_person(entry, next(iter(self._store.enrolled.ids(entry.person)), 0))
+
     def _names(self, people: PersonLike | Iterable[PersonLike] | None) -> frozenset[str]:
         listed = [people] if isinstance(people, str | Person) else people or ()
         with self._store.reading():
             return frozenset(look_up(self._store, person).name for person in listed)
+
+
+def _vectors_of(
+    recognizer: Recognizer, faces: Sequence[Face], given: ArrayLike | None
+) -> Templates:
+    """The faces' templates: the caller's own, checked, or else new ones."""
+    vectors = recognizer.embed(faces) if given is None else recognizer.checked(given)
+    if len(vectors) != len(faces):
+        raise InputError(f"There are {len(faces)} faces and {len(vectors)} vectors. Give one each.")
+    return vectors

@@ -1,32 +1,48 @@
-"""The photo index by ids, for programs that show it and let people correct it."""
+"""A gallery's photo library. The commands and the browser page all go through it."""
 
+import math
+import os
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
 
-from subface.api.browsing import Browser, Who, as_person, person_ids, whole_number
+from subface.api.gallery import Gallery
 from subface.errors import InputError, NotIndexedError
-from subface.library import corrections
-from subface.library.results import Naming
-from subface.library.updating import update_groups, update_names
-from subface.people.lookup import name_for
-from subface.storage.index_store import IndexStore
-from subface.storage.indexed_faces import FaceRow
-from subface.storage.photo_index import Placing, Status
+from subface.faces.results import Erasure
+from subface.faces.search import FaceSearch
+from subface.files.names import counted
+from subface.files.outputs import OutputFolder
+from subface.library import browsing, corrections, erasing, finding, locations, results
+from subface.library.corrections import Look
+from subface.library.updating import catch_up, update_groups, update_names
+from subface.parallel import Progress
+from subface.people.corrections import FACES_TO_ENROLL
+from subface.people.lookup import Who, look_up, name_for, whole_number
+from subface.storage.faces import FaceRow
+from subface.storage.files import Folder
+from subface.storage.schema import Status
+from subface.storage.store import Store
+from subface.storage.views import Page
+
+PathLike: TypeAlias = str | os.PathLike[str]
 
 
-class Library(Browser):
-    """A gallery's photo index: pages of groups, faces and photos, and corrections to them.
+class Library:
+    """A gallery's photo library: scanning it, browsing it by ids, and correcting it.
 
-    Every call first follows what any program has done to the gallery. Corrections are stored at
-    once and outlast later scans. Threads may share a library. A person is given by name, as a
-    `Person` or by id.
+    Every call first follows what any program has done to the gallery. A correction takes effect at
+    once, outlasts later scans, and can be taken back by `Gallery.undo`. Threads may share a
+    library. A person is given by name, as a `Person` or by id.
 
     Parameters
     ----------
     gallery : Gallery
         An open gallery. Until it has been scanned, every list is empty.
     progress : callable, optional
-        Called with (done, total) faces when a new face model makes the index embed them again.
+        Called with (done, total) files in `scan` and `tag`, and with faces when a new face model
+        makes the index embed them again.
 
     Examples
     --------
@@ -36,115 +52,287 @@ class Library(Browser):
     214
     """
 
-    def name(self, group: int, who: Who) -> Naming:
+    def __init__(self, gallery: Gallery, progress: Progress | None = None) -> None:
+        self._gallery, self._progress = gallery, progress
+        self._catching_up = threading.Lock()
+        self._last_look = Look(0, 0)
+
+    def scan(
+        self,
+        folders: Iterable[PathLike] = (),
+        *,
+        min_face: int | None = None,
+        cropped: bool = False,
+        reread: bool = False,
+        jobs: int | None = None,
+    ) -> results.Scan:
+        """Index every face in these folders, or in those scanned before, as `subface.scan`."""
+        from subface.library.scanning import ScanOptions, ScanRun
+
+        options = ScanOptions(FaceSearch(cropped, min_face), reread, jobs, self._progress)
+        run = ScanRun(self._gallery.store, options)
+        run.run(locations.absolutes(folders))
+        with self._reading() as store:
+            held = browsing.summary(store)
+            return results.Scan(
+                **run.counts,
+                errors=tuple(run.errors),
+                photos=held.photos,
+                faces=held.faces,
+                named=held.named,
+                groups=held.groups,
+                dormant=len(store.faces.dormant()),
+            )
+
+    def revision(self) -> int:
+        """A number that changes whenever any program changes the index. It is cheap to poll."""
+        with (store := self._gallery.store).reading():
+            state = store.state()
+        return state.revision if state.scanned else 0
+
+    def summary(self) -> results.Summary:
+        """Count what the index holds."""
+        with self._reading() as store:
+            return browsing.summary(store)
+
+    def groups(self, offset: int = 0, limit: int | None = None) -> list[results.GroupPreview]:
+        """List the groups that wait for a name, the largest first."""
+        with self._reading(shows_groups=True) as store:
+            return browsing.group_previews(store, _page(offset, limit))
+
+    def groups_with_paths(self, *, output: PathLike | None = None) -> list[results.Group]:
+        """List all groups with their photos, and draw them in `output`, as `subface.groups`.
+
+        The gallery notes the listing, so that another process can name just what was listed.
+        """
+        with self._reading(scanned=True, shows_groups=True) as store:
+            found, look, state = browsing.groups_with_paths(store), self._last_look, store.state()
+            scanned = store.files.folders(Folder.SCANNED)
+        if output is not None:
+            from subface.api.sheets import write_index_sheets
+
+            write_index_sheets(output, scanned, found, self)
+        if state.listed != look.grouping and not store.database.read_only:
+            with store.updating():
+                store.set(listed=look.grouping, listed_group=look.last_group)
+        return found
+
+    def people(self) -> list[results.PersonPreview]:
+        """List the people who are in any photo, the most often seen first."""
+        with self._reading() as store:
+            return [
+                results.PersonPreview(person, store.people.by_id[person].name, photos, cover)
+                for person, photos, cover in store.views.people()
+            ]
+
+    def faces(
+        self,
+        *,
+        person: Who | None = None,
+        group: int | None = None,
+        photo: int | None = None,
+        ignored: bool = False,
+        offset: int = 0,
+        limit: int | None = None,
+    ) -> list[results.IndexedFace]:
+        """List the faces of one person, group or photo, or those that are ignored."""
+        if sum(one is not None for one in (person, group, photo)) + ignored != 1:
+            raise InputError("Give one of `person`, `group`, `photo` and `ignored`.")
+        with self._reading(shows_groups=group is not None) as store:
+            if person is not None:
+                by, value = "person", look_up(store, person).person
+            elif group is not None:
+                by, value = "group", whole_number("group", group)
+            elif photo is not None:
+                by, value = "photo", whole_number("photo", photo)
+            else:
+                by, value = "status", Status.IGNORED
+            rows = store.views.faces(by, value, _page(offset, limit))
+            return [browsing.described(store, row) for row in rows]
+
+    def photos(
+        self, people: Iterable[Who], any: bool = False, offset: int = 0, limit: int | None = None
+    ) -> list[results.PhotoMatch]:
+        """List the photos that show all of these people, or `any` of them."""
+        with self._reading() as store:
+            rows = browsing.photos_of(store, people, any, _page(offset, limit))
+        return [results.PhotoMatch(one, tuple(map(int, faces.split(",")))) for one, faces in rows]
+
+    def find(
+        self, people: Iterable[Who], *, any: bool = False, copy_to: PathLike | None = None
+    ) -> list[results.FoundPhoto]:
+        """List the files of those photos, and copy them to a folder, as `subface.find`."""
+        with self._reading(scanned=True) as store:
+            rows = browsing.photos_of(store, people, any, Page())
+            paths = store.files.paths(photo for photo, _ in rows)
+        found = finding.found_photos(paths.values())
+        return found if copy_to is None else list(finding.copied(found, OutputFolder(copy_to)))
+
+    def suggestions(
+        self, person: Who | None = None, offset: int = 0, limit: int | None = None
+    ) -> list[results.Suggestion]:
+        """List the faces that may be this person's, or anyone's, the likeliest first."""
+        with self._reading() as store:
+            chosen = None if person is None else look_up(store, person).person
+            return [
+                results.Suggestion(face, photo, guess, store.people.by_id[guess].name, score)
+                for face, photo, guess, score in store.views.suggestions(
+                    chosen, _page(offset, limit)
+                )
+            ]
+
+    def thumbnail(self, face: int) -> bytes:
+        """Get a face's crop as a JPEG, from the index: its photo need not be there."""
+        with (store := self._gallery.store).reading():
+            jpeg = store.faces.jpeg(whole_number("face", face))
+        if jpeg is None:
+            raise NotIndexedError(f"{store.path} has no indexed face {face}. List them again.")
+        return jpeg
+
+    def path(self, photo: int) -> Path:
+        """Get a photo's file: of several copies, one that is there, if any is."""
+        with (store := self._gallery.store).reading():
+            paths = store.files.paths([whole_number("photo", photo)])
+        if not paths:
+            raise NotIndexedError(f"{store.path} has no photo {photo}. List them again.")
+        return Path(locations.first_present(*paths.values()))
+
+    def name(self, group: int, who: Who, *, seen: int | None = None) -> results.Naming:
         """Give a group's faces to a person, who may be new, and enrol the best few.
 
-        A face of which it was said that it is not this person stays in the group.
+        Only the faces that the user saw are named: those that the group had at a `GroupPreview`'s
+        `seen`, or else when this library or `subface.groups` last listed the groups. A face of
+        which it was said that it is not this person stays in the group.
         """
-        with self._correcting() as index:
-            name, members = name_for(index.store, as_person(who)), _members(index, group)
-            known = index.store.people.get(name)
-            person = known.person if known else 0
-            # Naming another group may have named some of these faces since the caller looked.
-            faces = [face for face in members if face.person in (None, person)] or members
-            rejected = index.faces.rejections(face.id for face in faces)
-            faces = [face for face in faces if person not in rejected.get(face.id, ())] or faces
-            return _named(index, faces, name, corrections.FACES_TO_ENROLL)
+        with self._correcting() as store:
+            name, faces = name_for(store, who), self._members(store, group, seen)
+            faces = corrections.without_rejected(store, faces, name)
+            return _named(store, faces, name, FACES_TO_ENROLL)
 
-    def assign(self, faces: Iterable[int], who: Who) -> Naming:
+    def assign(self, faces: Iterable[int], who: Who) -> results.Naming:
         """Say whose these faces are: confirm a guess or a suggestion, or move them."""
-        with self._correcting() as index:
-            return _named(index, _rows(index, faces), name_for(index.store, as_person(who)), 0)
+        with self._correcting() as store:
+            return _named(store, browsing.rows_of(store, faces), name_for(store, who), 0)
 
     def reject(self, faces: Iterable[int], person: Who | None = None) -> None:
         """Say that faces are not this person, or not the one whom each is named or suggested as.
 
         A face that has another person's name keeps it. One that was enrolled as the rejected
-        person is removed from the gallery's own faces.
+        person is enrolled no longer, and another of their faces takes its place.
         """
-        with self._correcting() as index:
-            rows = _rows(index, faces)
-            chosen = None if person is None else person_ids(index, [person])[0]
-            update_names(index, corrections.reject(index, rows, chosen))
+        with self._correcting() as store:
+            chosen = None if person is None else look_up(store, person).person
+            corrections.reject(store, browsing.rows_of(store, faces), chosen)
+
+    def reject_in(self, paths: Iterable[PathLike], person: Who) -> int:
+        """`reject` a person's faces in these files, and return their number."""
+        with self._correcting() as store:
+            entry = look_up(store, person)
+            faces = browsing.faces_in_files(store, entry, paths)
+            corrections.reject(store, faces, entry.person)
+            return len(faces)
 
     def ungroup(self, faces: Iterable[int]) -> None:
-        """Say that these faces do not belong in their groups."""
-        with self._correcting() as index:
-            corrections.ungroup(index, _rows(index, faces))
+        """Say that these faces do not belong in their groups, and are not to get those names."""
+        with self._correcting() as store:
+            corrections.ungroup(store, browsing.rows_of(store, faces))
 
     def merge_groups(self, groups: Iterable[int]) -> int:
         """Say that groups are one person. Returns the id that remains, which is the largest's."""
-        with self._correcting() as index:
-            members = {int(group): _members(index, group) for group in groups}
-            if not members:
-                raise InputError("Give the groups to merge.")
-            kept = max(members, key=lambda group: len(members[group]))
-            faces = (face.id for rows in members.values() for face in rows)
-            index.faces.change(faces, face_group=kept, placing=Placing.MERGED)
-            return kept
+        with self._correcting() as store:
+            ids = [whole_number("group", group) for group in groups]
+            return corrections.merge_groups(
+                store, {one: corrections.members(store, one) for one in ids}
+            )
 
     def ignore(self, faces: Iterable[int]) -> None:
         """Keep these faces out of every name, group and suggestion."""
-        with self._correcting() as index:
-            corrections.ignore(index, _rows(index, faces))
-            update_names(index)
+        with self._correcting() as store:
+            corrections.ignore(store, browsing.rows_of(store, faces))
 
-    def ignore_group(self, *groups: int) -> int:
-        """`ignore` the faces of one group or more, and return their number."""
-        with self._correcting() as index:
-            members = {face for group in groups for face in _members(index, group)}
+    def ignore_group(self, *groups: int, seen: int | None = None) -> int:
+        """`ignore` the faces of some groups, and return their number. `seen` is as in `name`."""
+        with self._correcting() as store:
+            members = {face for group in groups for face in self._members(store, group, seen)}
             faces = [face for face in members if face.person is None]
-            corrections.ignore(index, faces)
+            corrections.ignore(store, faces)
             return len(faces)
 
     def restore(self, faces: Iterable[int]) -> None:
         """Stop ignoring these faces."""
-        with self._correcting() as index:
-            ignored = [row.id for row in _rows(index, faces) if row.status == Status.IGNORED]
-            for face in ignored:
-                index.whole.reopen(face)
-            update_names(index, ignored)
+        with self._correcting() as store:
+            corrections.restore(store, browsing.rows_of(store, faces))
+
+    def tag(self) -> list[results.Tagging]:
+        """Write the names into a sidecar beside each photo, as `subface.tag`."""
+        from subface.library.tagging import write_sidecars
+
+        with self._reading(scanned=True) as store:
+            pass
+        return list(write_sidecars(store, self._progress))
+
+    def preview_unscan(self, *folders: PathLike, dormant: bool = False) -> Erasure:
+        """Say what `unscan` would erase, and change nothing."""
+        with (store := self._gallery.store).reading():
+            return erasing.described(store, erasing.plan_unscan(store, folders, dormant=dormant))
+
+    def unscan(self, *folders: PathLike, dormant: bool = False) -> Erasure:
+        """Erase the index of some folders, or all of it, for good, as `subface.unscan`."""
+        with (store := self._gallery.store).writing():
+            plan = erasing.plan_unscan(store, folders, dormant=dormant)
+            erased = erasing.described(store, plan)
+            erasing.unscan(store, plan)
+        if plan.whole_index:
+            store.database.shrink()
+        return erased
 
     def drop(self) -> None:
-        """Erase the index, with its paths and corrections. The enrolled people stay."""
-        store = self._index.store
-        with store.writing():
-            store.photo_index.drop()
-        store.database.shrink()
+        """`unscan` everything."""
+        self.unscan()
+
+    def _members(self, store: Store, group: int, seen: int | None) -> list[FaceRow]:
+        if seen is None:
+            state = store.state()
+            look = max(self._last_look, Look(state.listed, state.listed_group))
+        else:
+            look = Look(whole_number("seen", seen), math.inf)
+        return corrections.members(store, whole_number("group", group), look)
+
+    def _current(self) -> Store:
+        store = self._gallery.store  # `rebuild` replaces it
+        with self._catching_up:
+            catch_up(store, self._progress)
+        return store
 
     @contextmanager
-    def _correcting(self) -> Iterator[IndexStore]:
-        self._index.store.database.check_writable()
-        index = self._current()
-        _ = index.recognizer.pairs  # refuses a method that cannot work with an index
-        with index.writing():
-            if index.whole.state().people_revision != index.store.revision:
-                update_names(index)  # another program was quicker, by a moment
-            yield index
-        update_groups(index, everyone=False)
+    def _reading(self, *, scanned: bool = False, shows_groups: bool = False) -> Iterator[Store]:
+        with (store := self._current()).reading():
+            if scanned:
+                browsing.check_scanned(store)
+            if shows_groups:
+                self._last_look = Look((state := store.state()).grouping, state.last_group)
+            yield store
+
+    @contextmanager
+    def _correcting(self) -> Iterator[Store]:
+        self._gallery.store.database.check_writable()
+        with (store := self._current()).writing():
+            browsing.check_scanned(store)
+            update_names(store)  # another program may have been quicker, by a moment
+            yield store
+            update_names(store)
+        update_groups(store, settle=False)
 
 
-def _named(index: IndexStore, faces: list[FaceRow], name: str, enroll: int) -> Naming:
-    enrolled = corrections.confirm(index, faces, name, enroll=enroll)
-    update_names(index)
-    person = index.store.people[name].person
-    return Naming(name, person, len(faces), enrolled, index.views.count_photos(person))
+def _named(store: Store, faces: list[FaceRow], name: str, enroll: int) -> results.Naming:
+    store.history.begin(f"naming {counted(len(faces), 'face')} {name}")
+    enrolled = corrections.confirm(store, faces, name, enroll=enroll)
+    update_names(store)
+    person = store.people[name].person
+    return results.Naming(name, person, len(faces), enrolled, store.views.count_photos(person))
 
 
-def _rows(index: IndexStore, faces: Iterable[int]) -> list[FaceRow]:
-    ids = {whole_number("face", face) for face in faces}
-    if not ids:
-        raise InputError("Give the id of at least one face.")
-    rows = index.faces.rows(ids)
-    if missing := ids.difference(row.id for row in rows):
-        raise NotIndexedError(f"{index.path} has no indexed face {min(missing)}. List them again.")
-    return rows
-
-
-def _members(index: IndexStore, group: int) -> list[FaceRow]:
-    members = index.faces.of_group(whole_number("group", group))
-    if not members:
-        raise NotIndexedError(
-            f"{index.path} has no group {group}. It may have a name already; list the groups again."
-        )
-    return members
+def _page(offset: int, limit: int | None) -> Page:
+    return Page(
+        -1 if limit is None else whole_number("limit", limit), whole_number("offset", offset)
+    )

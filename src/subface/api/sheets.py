@@ -1,16 +1,17 @@
 """Contact sheets that show groups of faces."""
 
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
-from subface.api.library import Library
 from subface.drawing.contact_sheet import Section, Tile, contact_sheet
-from subface.errors import NotIndexedError
+from subface.errors import InputError, NotIndexedError
 from subface.files.outputs import OutputFolder
-from subface.library.results import Group
+from subface.library import locations
+from subface.library.results import Group, IndexedFace
 
 Item = TypeVar("Item")
 
@@ -25,8 +26,25 @@ def shown(faces: Sequence[Item]) -> list[Item]:
     return [faces[place] for place in np.unique(places)]
 
 
-def write_index_sheets(folder: OutputFolder, library: Library, groups: Sequence[Group]) -> None:
-    """Sheets of the groups that wait for a name."""
+class Browser(Protocol):
+    """What the sheets need of a `Library`."""
+
+    def faces(self, *, group: int) -> list[IndexedFace]: ...
+
+    def thumbnail(self, face: int) -> bytes: ...
+
+    def path(self, photo: int) -> Path: ...
+
+
+def write_index_sheets(
+    output: str | os.PathLike[str], scanned: list[str], groups: Sequence[Group], library: Browser
+) -> None:
+    """Sheets of the groups that wait for a name, in a folder outside those that are `scanned`."""
+    if locations.is_within(locations.absolute(output), scanned):
+        raise InputError(
+            f"{output} lies in a scanned folder, so the faces on the sheets would be indexed too. "
+            "Name another output folder."
+        )
 
     def file_name(photo: int) -> str:
         try:
@@ -39,7 +57,8 @@ def write_index_sheets(folder: OutputFolder, library: Library, groups: Sequence[
         return [Tile(library.thumbnail(face.id), detail=file_name(face.photo)) for face in faces]
 
     sections = ((f"Group {one.group}", one.faces, tiles(one.group)) for one in groups)
-    write_sheets(folder, sections, [Path(path) for one in groups for path in one.photos])
+    photos = [Path(path) for one in groups for path in one.photos]
+    write_sheets(OutputFolder(output), sections, photos)
 
 
 def write_sheets(

@@ -53,6 +53,7 @@ _BY_JOB: dict[str, list[click.Command]] = {
         manage.rename,
         manage.merge,
         manage.move,
+        manage.undo,
         manage.remove,
         manage.rebuild,
     ],

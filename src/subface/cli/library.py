@@ -80,6 +80,11 @@ def scan(
             f"Kept {count(result.offline, 'file')} whose drive or folder is absent or empty. "
             f"If they are gone for good: subface unscan {gallery} FOLDER"
         )
+    if result.dormant:
+        remark(
+            f"Kept what you said about {count(result.dormant, 'face')} in photos that are gone, "
+            f"in case they come back. To erase it: subface unscan {gallery} --dormant"
+        )
     if result.read and not result.unchanged:
         remark(
             f"{gallery} now holds the photos' paths and a small picture of every face. "
@@ -190,6 +195,11 @@ def reject(gallery: Path, name: str, photos: tuple[str, ...]) -> None:
 
     with open_gallery(gallery) as opened:
         print_line(f"Took the name from {count(reject(opened, name, photos), 'face')}.")
+        if not opened.person(name).faces:
+            remark(
+                f"{name} has no enrolled face left, and so cannot be recognised. "
+                f"Enrol another photo, or take this back with: subface undo {gallery}"
+            )
 
 
 @click.command()
@@ -206,13 +216,18 @@ def ignore(gallery: Path, groups: tuple[int, ...]) -> None:
 @click.command()
 @options.gallery
 @click.argument("folders", metavar="[FOLDER...]", nargs=-1, help="Folders to forget. Default: all.")
-def unscan(gallery: Path, folders: tuple[str, ...]) -> None:
+@click.option(
+    "--dormant", is_flag=True, help="Erase only what you said about photos that are gone."
+)
+def unscan(gallery: Path, folders: tuple[str, ...], dormant: bool) -> None:
     """Erase the photo index, with its paths and corrections. Enrolled people and photos stay."""
-    from subface.api.commands import unscan
+    from subface.api.library import Library
 
     with open_gallery(gallery) as opened:
-        forgotten = unscan(opened, *folders)
-    print_line(f"Erased {count(forgotten, 'file')} from the index.")
+        erased = Library(opened).unscan(*folders, dormant=dormant)
+    print_line(f"Erased {count(erased.files, 'file')} from the index.")
+    if erased.decisions:
+        remark(f"Erased what you said about {count(erased.decisions, 'face')}.")
 
 
 def _fail_on(errors: Iterable[str]) -> None:

@@ -1,4 +1,4 @@
-"""`subface list`, `info`, `rename`, `merge`, `move`, `remove` and `rebuild`."""
+"""`subface list`, `info`, `rename`, `merge`, `move`, `undo`, `remove` and `rebuild`."""
 
 from pathlib import Path
 
@@ -120,7 +120,19 @@ def move(gallery: Path, ids: tuple[int, ...], into: str, json: bool) -> None:
         if json:
             print_json({"id": old, "into": person.name, "new_id": new})
         else:
-            print_line(f"Face {old} is now {person.name}'s face {new}.")
+            print_line(f"Face {old} is now {person.name}'s{f' face {new}' * (new != old)}.")
+
+
+@click.command()
+@options.gallery
+@options.json
+def undo(gallery: Path, json: bool) -> None:
+    """Take back the last change. Run it again for the one before."""
+    with open_gallery(gallery) as opened:
+        change, earlier = opened.undo(), opened.last_change()
+    print_json(change) if json else print_line(f"Took back {change.description}.")
+    if earlier is not None and not json:
+        remark(f"Another undo would take back {earlier.description}.")
 
 
 @click.command()
@@ -132,19 +144,20 @@ def move(gallery: Path, ids: tuple[int, ...], into: str, json: bool) -> None:
 @options.json
 def remove(gallery: Path, name: str | None, id: int | None, json: bool) -> None:
     """Erase a person, or one face, from a gallery for good."""
+    if (name is None) == (id is None):
+        raise InputError("Give either a person's name or one face's --id.")
     with open_gallery(gallery) as opened:
-        if name is not None and id is None:
-            faces = opened.remove(name)
-            done = f"Removed {name} and {count(faces, 'face')}."
-        elif id is not None and name is None:
-            opened.remove_face(id)
-            faces, done = 1, f"Removed face {id}."
-        else:
-            raise InputError("Give either a person's name or one face's --id.")
+        erased = opened.preview_remove(name, id=id)
+        opened.remove(name) if name is not None else opened.remove_face(id or 0)
     if json:
-        print_json({"name": name, "id": id, "faces": faces})
+        print_json({"name": name, "id": id, "faces": erased.enrolled})
+    elif name is not None:
+        print_line(f"Removed {name} and {count(erased.enrolled, 'face')}.")
     else:
-        print_line(done)
+        print_line(f"Removed face {id}{''.join(f', and with it {one}' for one in erased.people)}.")
+    if erased.indexed:
+        faces, photos = count(erased.indexed, "face"), count(erased.photos, "photo")
+        remark(f"Erased {faces} in {photos} from the index. The photos themselves stay.")
 
 
 @click.command()

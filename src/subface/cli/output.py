@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from subface.errors import respell
-from subface.files.names import printable, spreadsheet_text
+from subface.files.names import counted, printable, spreadsheet_text
 
 if TYPE_CHECKING:
     from subface.api.gallery import Gallery
@@ -32,6 +32,9 @@ def remark_on_small_faces() -> None:
 def _as_option(setting: str, value: str | None) -> str:
     option = "--" + setting.replace("_", "-")
     return option if value in (None, "True") else f"{option} {value}"
+
+
+count = counted
 
 
 def print_line(text: str) -> None:
@@ -74,11 +77,6 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
             click.secho(text, bold=True)
         else:
             print(text)
-
-
-def count(number: int, one: str, several: str | None = None) -> str:
-    """The number with its noun in the singular or the plural."""
-    return f"{number:,} {one if number == 1 else several or one + 's'}"
 
 
 @contextmanager

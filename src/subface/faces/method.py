@@ -144,6 +144,14 @@ class Method(ABC):
         return False
 
     @property
+    def same_shot_cosine(self) -> float:
+        """What the directions of one face pass after its photo is saved again, resized or turned.
+
+        Other shots of the person seldom pass it, unless they are from the same sitting.
+        """
+        return 0.6
+
+    @property
     def advice(self) -> str:
         """A sentence on what would do better, for a user whose faces narrowly fail to match."""
         return ""

@@ -173,13 +173,13 @@ class Person:
     ----------
     name : str
     faces : int
-        The number of their stored faces.
+        The number of their enrolled faces. It is 0 if the last one was rejected or ignored.
     id : int
         Stays through renaming, and is never given to anyone else in this gallery.
     revision : int
         Rises whenever their name or their faces change.
     cover : int
-        The id of their first face, for `Gallery.crop`.
+        The id of their first face, for `Gallery.crop`, or 0.
     """
 
     name: str
@@ -236,6 +236,8 @@ class GalleryInfo:
         None while too few people are enrolled.
     threshold_basis : str
         What the threshold was estimated from, or why there is none.
+    identity : str
+        A random text that the gallery keeps for life. Only a copy of its file has the same.
     """
 
     path: str
@@ -249,3 +251,49 @@ class GalleryInfo:
     false_alarms: float
     threshold: float | None
     threshold_basis: str
+    identity: str
+
+
+@dataclass(frozen=True)
+class Change:
+    """Something that was done to a gallery, and that `undo` takes back.
+
+    Attributes
+    ----------
+    id : int
+        Is never given to another change.
+    description : str
+        Such as "renaming Bob to Robert".
+    """
+
+    id: int
+    description: str
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """What `remove`, `remove_face` or `unscan` would erase for good.
+
+    Attributes
+    ----------
+    people : tuple of str
+        The people who would be gone.
+    enrolled, indexed : int
+        The faces that are enrolled, and those in the index. A face can be both.
+    photos : int
+        The photos that show those indexed faces. Their files stay.
+    files : int
+        The files that the index would forget.
+    decisions : int
+        The faces that were named, rejected, ignored or regrouped by hand.
+    changes : int
+        The changes that could no longer be undone.
+    """
+
+    people: tuple[str, ...]
+    enrolled: int
+    indexed: int
+    photos: int
+    files: int
+    decisions: int
+    changes: int

@@ -129,6 +129,13 @@ def open_image(data: bytes | BinaryIO, label: str) -> Image.Image:
     raise refusal
 
 
+def jpeg_content(data: bytes) -> bytes:
+    """A JPEG's orientation and compressed pixels, which new metadata leaves as they are."""
+    image = open_image(file := io.BytesIO(data), "the photo")
+    start = file.tell()  # Pillow reads the header up to the first scan
+    return f"{_orientation(image) or 1}".encode() + data[start:].partition(_JPEG_END)[0]
+
+
 def embedded_xmp(path: str) -> bytes | None:
     """The XMP packet inside a photo's file, if it has one. No pixel is decoded."""
     with _header(path) as image:

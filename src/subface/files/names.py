@@ -60,6 +60,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found.group())[1:-1], text)
 
 
+def counted(number: int, one: str, several: str | None = None) -> str:
+    """The number with its noun in the singular or the plural."""
+    return f"{number:,} {one if number == 1 else several or one + 's'}"
+
+
 def spreadsheet_text(text: str) -> str:
     """A CSV cell that a spreadsheet will show rather than run as a formula."""
     text = printable(text)

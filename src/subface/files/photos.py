@@ -19,6 +19,7 @@ from subface.files.decoding import (
     Size,
     check_size,
     decode,
+    jpeg_content,
     photo_errors,
     read_photo_file,
     starts_as_photo,
@@ -64,6 +65,14 @@ class Photo:
     def digest(self) -> bytes:
         """A SHA-256 of the file, or else of the brightness. Galleries store it."""
         return _pixel_digest(Image.fromarray(self.pixels).convert("L"))
+
+    @property
+    def checksum(self) -> bytes:
+        """Sixteen bytes that depend on the upright pixels, and on no other metadata."""
+        return hashlib.sha256(repr(self.size).encode() + self._content()).digest()[:16]
+
+    def _content(self) -> bytes:
+        return self.pixels[::4].tobytes()  # no edit spares every fourth row
 
     def detailed(self, zoom: float) -> "Photo":
         """The same photo with a `zoom` of at most this, or 1. A JPEG may be decoded again."""
@@ -116,6 +125,10 @@ class _FilePhoto(Photo):
     @property
     def digest(self) -> bytes:
         return hashlib.sha256(self._data).digest()
+
+    def _content(self) -> bytes:
+        # A JPEG's decoded pixels depend on the zoom and on the decoder.
+        return jpeg_content(self._data) if self._data[:2] == b"\xff\xd8" else super()._content()
 
     def detailed(self, zoom: float) -> Photo:
         if self.zoom <= max(zoom, 1):

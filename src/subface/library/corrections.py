@@ -1,107 +1,111 @@
 """What a person says about faces in the index. Each function needs a transaction for writing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
-import numpy as np
-
-from subface.library.updating import enrolled_copies
-from subface.storage.index_store import IndexStore
-from subface.storage.indexed_faces import FaceRow
-from subface.storage.photo_index import Placing, Status
-from subface.storage.records import FaceRecord
-
-# More photos of a person add little to their recognition, and each is a chance to enrol a stray.
-FACES_TO_ENROLL = 5
-_CANDIDATES = 64
-# Two faces that share this much of their score with themselves are copies, or frames of a burst.
-_REPEAT = 0.9
+from subface.errors import InputError, NotIndexedError
+from subface.files.names import counted
+from subface.people.corrections import FACES_TO_ENROLL, enroll_best, give, replace_enrolled
+from subface.storage.faces import FaceRow
+from subface.storage.store import Store
 
 
-def confirm(index: IndexStore, faces: Sequence[FaceRow], name: str, *, enroll: int = 0) -> int:
+class Look(NamedTuple):
+    """When the user saw the groups: after which grouping, and the highest group there was."""
+
+    grouping: int
+    last_group: float
+
+
+def members(store: Store, group: int, look: Look | None = None) -> list[FaceRow]:
+    """The faces that a group showed at that look, or else those that it shows now."""
+    faces = store.faces.of_group(group)
+    if look is not None and group <= look.last_group:
+        faces = [face for face in faces if face.joined <= look.grouping]
+    if not faces:
+        raise NotIndexedError(
+            f"{store.path} has no group {group}. It may have a name already; list the groups again."
+        )
+    # All of them may have got a name by their score since the user looked.
+    return [face for face in faces if face.person is None] or faces
+
+
+def without_rejected(store: Store, faces: list[FaceRow], name: str) -> list[FaceRow]:
+    """Those of a group's faces of which it was not said that they are not this person, if any."""
+    person = store.people[name].person if name in store.people else None
+    said = store.decisions.of(face.id for face in faces)
+    return [face for face in faces if person not in said[face.id].rejected] or faces
+
+
+def confirm(store: Store, faces: Sequence[FaceRow], name: str, *, enroll: int = 0) -> int:
     """Give faces to the person of this name, who may be new, and return how many were enrolled.
 
     That is up to `enroll`, or as many as the person lacks to have `FACES_TO_ENROLL`.
     """
-    known = index.store.people.get(name)
-    moving = [face for face in faces if known is None or face.person != known.person]
-    _withdraw(index, moving)
-    known = index.store.people.get(name)
-    wanted = max(enroll, FACES_TO_ENROLL - (known.faces if known else 0))
-    enrolled = _enroll_best(index, index.faces.rows(face.id for face in faces), name, wanted)
-    index.faces.confirm([face.id for face in faces], index.store.people[name].person)
-    return enrolled
+    ids, had = [face.id for face in faces], store.people[name].faces if name in store.people else 0
+    give(store, ids, name)
+    entry = store.people[name]
+    wanted = max(enroll, FACES_TO_ENROLL - had) - (entry.faces - had)
+    return entry.faces - had + enroll_best(store, store.faces.rows(ids), entry.person, wanted)
 
 
-def reject(index: IndexStore, faces: Sequence[FaceRow], person: int | None) -> list[int]:
-    """Remember that each face is not this person, or else its own. Returns the faces reopened."""
-    wrong = [face for face in faces if face.likeliest and person in (None, face.likeliest)]
-    _withdraw(index, wrong)
-    for face in faces:
-        if (rejected := person or face.likeliest or 0) in index.store.by_person:
-            index.faces.reject(face.id, rejected)
-    return [face.id for face in wrong]
+def reject(store: Store, faces: Sequence[FaceRow], person: int | None) -> None:
+    """Say that each face is not this person, or else not its own.
+
+    One that loses its name is grouped anew. The person stays, even with no face.
+    """
+    wrong = {face.id: one for face in faces if (one := person or face.likeliest)}
+    names = " or ".join(sorted({store.people.by_id[one].name for one in wrong.values()}))
+    store.history.begin(f"rejecting {counted(len(wrong), 'face')} as {names}")
+    before = store.decisions.of(wrong)
+    after = {
+        face: said._replace(rejected=said.rejected | {wrong[face]}) for face, said in before.items()
+    }
+    lost = [face.id for face in faces if face.person and face.person == wrong[face.id]]
+    after |= {face: after[face].unnamed()._replace(merged=False) for face in lost}
+    store.apply(after, groups=dict.fromkeys(lost))
+    replace_enrolled(store, (before[face] for face in lost))
 
 
-def ignore(index: IndexStore, faces: Sequence[FaceRow]) -> None:
+def ignore(store: Store, faces: Iterable[FaceRow]) -> None:
     """Keep faces out of every group, name and suggestion."""
-    _withdraw(index, faces)
-    index.faces.change((face.id for face in faces), status=Status.IGNORED, face_group=None)
+    before = store.decisions.of(face.id for face in faces)
+    store.history.begin(f"ignoring {counted(len(before), 'face')}")
+    store.apply({face: said.unnamed()._replace(ignored=True) for face, said in before.items()})
+    replace_enrolled(store, before.values())
 
 
-def ungroup(index: IndexStore, faces: Sequence[FaceRow]) -> None:
+def restore(store: Store, faces: Sequence[FaceRow]) -> None:
+    """Stop ignoring faces."""
+    before = store.decisions.of(face.id for face in faces)
+    store.history.begin(f"restoring {counted(len(before), 'ignored face')}")
+    store.apply({face: said._replace(ignored=False) for face, said in before.items()})
+
+
+def ungroup(store: Store, faces: Sequence[FaceRow]) -> None:
     """Take faces out of their groups for good."""
-    waiting = (face.id for face in faces if face.status == Status.OPEN)
-    index.faces.change(waiting, face_group=None, placing=Placing.APART)
+    before = store.decisions.of(face.id for face in faces)
+    after = {
+        face.id: said._replace(left_group=face.face_group, merged=False)
+        for face in faces
+        if not (said := before[face.id]).person and not said.ignored and said.left_group is None
+    }
+    store.history.begin(f"taking {counted(len(after), 'face')} out of a group")
+    store.apply(after, groups=dict.fromkeys(after))
 
 
-def _withdraw(index: IndexStore, faces: Sequence[FaceRow]) -> None:
-    """Take away the faces' names, and their copies from the gallery, where they would mislead."""
-    ids = {face.id for face in faces}
-    copies = {face.enrolled for face in faces if face.enrolled is not None}
-    # Only a confirmed face can have a copy, but it can have more than the one that it links to.
-    if copies:
-        copies.update(copy for face, copy, _ in enrolled_copies(index) if face.id in ids)
-    for face in ids:
-        index.whole.reopen(face)
-    owners = [index.store.faces.owner(copy) for copy in copies]
-    for person in set(owners):
-        # Their other faces fill the gap first, since a person goes with their last face.
-        others = [one for one in index.faces.of_person(person) if one.status == Status.CONFIRMED]
-        _enroll_best(index, others, index.store.by_person[person].name, owners.count(person))
-    if copies:
-        index.store.remove_faces(copies)
-
-
-def _enroll_best(index: IndexStore, faces: Sequence[FaceRow], name: str, most: int) -> int:
-    chosen = _best(index, [face for face in faces if face.enrolled is None], most)
-    if not chosen:
-        return 0
-    crops = index.faces.crops(chosen)
-    decoded = [index.faces.decoded(crop) for crop in crops]
-    # The templates are made anew, so that they follow from the enrolled crops as all others do.
-    templates = index.recognizer.embed(decoded)
-    records = [
-        FaceRecord.of(name, face, template, crop[1])
-        for crop, face, template in zip(crops, decoded, templates, strict=True)
-    ]
-    added = zip(index.store.add(records), crops, strict=True)
-    links = [(copy, crop[0]) for copy, crop in added if copy is not None]
-    index.faces.change_each(("enrolled",), links)
-    return len(links)
-
-
-def _best(index: IndexStore, faces: Sequence[FaceRow], most: int) -> list[int]:
-    """Of the larger faces those most like the rest, so that no stray is taken, and no two alike."""
-    if most < 1 or not faces:
-        return []
-    larger = sorted(faces, key=lambda face: -face.width)[: max(_CANDIDATES, len(faces) // 2)]
-    ids = sorted(face.id for face in larger)[:: -(-len(larger) // _CANDIDATES)]
-    templates = index.faces.templates(ids)
-    scores = index.recognizer.pairs.scores(templates, templates)
-    repeats = scores > _REPEAT * np.diag(scores)
-    typical = np.where(repeats, 0, scores).sum(axis=1) / np.maximum((~repeats).sum(axis=1), 1)
-    chosen: list[int] = []
-    for row in np.argsort(-typical, kind="stable").tolist():
-        if len(chosen) < most and not repeats[row, chosen].any():
-            chosen.append(row)
-    return [ids[row] for row in chosen]
+def merge_groups(store: Store, groups: Mapping[int, Sequence[FaceRow]]) -> int:
+    """Make the groups' faces one group, and return its id, which is the largest's."""
+    if not groups:
+        raise InputError("Give the groups to merge.")
+    kept = max(groups, key=lambda group: len(groups[group]))
+    store.history.begin(f"merging {counted(len(groups), 'group')}")
+    merged = store.decisions.of(face.id for faces in groups.values() for face in faces)
+    apart = {
+        face: said._replace(left_group=kept)
+        for face, said in store.decisions.leaving().items()
+        if said.left_group in groups
+    }
+    together = {face: said._replace(merged=True, left_group=None) for face, said in merged.items()}
+    store.apply(apart | together, groups=dict.fromkeys(merged, kept))
+    return kept

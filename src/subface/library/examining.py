@@ -9,30 +9,31 @@ from PIL import Image
 from subface.errors import DataFileError, PhotoError
 from subface.faces.face import Face
 from subface.faces.search import FaceSearch
-from subface.files.decoding import Size, photo_errors
+from subface.files.decoding import photo_errors
 from subface.files.pixels import jpeg_bytes
 from subface.library.xmp.regions import Region
 from subface.library.xmp.sidecars import read_names
 from subface.recognizer import Recognizer
-from subface.storage.indexed_faces import NewFace
-from subface.storage.indexed_files import checksum
+from subface.storage.faces import NewFace
+from subface.storage.files import IndexedPhoto
+from subface.storage.records import checksum
 
 # A crop is enrolled, and embedded again when the model changes, so it must lose little.
 _JPEG_QUALITY = 88
 
 
 @dataclass
-class Examined:
+class ScannedFile:
     """A file's stamps, taken before it was read, and what has been learned of it since.
 
-    `key` is the checksum of its SHA-256. `size` is None unless the photo was decoded.
+    `key` is the checksum of its SHA-256. `photo` is None unless it was decoded.
     """
 
     path: str
     stamp: bytes
     sidecars: bytes
     key: bytes | None = None
-    size: Size | None = None
+    photo: IndexedPhoto | None = None
     faces: list[NewFace] = field(default_factory=list)
     names: list[Region] = field(default_factory=list)
     error: str | None = None
@@ -45,15 +46,16 @@ def file_key(path: str) -> bytes:
 
 
 def examine(
-    file: Examined, recognizer: Recognizer, search: FaceSearch, known: set[bytes]
-) -> Examined:
+    file: ScannedFile, recognizer: Recognizer, search: FaceSearch, known: set[bytes]
+) -> ScannedFile:
     """Read the file's names, and its faces too unless its key is among the `known`."""
     try:
         file.key = file.key or file_key(file.path)
         if file.key not in known:
             photo = search.read(file.path)
             faces, digest = recognizer.find(photo, search), photo.digest
-            file.key, file.size = checksum(digest), photo.size
+            file.key = checksum(digest)
+            file.photo = IndexedPhoto(file.key, photo.size, photo.checksum)
             file.faces = [
                 NewFace(face.box, digest, face.cropped, _jpeg(face), template)
                 for face, template in zip(faces, recognizer.embed(faces), strict=True)

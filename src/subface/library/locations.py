@@ -2,13 +2,15 @@
 
 Paths are absolute strings here, because a `Path` for each of many files costs more than its `stat`.
 """
-# ruff: noqa: PTH100, PTH114, PTH116, PTH120, PTH122
+# ruff: noqa: PTH100, PTH114, PTH116, PTH118, PTH120, PTH122
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 
-from subface.storage.indexed_files import checksum
+from subface.files.folders import find_photos
+from subface.storage.files import IndexedFile, path_key
+from subface.storage.records import checksum
 
 
 def absolute(path: str | os.PathLike[str]) -> str:
@@ -16,9 +18,57 @@ def absolute(path: str | os.PathLike[str]) -> str:
     return os.path.abspath(path)
 
 
+def absolutes(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[str]:
+    """`absolute`, for one path or several."""
+    return list(map(absolute, [paths] if isinstance(paths, str | os.PathLike) else paths))
+
+
 def is_within(path: str, folders: Iterable[str]) -> bool:
     """Whether the path is one of the folders, or lies at any depth of one."""
     return any(path == one or path.startswith(one.rstrip(os.sep) + os.sep) for one in folders)
+
+
+def with_real(paths: Iterable[str]) -> list[str]:
+    """Each path as it is given, and with its links followed."""
+    return [one for path in paths for one in dict.fromkeys((path, os.path.realpath(path)))]
+
+
+def inside(paths: Iterable[str], folders: Iterable[str]) -> Iterator[str]:
+    """The paths that lie within the folders, by their own names or through any link."""
+    targets, real = with_real(folders), cache(os.path.realpath)
+    for path in paths:
+        folder, name = os.path.split(path)
+        followed = real(path) if os.path.islink(path) else os.path.join(real(folder), name)
+        if is_within(path, targets) or is_within(followed, targets):
+            yield path
+
+
+def not_left_out(paths: list[str], left_out: set[bytes], scanned: Iterable[str]) -> list[str]:
+    """The paths to scan. `left_out` has the keys of what was unscanned; the nearest counts."""
+    if not left_out:
+        return paths
+    wanted, real = set(with_real(scanned)), cache(os.path.realpath)
+
+    @cache
+    def is_left_out(path: str) -> bool:
+        if path in wanted or (above := os.path.dirname(path)) == path:
+            return False
+        return path_key(path) in left_out or is_left_out(above)
+
+    def followed(path: str) -> str:
+        folder, name = os.path.split(path)
+        return os.path.join(real(folder), name)
+
+    return [path for path in paths if not (is_left_out(path) or is_left_out(followed(path)))]
+
+
+def with_paths(files: Mapping[bytes, IndexedFile], scanned: list[str]) -> dict[str, IndexedFile]:
+    """The index's files by path. Those whose paths were erased are looked for on the disk."""
+    known = {file.path: file for file in files.values() if file.path is not None}
+    if len(known) < len(files):
+        found = map(str, find_photos(filter(os.path.lexists, scanned)))
+        known |= {path: files[key] for path in found if (key := path_key(path)) in files}
+    return known
 
 
 def sidecar_paths(photo: str) -> tuple[str, str]:
@@ -60,13 +110,13 @@ def drives(paths: Iterable[str]) -> set[str]:
 
 
 def offline(paths: Iterable[str], folders: Collection[str]) -> set[str]:
-    """The paths under one of these folders that is absent or empty, as a mount point is."""
+    """The paths under one of these folders that is absent, or empty but for hidden files."""
 
     @cache
     def is_away(folder: str) -> bool:
         try:
             with os.scandir(folder) as entries:
-                return next(entries, None) is None
+                return all(entry.name.startswith(".") for entry in entries)
         except OSError:
             return True
 

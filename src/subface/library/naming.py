@@ -7,51 +7,64 @@ the faces that get this name. It is never below the threshold of `identify`.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from subface.faces.decision import DEFAULT_FALSE_ALARMS
 from subface.faces.method import Scores
 from subface.people.naming import repeat_threshold
-from subface.storage.index_store import IndexStore
 from subface.storage.roster import FittedMethod
+from subface.storage.schema import Status
+from subface.storage.store import Store
 
 # A face is worth a question if fewer strangers than this score as well.
 _SUGGESTION_RATE = 0.05
 _BLOCK = 4096
 
 
-def score_faces(index: IndexStore, faces: Sequence[int]) -> None:
-    """Store the likeliest person of each of these open faces, leaving out those it is not."""
-    fitted, people = index.store.fitted(), index.store.people
+def score_faces(store: Store, faces: Sequence[int]) -> None:
+    """Store the likeliest person of each of these open faces, leaving out those it is not.
+
+    A face that was taken out of a group is not whoever that group turns out to be.
+    """
+    rejected = {face: said.rejected for face, said in store.decisions.rejecting().items()}
+    leaving = store.decisions.leaving()
+    _score(store, [face for face in faces if face not in leaving], rejected)
+    apart = [row.id for row in store.faces.rows(leaving) if row.status == Status.OPEN]
+    people = {
+        one: store.guesses.of_group(one) for one in {leaving[f].left_group or 0 for f in apart}
+    }
+    for face in apart:
+        rejected[face] = leaving[face].rejected | {people[leaving[face].left_group or 0] or 0}
+    _score(store, apart, rejected)
+
+
+def _score(store: Store, faces: Sequence[int], rejected: Mapping[int, frozenset[int]]) -> None:
+    fitted = store.people.fitted()
     if fitted is None:
+        store.guesses.put(faces, {})
         return
     least = fitted.threshold(_SUGGESTION_RATE).value
     for first in range(0, len(faces), _BLOCK):
-        block = faces[first : first + _BLOCK]
-        rejected = index.faces.rejections(block)
-        top = 1 + max(map(len, rejected.values()), default=0)
-        guesses = []
-        for face, ranked in zip(
-            block, fitted.search(index.faces.templates(block), top), strict=True
-        ):
+        block, guesses = faces[first : first + _BLOCK], {}
+        top = 1 + max(len(rejected.get(face, ())) for face in block)
+        found = fitted.search(store.faces.templates(block), top)
+        for face, ranked in zip(block, found, strict=True):
             for candidate in ranked:
-                person = people[candidate.name].person
+                person = store.people[candidate.name].person
                 if candidate.score > least and person not in rejected.get(face, ()):
-                    guesses.append((person, candidate.score, face))
+                    guesses[face] = person, candidate.score
                     break
-        unlike = set(block).difference(face for *_, face in guesses)
-        index.faces.clear_guesses(unlike)
-        index.faces.change_each(("guess", "score"), guesses)
+        store.guesses.put(block, guesses)
 
 
-def name_faces(index: IndexStore) -> None:
+def name_faces(store: Store) -> None:
     """Give each open face its guess as a name if the score is high enough, or else no name."""
-    fitted, guesses = index.store.fitted(), index.faces.guesses()
+    fitted, guesses = store.people.fitted(), store.guesses.all()
     if fitted is None or not guesses:
         return
-    confirmed, total = index.faces.confirmed(), index.faces.count()
+    confirmed, total = store.guesses.confirmed(), store.guesses.count_faces()
     counts = Counter(person for _, person in confirmed)
     scores: dict[int, list[float]] = {}
     for _, _, guess, score, _ in guesses:
@@ -61,14 +74,16 @@ def name_faces(index: IndexStore) -> None:
         for person, own in scores.items()
     }
     clear = repeat_threshold(fitted, DEFAULT_FALSE_ALARMS)
+    # Any name may be that of a group which was left, where it is not known which group that was.
+    unsure = {face for face, said in store.decisions.leaving().items() if said.left_group == 0}
     taken, changes = set(confirmed), []
     for face, photo, guess, score, before in sorted(guesses, key=lambda row: -row[3]):
         named = score > thresholds[guess] and (score > clear or (photo, guess) not in taken)
-        if named:
+        if named := named and face not in unsure:
             taken.add((photo, guess))
         if (person := guess if named else None) != before:
             changes.append((person, face))
-    index.faces.change_each(("person",), changes)
+    store.guesses.name(changes)
 
 
 def _threshold(fitted: FittedMethod, scores: Scores, confirmed: int, total: int) -> float:

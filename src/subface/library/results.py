@@ -26,6 +26,8 @@ class Scan:
         A message for each photo or sidecar that could not be read.
     photos, faces, named, groups : int
         As in `Summary`.
+    dormant : int
+        Faces whose photos are gone, and whose names or corrections wait for them to come back.
     """
 
     read: int
@@ -38,6 +40,7 @@ class Scan:
     faces: int
     named: int
     groups: int
+    dormant: int = 0
 
 
 @dataclass(frozen=True)
@@ -165,6 +168,8 @@ class GroupPreview:
         The ids of its largest few faces.
     person, name : int and str, or None
         The enrolled person whom at least half of the faces resemble.
+    seen : int
+        Give this to `Library.name` to leave out the faces that join the group later.
     """
 
     group: int
@@ -172,6 +177,7 @@ class GroupPreview:
     covers: tuple[int, ...]
     person: int | None
     name: str | None
+    seen: int = 0
 
 
 @dataclass(frozen=True)
@@ -197,7 +203,7 @@ class PersonPreview:
 
 @dataclass(frozen=True)
 class IndexedFace:
-    """A face in the index. Its id has nothing to do with those of enrolled faces.
+    """A face in the index. If it is enrolled too, it has the same id there.
 
     Attributes
     ----------

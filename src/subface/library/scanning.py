@@ -9,12 +9,15 @@ from dataclasses import dataclass
 from subface.errors import InputError
 from subface.faces.search import FaceSearch
 from subface.files.folders import find_photos
-from subface.library import locations, recording
-from subface.library.examining import Examined, examine
+from subface.library import locations
+from subface.library.examining import ScannedFile, examine
+from subface.library.importing import import_names
+from subface.library.recalling import recall
 from subface.library.updating import catch_up, update_groups, update_names
 from subface.parallel import Progress, ordered_map
-from subface.storage.index_store import IndexStore
-from subface.storage.indexed_files import IndexedFile, path_key
+from subface.storage.faces import NewFace
+from subface.storage.files import Folder, IndexedFile, path_key
+from subface.storage.store import Store
 
 # Commits wait for the disk, so files are stored in groups; a kill costs at most this much work.
 _COMMIT_SECONDS = 1.0
@@ -30,50 +33,47 @@ class ScanOptions:
     progress: Progress | None = None
 
 
-class Scanner:
+class ScanRun:
     """One call of `scan`. `counts` and `errors` are those of its result."""
 
-    def __init__(self, index: IndexStore, options: ScanOptions) -> None:
-        self._index, self._options = index, options
+    def __init__(self, store: Store, options: ScanOptions) -> None:
+        self._store, self._options = store, options
         self._known_photos: set[bytes] = set()
+        self._replaced: dict[int, int] = {}
+        self._with_names: list[tuple[ScannedFile, int]] = []
         self.counts = Counter(read=0, unchanged=0, moved=0, forgotten=0, offline=0)
         self.errors: list[str] = []
 
-    def run(self, sources: Sequence[str]) -> None:
+    def run(self, given: Sequence[str]) -> None:
         """Scan these absolute paths, or with none the folders that were scanned before."""
-        index = self._index
-        index.store.database.check_writable()
-        _ = index.recognizer.pairs  # refuses a method that cannot group faces
-        sources = self._checked(sources)
+        store = self._store
+        store.database.check_writable()
+        _ = store.recognizer.pairs  # refuses a method that cannot group faces
+        with store.reading():
+            roots = store.files.folders(Folder.SCANNED)
+            left_out = store.files.folder_keys(Folder.LEFT_OUT)
+        check_sources(given, roots)
+        sources = given or roots
         present = [source for source in sources if os.path.lexists(source)]
         paths = list(dict.fromkeys(map(str, find_photos(present))))
-        with index.store.writing():
-            index.whole.create(index.recognizer.fingerprint)
-            index.files.add_folders(filter(os.path.isdir, present), scanned=True)
-            index.files.add_folders(sorted(locations.drives(paths)), scanned=False)
-        catch_up(index, self._options.progress)
+        paths = locations.not_left_out(paths, left_out, [*given, *roots])
+        with store.writing():
+            store.set(scanned=True)
+            store.files.forget_folders(map(path_key, locations.with_real(given)), Folder.LEFT_OUT)
+            store.files.add_folders(filter(os.path.isdir, present), Folder.SCANNED)
+            store.files.add_folders(sorted(locations.drives(paths)), Folder.DRIVE)
+        catch_up(store, self._options.progress, groups=False)
         self._read(self._changed(paths))
-        with index.writing():
-            self._forget_deleted(sources, set(paths))
-            update_names(index)
-        update_groups(index, everyone=True)
-        with index.writing():
-            index.whole.advance(scanning=False)
-        catch_up(index)
+        with store.writing():
+            self._finish(sources, set(paths))
+        update_groups(store, settle=True)
 
-    def _checked(self, sources: Sequence[str]) -> Sequence[str]:
-        with self._index.looking() as scanned:
-            folders = self._index.files.folders() if scanned else {}
-        roots = [folder for folder, was_given in folders.items() if was_given]
-        check_sources(sources, roots)
-        return sources or roots
-
-    def _changed(self, paths: list[str]) -> list[Examined]:
+    def _changed(self, paths: list[str]) -> list[ScannedFile]:
         """The files that must be looked at. One whose sidecar alone has changed has its key."""
-        index, changed = self._index, []
-        with index.reading():
-            known = {} if self._options.reread else index.files.everything()
-            self._known_photos = set() if self._options.reread else index.files.photo_keys()
+        store, changed = self._store, []
+        with store.reading():
+            known = {} if self._options.reread else store.files.everything()
+            self._known_photos = set() if self._options.reread else store.files.photo_keys()
         same_photos = []
         for path in paths:
             stamps = locations.stamp(path), locations.stamp(*locations.sidecar_paths(path))
@@ -81,16 +81,16 @@ class Scanner:
             if old is not None and (old.stamp, old.sidecars) == stamps:
                 self.counts["unchanged"] += 1
                 continue
-            changed.append(Examined(path, *stamps))
+            changed.append(ScannedFile(path, *stamps))
             if old is not None and old.stamp == stamps[0]:
                 same_photos.append((changed[-1], old.photo))
-        with index.reading():
+        with store.reading():
             for file, photo in same_photos:
-                file.key = index.files.photo(photo)[0]
+                file.key = store.files.photo(photo).key
         return changed
 
-    def _read(self, files: list[Examined]) -> None:
-        options, recognizer = self._options, self._index.recognizer
+    def _read(self, files: list[ScannedFile]) -> None:
+        options, recognizer = self._options, self._store.recognizer
         total, queue, committed = len(files), [], time.monotonic()
         files.reverse()  # each is let go of once it is stored, since it then holds crops
         for file in ordered_map(
@@ -107,44 +107,52 @@ class Scanner:
         if queue:
             self._commit(queue)
 
-    def _commit(self, files: list[Examined]) -> None:
-        with self._index.writing():
-            self._index.whole.advance(scanning=True)
+    def _commit(self, files: list[ScannedFile]) -> None:
+        with self._store.writing():
+            self._store.set(named=False)
             for file in files:
                 if file.key is not None:
                     self._record(file, file.key)
                 if file.error is not None:
                     self.errors.append(file.error)
 
-    def _record(self, file: Examined, key: bytes) -> None:
-        index = self._index
-        old, photo = index.files.at(file.path), index.files.photo_with(key)
-        if photo is None:
-            if file.size is None:
-                file.error = f"{file.path}: another scan has just forgotten it. Scan again."
-                return
-            photo = index.files.add_photo(key, file.size)
-            recording.add_faces(index, photo, file.faces)
-            if old is not None:
-                recording.carry_over(index, old.photo, photo)
-            self.counts["read"] += 1
-        elif self._options.reread:
-            recording.add_faces(index, photo, file.faces)
-            self.counts["read"] += 1
-        else:
+    def _record(self, file: ScannedFile, key: bytes) -> None:
+        files = self._store.files
+        old, photo = files.at(file.path), files.photo_with(key)
+        if photo is not None and not self._options.reread:
             self._count_known(old, photo)
-        index.files.put(file.path, photo, file.stamp, file.sidecars)
-        index.whole.hide_paths(photo)
+        elif file.photo is None:
+            file.error = f"{file.path}: another scan has just forgotten it. Scan again."
+            return
+        else:
+            photo = photo or files.add_photo(file.photo)
+            self._add_faces(photo, file.photo.checksums, file.faces)
+            self.counts["read"] += 1
+        if old is not None and old.photo != photo:
+            self._replaced[old.photo] = photo
+        # With a stamp that fits nothing, the next scan reads the names if this one is killed.
+        sidecars = bytes(len(file.sidecars)) if file.names else file.sidecars
+        files.put(file.path, photo, file.stamp, sidecars)
+        files.hide_if_erased([photo])
+        if file.names:
+            file.faces = []
+            self._with_names.append((file, photo))
         if not self._options.reread:
             self._known_photos.add(key)
-        try:
-            recording.take_names(index, photo, file.names)
-        except InputError as error:
-            file.error = f"{file.path}: a name in its metadata cannot be used. {error}"
+
+    def _add_faces(self, photo: int, checksums: Sequence[bytes], found: list[NewFace]) -> None:
+        """Add the faces that the photo lacks, but not those that were erased unless asked to."""
+        faces = self._store.faces
+        for new, known in [(new, faces.at(checksums, new.box)) for new in found]:
+            photos = {row.id: row.photo for row in faces.rows(filter(None, known))} if known else {}
+            is_erased = bool(known) and not any(known) and not self._options.reread
+            if photo not in photos.values() and not is_erased:
+                away = next((face for face in known if face and face not in photos), None)
+                faces.index(photo, checksums[0], new, away)
 
     def _count_known(self, old: IndexedFile | None, photo: int) -> None:
         """A known photo at a new path has moved if one of its files is gone, or else is a copy."""
-        files = self._index.files
+        files = self._store.files
         if old is not None and old.photo == photo:
             self.counts["unchanged"] += 1
             return
@@ -152,24 +160,33 @@ class Scanner:
         # Each new path stands for one old one, so that copies which move together count as moved.
         left = next(filter(locations.is_missing, paths), None)
         if left is not None and (earlier := files.at(left)) is not None:
-            files.forget(earlier.id)
+            files.forget([earlier.id])
         self.counts.update(("read",) if left is None else ("unchanged", "moved"))
 
-    def _forget_deleted(self, sources: Sequence[str], seen: set[str]) -> None:
+    def _finish(self, sources: Sequence[str], seen: set[str]) -> None:
         """Only now, with every file seen, is it certain that a photo has not merely moved."""
-        files = self._index.files
+        store, files = self._store, self._store.files
         unseen = {
             path: file
             for path, file in files.ids_by_path().items()
             if path not in seen and locations.is_within(path, sources)
         }
-        offline = locations.offline(unseen, files.folders())
-        self.counts["offline"] = len(offline)
-        for path, file in unseen.items():
-            if path not in offline and locations.is_missing(path):
-                files.forget(file)
-                self.counts["forgotten"] += 1
-        self._index.forget_photos_without_files()
+        offline = locations.offline(unseen, files.folders(Folder.SCANNED, Folder.DRIVE))
+        deleted = [unseen[path] for path in unseen.keys() - offline if locations.is_missing(path)]
+        self.counts.update(offline=len(offline), forgotten=len(deleted))
+        files.forget(deleted)
+        recall(store, store.faces.detach(files.forget_photos_without_files()), self._replaced)
+        # Names come last, so that a face which was found again is known to be decided on.
+        with_names = [
+            (file, photo)
+            for file, photo in self._with_names
+            if (now := files.at(file.path)) and now.photo == photo
+        ]
+        self.errors += import_names(store, with_names)
+        for file, photo in with_names:
+            files.put(file.path, photo, file.stamp, file.sidecars)
+        files.hide_if_erased(photo for _, photo in with_names)
+        update_names(store)
 
 
 def check_sources(sources: Sequence[str], scanned: Sequence[str]) -> None:

@@ -1,13 +1,11 @@
 """Writing the index's names into sidecars."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from subface.errors import DataFileError, PhotoError
 from subface.files.decoding import Size
-from subface.files.folders import find_photos
 from subface.library import locations
 from subface.library.boxes import as_shares
 from subface.library.examining import file_key
@@ -15,8 +13,8 @@ from subface.library.results import Tagging
 from subface.library.xmp.regions import Region
 from subface.library.xmp.sidecars import write_names
 from subface.parallel import Progress
-from subface.storage.index_store import IndexStore
-from subface.storage.indexed_files import path_key
+from subface.storage.files import Folder
+from subface.storage.store import Store
 
 
 @dataclass(frozen=True)
@@ -28,25 +26,21 @@ class _Photo:
     faces: list[Region]
 
 
-def write_sidecars(index: IndexStore, progress: Progress | None) -> Iterator[Tagging]:
+def write_sidecars(store: Store, progress: Progress | None) -> Iterator[Tagging]:
     """A result for each file that has a named face, and for each whose names were taken out."""
-    with index.reading():
-        files, folders = index.files.everything(), index.files.folders()
+    with store.reading():
+        files, scanned = store.files.everything(), store.files.folders(Folder.SCANNED)
+        folders = scanned + store.files.folders(Folder.DRIVE)
         named = defaultdict(list)
-        for face in index.faces.named():
-            named[face.photo].append((face.box, index.store.by_person[face.person or 0].name))
+        for face in store.faces.named():
+            named[face.photo].append((face.box, store.people.by_id[face.person or 0].name))
         photos = {}
         for photo, faces in named.items():
-            key, size = index.files.photo(photo)
+            key, size, _ = store.files.photo(photo)
             regions = [Region(name, as_shares(box, size)) for box, name in sorted(faces)]
             photos[photo] = _Photo(key, size, regions)
-    by_path = {file.path: file for file in files.values() if file.path is not None}
-    if len(by_path) < len(files):
-        # The photos of removed people have no path here, and their sidecars still have the names.
-        roots = [one for one, scanned in folders.items() if scanned and os.path.lexists(one)]
-        for path in map(str, find_photos(roots)):
-            if path_key(path) in files:
-                by_path[path] = files[path_key(path)]
+    # The photos of removed people have no path here, and their sidecars still have the names.
+    by_path = locations.with_paths(files, scanned)
     offline = locations.offline(by_path, folders)
     for done, (path, file) in enumerate(sorted(by_path.items()), 1):
         content = photos.get(file.photo, _Photo(b"", (0, 0), []))

@@ -1,150 +1,133 @@
-"""Keeping the index in step with the gallery: its templates, then its names, then its groups."""
+"""Keeping what is computed in step with the record: the templates, the names and the groups.
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+Names follow from the record and the index alone, and groups from scans and corrections alone. So it
+makes no difference which command finds them out of date and brings them up to it.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
-from subface.faces.method import Rows, Templates
-from subface.library.boxes import paired
+from subface.faces.method import Templates
 from subface.library.naming import name_faces, score_faces
 from subface.parallel import Progress, ordered_map
-from subface.storage.index_store import IndexStore
-from subface.storage.indexed_faces import FaceRow
-from subface.storage.indexed_files import checksum
-from subface.storage.photo_index import Placing, Status
+from subface.storage.faces import IndexedCrop
+from subface.storage.guesses import Member
+from subface.storage.records import checksum
+from subface.storage.store import Store
 
 # Faces embedded in one call, and stored in one transaction.
 _BATCH, _COMMIT = 16, 1024
 
 
-def catch_up(index: IndexStore, progress: Progress | None = None) -> None:
-    """Follow whatever any program has done to the gallery. This is quick if that is nothing.
+def catch_up(store: Store, progress: Progress | None = None, *, groups: bool = True) -> None:
+    """Follow whatever any program has done to the gallery. This is quick if that is nothing."""
+    with store.reading():
+        state = store.state()
+        if not state.scanned:
+            return
+        outdated = store.recognizer.method.pairs is not None and not store.can_score()
+    if outdated:
+        _remake_templates(store, progress)
+    if outdated or not state.named:
+        with store.updating():
+            update_names(store)
+    if groups:
+        update_groups(store, settle=outdated)
 
-    The index of a method that cannot score pairs, which no scan accepts, is left as it was.
+
+def update_names(store: Store) -> None:
+    """In a transaction, score the open faces that have changed; all, if the people have.
+
+    A method that cannot score pairs, which no scan accepts, leaves the guesses as they were.
     """
-    with index.looking() as scanned:
-        if not scanned or index.recognizer.method.pairs is None:
-            return
-        state = index.whole.state()
-        outdated = state.fingerprint != index.recognizer.fingerprint
-        stale = outdated or _names_are_stale(index)
-        if not stale and (state.scanning or not index.faces.any_ungrouped()):
-            return
-    if stale:
-        _remake_templates(index, progress)
-        with index.updating():
-            update_names(index)
-    if not state.scanning:  # that scan, or the next if it was killed, will group them all at once
-        update_groups(index, everyone=False)
-
-
-def update_names(index: IndexStore, changed: Sequence[int] = ()) -> None:
-    """In a transaction, score the open faces that are new or `changed`; all, if the people have."""
-    state = index.whole.state()
-    if _names_are_stale(index):
-        _follow_enrolments(index)
-    people = sorted((entry.person, entry.sort_key) for entry in index.store.people.values())
-    key = checksum(repr(people).encode())
-    start = state.last_scored if key == state.people_key else 0
-    score_faces(index, sorted({*index.faces.open_after(start), *changed}))
-    name_faces(index)
-    index.whole.advance(
-        people_revision=index.store.revision, people_key=key, last_scored=index.faces.last_id()
-    )
-
-
-def update_groups(index: IndexStore, *, everyone: bool) -> None:
-    """Group the faces that have no group among themselves, or with `everyone` who is waiting."""
-    with index.reading():
-        if everyone and index.faces.any_pending():
-            waiting = [one for one in index.faces.waiting() if one.placing != Placing.APART]
-        else:
-            waiting = [] if everyone else index.faces.waiting(ungrouped=True)
-        templates = index.faces.templates([one.id for one in waiting])
-    if not waiting or (pairs := index.recognizer.method.pairs) is None:
+    state = store.state()
+    if state.named or not state.scanned:
         return
-    from subface.library.grouping.rules import Earlier, group_faces
-
-    # This can take a minute, so other programs get the gallery meanwhile.
-    faces, photos, widths, before, placings = np.array(waiting).T
-    fresh = (before == 0) | (placings == Placing.PENDING)
-    groups = group_faces(pairs, templates, photos, widths, earlier=Earlier(before, fresh))
-    with index.updating():
-        _store_groups(index, faces, before, groups)
-        if everyone:
-            index.faces.settle(one.id for one in waiting if one.placing == Placing.PENDING)
+    if store.can_score():
+        people = sorted((entry.person, entry.sort_key) for entry in store.people.values())
+        key = checksum(repr(people).encode())
+        score_faces(store, store.guesses.to_score(everyone=key != state.people_key))
+        name_faces(store)
+        store.set(people_key=key)
+    store.set(named=True)
 
 
-def enrolled_copies(index: IndexStore) -> Iterator[tuple[FaceRow, int, int]]:
-    """Each face that is enrolled without the index's knowledge, its id there, and its person."""
-    for enrolled, person, source_hash, box in index.faces.enrolments():
-        photo = index.files.photo_with(checksum(source_hash))
-        faces = [] if photo is None else index.faces.of_photo(photo)
-        for position in paired([box], [face.box for face in faces]).values():
-            if faces[position].status != Status.ERASED:
-                yield faces[position], enrolled, person
+def update_groups(store: Store, *, settle: bool) -> None:
+    """Give every open face a group.
+
+    New faces are grouped among themselves, which is quick. To `settle` them is to dissolve those
+    provisional groups, and to compare their faces with all others.
+    """
+    with store.reading():
+        if not store.groups.any_unsettled(ungrouped=not settle):
+            return
+        members, apart = store.groups.members(settled_too=settle), store.decisions.leaving()
+        can_score = store.can_score()
+        together = [one for one in members if can_score and one.id not in apart]
+        templates = store.faces.templates([one.id for one in together])
+    found = [[one] for one in members if not can_score or one.id in apart]
+    if together:
+        from subface.library.grouping.rules import Earlier, group_faces
+
+        # This can take a minute, so other programs get the gallery meanwhile.
+        _, photos, widths, groups, settled = np.array(together).T
+        groups = groups * settled if settle else groups
+        earlier = Earlier(groups, fresh=groups == 0)
+        rows = group_faces(store.recognizer.pairs, templates, photos, widths, earlier=earlier)
+        found += [[together[row] for row in group.tolist()] for group in rows]
+    with store.updating():
+        _store_groups(store, found, settle=settle and can_score)
 
 
-def _names_are_stale(index: IndexStore) -> bool:
-    state = index.whole.state()
-    return (
-        state.people_revision != index.store.revision or state.last_scored < index.faces.last_id()
-    )
+def _store_groups(store: Store, found: Sequence[Sequence[Member]], *, settle: bool) -> None:
+    """Each group keeps the id that most of its faces had, those that were settled coming first."""
+    state, moves = store.state(), []
+    last, grouping = state.last_group, state.grouping + 1
+    taken = {one.group for members in found for one in members if one.settled}
+    for members in found:
+        if len(members) == 1 and members[0].settled:
+            continue
+        lasting = Counter(one.group for one in members if one.settled)
+        ids = lasting or Counter(one.group for one in members if one.group not in taken)
+        del ids[0]
+        group = min(ids, key=lambda one: (-ids[one], one), default=last + 1)
+        last = max(last, group)
+        taken.add(group)
+        for other in lasting.keys() - {group}:
+            store.groups.join(other, group, grouping)
+        moves += [
+            (group, one.id, one.group)
+            for one in members
+            if not one.settled and (settle or one.group != group)
+        ]
+    store.groups.place(moves, grouping, settle=settle)
+    store.set(last_group=last, grouping=grouping)
 
 
-def _follow_enrolments(index: IndexStore) -> None:
-    """Enrolling a face confirms it, and removing it from the gallery takes that back."""
-    for lost in index.faces.no_longer_enrolled():
-        index.whole.reopen(lost)
-    for face, enrolled, person in enrolled_copies(index):
-        if face.enrolled is None:
-            index.faces.confirm([face.id], person)
-            index.faces.change([face.id], enrolled=enrolled)
+def _remake_templates(store: Store, progress: Progress | None) -> None:
+    """Embed the stored crops again for a new model. A kill loses one commit's work."""
+    with store.updating():
+        if store.state().index_fingerprint != store.recognizer.fingerprint:
+            store.faces.discard_templates()
+            store.groups.unsettle()
+            store.set(index_fingerprint=store.recognizer.fingerprint)
+        missing = store.faces.without_templates()
 
-
-def _remake_templates(index: IndexStore, progress: Progress | None) -> None:
-    """Embed the stored crops again if the model has changed. A kill loses one commit's work."""
-    with index.updating():
-        if index.whole.state().fingerprint != index.recognizer.fingerprint:
-            index.faces.discard_templates()
-            index.whole.advance(
-                fingerprint=index.recognizer.fingerprint, people_revision=-1, people_key=b""
-            )
-        missing = index.faces.without_templates()
-
-    def embed(crops: list[tuple[Any, ...]]) -> Templates:
-        return index.recognizer.embed(map(index.faces.decoded, crops))
+    def embed(crops: list[IndexedCrop]) -> Templates:
+        return store.recognizer.embed(map(store.faces.decoded, crops))
 
     for first in range(0, len(missing), _COMMIT):
-        with index.reading():
-            crops = index.faces.crops(missing[first : first + _COMMIT])
+        with store.reading():
+            crops = store.faces.crops(missing[first : first + _COMMIT])
         batches = [crops[at : at + _BATCH] for at in range(0, len(crops), _BATCH)]
         embedded = list(ordered_map(embed, batches, total=len(batches)))
-        with index.updating():
+        with store.updating():
             for batch, templates in zip(batches, embedded, strict=True):
                 for crop, template in zip(batch, templates, strict=True):
-                    index.faces.add_template(crop[0], template)
+                    store.faces.add_template(crop.id, template)
         if progress is not None:
             progress(min(first + _COMMIT, len(missing)), len(missing))
-
-
-def _store_groups(index: IndexStore, faces: Rows, before: Rows, groups: list[Rows]) -> None:
-    """Groups that were joined keep the id of the largest. `before` is 0 for no group."""
-    last, moves = index.whole.state().last_group, []
-    for rows in groups:
-        old = before[rows]
-        if old[0] and (len(rows) == 1 or (old == old[0]).all()):
-            continue
-        if old.any():
-            ids, sizes = np.unique(old[old > 0], return_counts=True)
-            group = int(ids[sizes.argmax()])
-        else:
-            group = last = last + 1
-        changing = rows[old != group]
-        moves += [
-            (group, *pair)
-            for pair in zip(faces[changing].tolist(), before[changing].tolist(), strict=True)
-        ]
-    index.faces.regroup(moves)
-    index.whole.advance(last_group=last)
+    with store.updating():
+        store.set(named=False, people_key=None)

@@ -17,6 +17,7 @@ _STATUS = {
     errors.NotIndexedError: 404,
     errors.NameTakenError: 409,
     errors.PersonChangedError: 409,
+    errors.UndoError: 409,
     errors.NotEnoughDataError: 409,
     errors.GalleryError: 503,
     errors.SubfaceError: 422,

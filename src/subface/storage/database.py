@@ -5,16 +5,14 @@ import os
 import sqlite3
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path, PurePath
-from typing import Self
+from typing import Any, Self
 
 from subface.errors import GalleryError, ReadOnlyError
+from subface.storage.schema import FORMAT_VERSION, STATEMENTS
 
-FORMAT_VERSION = 1
-# With a photo index. A subface that knows none must refuse the file, or `remove` would miss it.
-INDEXED_FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"SUBF")
 # Long enough for any other program's change but the rebuilding of a large gallery.
 BUSY_SECONDS = 60
@@ -28,23 +26,8 @@ _SETTINGS = (
 )
 # Up to this size, checking every page on opening costs a few milliseconds.
 _CHECK_BYTES = 16 << 20
-
-# Rows are appended and blanked, never deleted or grown. Either would make SQLite move other rows
-# between pages, and a move can leave a copy behind that `secure_delete` does not reach.
-_FACES = (
-    "CREATE TABLE faces (id INTEGER PRIMARY KEY, person INTEGER, hash BLOB, source_hash BLOB,"
-    " cropped INTEGER, x INTEGER, y INTEGER, width INTEGER, height INTEGER, crop BLOB)",
-    "CREATE INDEX faces_by_person ON faces (person) WHERE person IS NOT NULL",
-    "CREATE INDEX faces_by_hash ON faces (substr(hash, 1, 4))",
-)
-# What a new face model rewrites. A read-only gallery gets copies of these tables in memory.
-DERIVED_TABLES = {
-    "model": "method TEXT NOT NULL, fingerprint TEXT NOT NULL",
-    "templates": "face INTEGER PRIMARY KEY, vector BLOB",
-    "people": "revision INTEGER PRIMARY KEY, person INTEGER NOT NULL, name TEXT, faces INTEGER,"
-    " sort_key BLOB, centroid BLOB",
-}
-_SCHEMA = (*_FACES, *(f"CREATE TABLE {name} ({sql})" for name, sql in DERIVED_TABLES.items()))
+# In a query, `column {AMONG}` takes its values from one parameter that `listed` has made.
+AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 def damaged(path: Path, cause: object) -> GalleryError:
@@ -79,14 +62,14 @@ def create_file(path: Path, method: str, fingerprint: str) -> bool:
 
 
 def _write_schema(connection: sqlite3.Connection, method: str, fingerprint: str) -> None:
-    for setting in _SETTINGS:
-        connection.execute(f"PRAGMA {setting}")
+    _configure(connection)
     connection.execute("BEGIN")
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-    for statement in _SCHEMA:
+    for statement in STATEMENTS:
         connection.execute(statement)
-    connection.execute("INSERT INTO model VALUES (?, ?)", (method, fingerprint))
+    query = "INSERT INTO state (method, fingerprint) VALUES (?, ?)"
+    connection.execute(query, (method, fingerprint))
     connection.execute("COMMIT")
 
 
@@ -101,12 +84,16 @@ def _publish(draft: Path, path: Path) -> bool:
 
 
 class Database:
-    """One connection to a gallery file, which threads take in turn."""
+    """One connection to a gallery file, which threads take in turn.
+
+    A read-only file that needs a migration or other derived work is copied into memory for it.
+    """
 
     def __init__(self, connection: sqlite3.Connection, path: Path, *, read_only: bool) -> None:
         self.path, self.read_only = path, read_only
-        self._connection, self.execute = connection, connection.execute
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
+        self._connection = self._file = connection
+        self._copied_version = 0
         self._closed = False
 
     @classmethod
@@ -134,11 +121,29 @@ class Database:
         _write_schema(connection, method, fingerprint)
         return cls(connection, Path(IN_MEMORY), read_only=False)
 
+    def execute(self, query: str, values: Sequence[Any] | Mapping[str, Any] = ()) -> sqlite3.Cursor:
+        """Run one statement, inside a transaction."""
+        return self._connection.execute(query, values)
+
+    def execute_each(self, query: str, rows: Iterable[Sequence[Any]]) -> None:
+        """Run one statement with each row of values."""
+        self._connection.executemany(query, rows)
+
+    def column(self, query: str, *values: object) -> list[Any]:
+        """The first value of each row of an answer."""
+        return [row[0] for row in self.execute(query, values)]
+
+    def value(self, query: str, *values: object) -> Any:
+        """The first value of an answer, or None if it has no row."""
+        return next(iter(self.column(query, *values)), None)
+
+    def append(self, table: str, **values: object) -> int:
+        """Add a row, and return its id."""
+        query = f"INSERT INTO {table} ({', '.join(values)}) VALUES (:{', :'.join(values)})"
+        return self.execute(query, values).lastrowid or 0
+
     def _prepare(self) -> None:
-        for setting in _SETTINGS:
-            self.execute(f"PRAGMA {setting}")
-        if not set(_SCHEMA) <= {sql for (sql,) in self.execute("SELECT sql FROM sqlite_master")}:
-            raise damaged(self.path, "its tables are not as they were made")
+        _configure(self._file)
         if self.path.stat().st_size <= _CHECK_BYTES:
             (verdict,) = self.execute("PRAGMA quick_check(1)").fetchone()
             if verdict != "ok":
@@ -146,17 +151,26 @@ class Database:
 
     @contextmanager
     def transaction(
-        self, *, write: bool = False, on_failure: Callable[[], None] = lambda: None
+        self,
+        *,
+        write: bool = False,
+        derived: bool = False,
+        on_failure: Callable[[], None] = lambda: None,
     ) -> Iterator[None]:
         """See one state of the file; with `write`, change it wholly or not at all.
 
+        A `derived` change follows from what the file holds, so a copy in memory will do for it.
         `on_failure` is called before any other thread gets its turn.
         """
-        with self._lock, _explained(self.path):
+        with self.lock, _explained(self.path):
             if self._closed:
                 raise GalleryError(f"{self.path}: the gallery is closed. Open it again.")
-            if write:
+            if write and not derived:
                 self.check_writable()
+            elif write and self.read_only and self._connection is self._file:
+                self._copied_version = self._pragma("data_version")
+                self._file.backup(copy := _connect(IN_MEMORY))
+                self._connection = copy
             try:
                 self.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 yield
@@ -172,25 +186,40 @@ class Database:
         if self.read_only:
             raise ReadOnlyError(f"{self.path}: {_READ_ONLY}")
 
+    def drop_stale_copy(self) -> bool:
+        """Return to the file if it has changed since it was copied. Needs the `lock`."""
+        if self._closed or self._connection is self._file:
+            return False
+        with _explained(self.path):
+            if self._pragma("data_version") == self._copied_version:
+                return False
+        self._connection.close()
+        self._connection = self._file
+        return True
+
     def format_version(self) -> int:
-        """The file's format, inside a transaction."""
-        return int(self.execute("PRAGMA user_version").fetchone()[0])
+        """The format of the file itself, inside a transaction."""
+        return self._pragma("user_version")
 
     def size(self) -> int:
         """The file's length in bytes, inside a transaction."""
         query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        return int(self.execute(query).fetchone()[0])
+        return int(self._file.execute(query).fetchone()[0])
 
     def shrink(self) -> None:
         """Give the file's unused pages back, outside any transaction."""
-        with self._lock, _explained(self.path):
+        with self.lock, _explained(self.path):
             self.execute("VACUUM")
 
     def close(self) -> None:
         """Release the file. Closing twice is harmless."""
-        with self._lock:
+        with self.lock:
             self._closed = True
             self._connection.close()
+            self._file.close()
+
+    def _pragma(self, name: str) -> int:
+        return int(self._file.execute(f"PRAGMA {name}").fetchone()[0])
 
 
 def file_uri(path: PurePath) -> str:
@@ -203,6 +232,11 @@ def _connect(uri: str) -> sqlite3.Connection:
     return sqlite3.connect(
         uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
     )
+
+
+def _configure(connection: sqlite3.Connection) -> None:
+    for setting in _SETTINGS:
+        connection.execute(f"PRAGMA {setting}")
 
 
 def _check_header(path: Path) -> None:
@@ -222,10 +256,10 @@ def _check_header(path: Path) -> None:
             (version,) = probe.execute("PRAGMA user_version").fetchone()
     if application != APPLICATION_ID:
         raise GalleryError(f"{path}: {_FOREIGN}")
-    if version not in (FORMAT_VERSION, INDEXED_FORMAT_VERSION):
+    if version not in range(1, FORMAT_VERSION + 1):
         raise GalleryError(
             f"{path}: the gallery has format {version}, and this subface reads formats "
-            f"{FORMAT_VERSION} and {INDEXED_FORMAT_VERSION}. Upgrade to a newer subface."
+            f"1 to {FORMAT_VERSION}. Upgrade to a newer subface."
         )
 
 
@@ -247,8 +281,10 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except sqlite3.DatabaseError as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code not in _CAUSES:
+        if code == sqlite3.SQLITE_CORRUPT or "Could not decode" in str(error):
             raise damaged(path, error) from error
+        if code not in _CAUSES:
+            raise  # a fault in subface, for which nobody should replace their gallery
         kind = ReadOnlyError if code == sqlite3.SQLITE_READONLY else GalleryError
         raise kind(f"{path}: {_CAUSES[code]}") from error
     except OSError as error:

@@ -19,7 +19,10 @@ _SAME_PLACE = 0.25
 
 @dataclass(frozen=True, eq=False)
 class FaceRecord:
-    """All that is kept of one face. `hash` is of its crop and `source_hash` of its photo."""
+    """A face to enrol. `hash` is of its crop, and `source_hash` of its photo's file.
+
+    `pixels` is the photo's `Photo.checksum`, if that is known.
+    """
 
     name: str
     hash: bytes
@@ -28,10 +31,16 @@ class FaceRecord:
     box: Box
     png: bytes
     template: Templates
+    pixels: bytes | None = None
 
     @classmethod
     def of(
-        cls, name: str, face: Face, template: Templates, source_hash: bytes | None = None
+        cls,
+        name: str,
+        face: Face,
+        template: Templates,
+        source_hash: bytes | None = None,
+        pixels: bytes | None = None,
     ) -> "FaceRecord":
         """The record of a face, which stands for its own photo if that is not known."""
         crop = face.crop
@@ -42,23 +51,34 @@ class FaceRecord:
         png = io.BytesIO()
         # Photos repeat no strings of bytes, so a search for those only takes longer.
         Image.fromarray(crop).save(png, "PNG", compress_type=zlib.Z_RLE)
-        return cls(
-            name, digest, source_hash or digest, face.cropped, face.box, png.getvalue(), template
-        )
+        source = source_hash or digest
+        return cls(name, digest, source, face.cropped, face.box, png.getvalue(), template, pixels)
 
-    def is_at(self, box: Box) -> bool:
-        """Whether a box in the same photo is this face's, as any detector may have drawn it."""
-        shift = np.subtract(box, self.box)
-        return bool(abs(shift[:2] + shift[2:] / 2).max() < _SAME_PLACE * self.box[2])
+    @property
+    def checksums(self) -> tuple[bytes, ...]:
+        """Those by which its photo may be known, the most lasting first."""
+        return tuple(filter(None, (self.pixels, checksum(self.source_hash))))
 
     def face(self) -> Face:
         """The face as a rebuild would see it."""
         return stored_face(self.png, self.cropped, *self.box)
 
 
-def stored_face(png: bytes, cropped: int, x: int, y: int, width: int, height: int) -> Face:
-    """The face that was enrolled, from its columns."""
-    return Face((x, y, width, height), acquire(png).pixels, bool(cropped))
+def checksum(data: bytes) -> bytes:
+    """The sixteen bytes by which a gallery knows a path, a file's SHA-256 or a file's dates."""
+    return hashlib.blake2b(data, digest_size=16).digest()
+
+
+def same_place(first: Box, second: Box) -> bool:
+    """Whether two boxes in one photo are about one face, as any two detectors may draw them."""
+    x, y, width, height = (one - other for one, other in zip(first, second, strict=True))
+    shift = max(abs(x + width / 2), abs(y + height / 2))
+    return shift < _SAME_PLACE * min(first[2], second[2])
+
+
+def stored_face(file: bytes, cropped: int, x: int, y: int, width: int, height: int) -> Face:
+    """A stored face, from its columns."""
+    return Face((x, y, width, height), acquire(file).pixels, bool(cropped))
 
 
 def seal(vector: Templates, dtype: np.dtype[np.generic], label: bytes = b"") -> bytes:

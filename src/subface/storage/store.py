@@ -1,70 +1,88 @@
-"""The people in the database, as one recogniser sees them."""
+"""A gallery's tables as one recogniser sees them, and the transactions in which to use them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
-from typing import Self
+from typing import NamedTuple, Self
 
 from subface.errors import GalleryError
-from subface.files.names import name_key, plain_name
 from subface.methods.table import parse_method
 from subface.parallel import Progress
 from subface.recognizer import Recognizer
-from subface.storage.database import Database
-from subface.storage.face_table import FaceTable
-from subface.storage.photo_index import PhotoIndex
-from subface.storage.rebuilding import rebuild, rebuild_in_memory, stored_model
+from subface.storage.database import Database, damaged
+from subface.storage.decisions import NOTHING, Decisions, FaceDecision
+from subface.storage.enrolled_crops import EnrolledCrops
+from subface.storage.faces import Faces
+from subface.storage.files import Files
+from subface.storage.guesses import Groups, Guesses
+from subface.storage.history import History
+from subface.storage.migrations import migrate
+from subface.storage.people import People
+from subface.storage.rebuilding import rebuild
 from subface.storage.records import FaceRecord
-from subface.storage.roster import Entry, FittedMethod, Roster
+from subface.storage.roster import FittedMethod
+from subface.storage.views import Views
 
-_BLANK_PERSON = "name = NULL, faces = NULL, sort_key = NULL, centroid = NULL"
+
+class State(NamedTuple):
+    """The gallery as a whole, and how far its index has been worked out.
+
+    `named` says that the guessed names are up to date, and `people_key` which people the faces were
+    scored against. Crops up to `last_recalled` have been through the end of a scan. `grouping`
+    counts the times that faces were grouped, and `listed` is the one that `groups` last showed,
+    when the last group was `listed_group`.
+    """
+
+    identity: str
+    method: str
+    fingerprint: str
+    revision: int
+    scanned: bool
+    index_fingerprint: str | None
+    named: bool
+    people_key: bytes | None
+    last_recalled: int
+    last_group: int
+    grouping: int
+    listed: int
+    listed_group: int
 
 
 class Store:
-    """Reads and changes a gallery, inside `reading`, `searching` or `writing`.
+    """Reads and changes a gallery, inside `reading`, `searching`, `writing` or `updating`.
 
     A store has one recogniser for life. Once the gallery has another, the store refuses to work,
     so a template of one method can never be scored by another.
     """
 
-    def __init__(self, database: Database, recognizer: Recognizer, *, shadowed: bool) -> None:
-        """`shadowed` says that templates in memory hide the outdated ones of a read-only file."""
-        self.database, self.recognizer = database, recognizer
-        self.faces = FaceTable(database, recognizer.method)
-        self.photo_index = PhotoIndex(database)
-        self._execute = database.execute
+    def __init__(self, database: Database, recognizer: Recognizer) -> None:
+        self.database, self.recognizer, self.path = database, recognizer, database.path
+        self.decisions, self.history = Decisions(database), History(database)
+        self.enrolled = EnrolledCrops(database, recognizer.method)
+        self.people = People(database, self.enrolled, recognizer.method)
+        self.faces, self.files = Faces(database, recognizer.method), Files(database)
+        self.guesses, self.groups, self.views = Guesses(database), Groups(database), Views(database)
         self._model = recognizer.spec, recognizer.fingerprint
-        self._shadowed = shadowed
-        self._roster: Roster | None = None
-        self._fitted: FittedMethod | None = None
-        self._spellings: dict[str, list[str]] | None = None
-        self._forget()
 
     @classmethod
     def open(cls, database: Database, shared: Recognizer | None, progress: Progress | None) -> Self:
         """`shared` is used if it is of the gallery's method, and saves making another."""
+        migrate(database)
         with database.transaction():
-            spec, fingerprint = stored_model(database)
+            spec = _state(database).method
         # The method is not loaded yet: listing or erasing people must need no download.
         recognizer = shared if shared and shared.spec == spec else Recognizer(parse_method(spec))
-        outdated = fingerprint != recognizer.fingerprint
-        if outdated and database.read_only:
-            with database.transaction():
-                rebuild_in_memory(database, recognizer, progress)
-        elif outdated:
-            with database.transaction(write=True):
-                if stored_model(database) == (spec, fingerprint):  # or another process was first
-                    rebuild(database, recognizer, progress)
-        store = cls(database, recognizer, shadowed=outdated and database.read_only)
+        store = cls(database, recognizer)
+        store._follow_face_model(progress)
         with store.reading():
             return store
 
     @classmethod
     def rebuilt(cls, database: Database, recognizer: Recognizer, progress: Progress | None) -> Self:
         """Change the gallery's method, in a transaction of its own."""
+        migrate(database)
         with database.transaction(write=True):
             rebuild(database, recognizer, progress)
-        return cls(database, recognizer, shadowed=False)
+        return cls(database, recognizer)
 
     def adopt(self, recognizer: Recognizer) -> "Store | None":
         """`rebuilt`, but only while nobody is enrolled."""
@@ -72,188 +90,171 @@ class Store:
             if self.people:
                 return None
             rebuild(self.database, recognizer, None)
-        return Store(self.database, recognizer, shadowed=False)
+        return Store(self.database, recognizer)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """A transaction in which `people` and `revision` are as the file has them."""
-        with self.database.transaction():
-            self._catch_up()
-            yield
-
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        """The same for changes, which `people` shows as soon as each is made."""
-        with self.database.transaction(write=True, on_failure=self._take_back):
-            self._changed = False
-            self._catch_up()
+        """A transaction that sees one state of the gallery."""
+        with self._transaction(write=False):
             yield
 
     @contextmanager
     def searching(self) -> Iterator[FittedMethod | None]:
-        """`reading`, with the method `fitted`."""
+        """`reading`, with the method fitted to the people."""
         with self.reading():
-            yield self.fitted()
+            yield self.people.fitted()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """A transaction that changes the gallery wholly or not at all."""
+        with self._transaction(write=True):
+            self.history.begin("a change")
+            yield
+            self.database.execute("UPDATE state SET revision = revision + 1")
+
+    @contextmanager
+    def updating(self) -> Iterator[None]:
+        """The same for what follows from the stored faces: in memory, for a read-only file."""
+        with self._transaction(write=True, derived=True):
+            yield
 
     def close(self) -> None:
         """Release the file, and the memory that its people take."""
         self.database.close()
-        self._forget()
+        self.people.forget()
 
-    def spelling(self, name: str) -> str | None:
-        """The enrolled name that differs from this one in nothing but its `name_key`, if any."""
-        if name in self.people:
-            return name
-        if self._spellings is None:
-            self._spellings = {}
-            for known in self.people:
-                self._spellings.setdefault(name_key(known), []).append(known)
-        # An older gallery may have several. Then the one in the same case is meant.
-        found = sorted(self._spellings.get(name_key(name), ()))
-        return min(found, key=lambda known: plain_name(known) != plain_name(name), default=None)
+    def state(self) -> State:
+        return _state(self.database)
+
+    def set(self, **values: object) -> None:
+        """Change the `state`."""
+        columns = ", ".join(f"{column} = :{column}" for column in values)
+        self.database.execute(f"UPDATE state SET {columns}", values)
+
+    def can_score(self) -> bool:
+        """Whether this recogniser scores pairs, and has made every template of the index."""
+        is_own = self.state().index_fingerprint == self.recognizer.fingerprint
+        has_pairs = self.recognizer.method.pairs is not None
+        return is_own and has_pairs and not self.faces.lacks_templates()
 
     def record(self, face: int) -> FaceRecord | None:
-        """All that is kept of a face, or None if it is gone."""
-        return self.faces.record(face, lambda person: self.by_person[person].name)
+        """All that is kept of an enrolled face, or None if it is not enrolled."""
+        return self.enrolled.record(face, lambda person: self.people.by_id[person].name)
 
-    def roster(self) -> Roster:
-        """The people in order."""
-        if self._roster is None:
-            self._roster = Roster(
-                self.people.values(),
-                self.recognizer.method.dtype,
-                lambda *which: self.faces.templates(*which)[1],
-            )
-        return self._roster
+    def apply(
+        self,
+        decisions: Mapping[int, FaceDecision],
+        names: Mapping[int, str | None] = {},
+        groups: Mapping[int, int | None] = {},
+        *,
+        undoable: bool = True,
+    ) -> None:
+        """Change the record: the faces' decisions, the people's names, and the faces' groups.
 
-    def fitted(self) -> FittedMethod | None:
-        """The method fitted to the people as they are now; None if there are none."""
-        if self._fitted is None and self.people:
-            self._fitted = FittedMethod(self.recognizer.method, self.roster(), self.people)
-        return self._fitted
+        A person comes with their first name, and goes with None. No decision may then mention them.
+        """
+        before = self.decisions.of({*decisions, *groups})
+        decisions = {face: said for face, said in decisions.items() if said != before[face]}
+        names = {person: name for person, name in names.items() if name != self.people.name(person)}
+        if not (decisions or names or groups):
+            return
+        if undoable:
+            former = {face: before[face] for face in {*decisions, *groups}}
+            self.history.keep(former, {one: self.people.name(one) for one in names}, groups)
+        self.decisions.put(decisions)
+        self.groups.put(groups)
+        revised = {
+            said.person: self.people.name(said.person)
+            for face, new in decisions.items()
+            for said, other in ((new, before[face]), (before[face], new))
+            if said.person and said.enrolled and said[:2] != other[:2]
+        }
+        for person, name in names.items():
+            if name is None:
+                self.guesses.replace(person, None)
+        self.people.revise(revised | names)
+        self.set(named=False)
 
-    def add(self, records: Sequence[FaceRecord]) -> list[int | None]:
-        """Each face's new id, or None where its person has it already."""
-        persons: dict[str, int] = {}
+    def enroll(self, records: Sequence[FaceRecord]) -> list[int | None]:
+        """Each face's id, or None where its person has it already."""
+        persons = {
+            name: self.people.id_for(name) for name in dict.fromkeys(r.name for r in records)
+        }
+        # Crops differ between methods and versions, so a face is also known by its place. These
+        # are looked up first, or a video's later frames would pass for copies of the earlier.
+        places = [self.faces.at(record.checksums, record.box) for record in records]
+        said = self.decisions.of(face for faces in places for face in faces if face)
         ids: list[int | None] = []
-        places = cache(self.faces.places)
-        for record in records:
-            person = persons.get(record.name) or self._id_for(record.name)
-            # Crops differ between methods and versions, so a face is also known by its place.
-            boxes = places(person).get((record.source_hash, record.cropped), ())
-            if person in self.faces.owners(record.hash) or any(map(record.is_at, boxes)):
+        added = set()
+        for record, faces in zip(records, places, strict=True):
+            person, known = persons[record.name], [face for face in faces if face]
+            has_place = any(said[one].enrolled and said[one].person == person for one in known)
+            has_crop = (person, record.hash) in added or person in self.enrolled.owners(record.hash)
+            if has_place or has_crop:
                 ids.append(None)
                 continue
-            persons[record.name] = person
-            ids.append(self.faces.insert(person, record))
-        self._revise({person: name for name, person in persons.items()})
+            face = next((face for face in known if not said[face].enrolled), None)
+            face = face or self.faces.add(record.checksums[0], record.box)
+            crop = self.enrolled.add(record)
+            said[face] = said.get(face, NOTHING).named(person)._replace(enrolled=crop)
+            added.add((person, record.hash))
+            ids.append(face)
+        self.apply(said, {person: name for name, person in persons.items()})
         return ids
 
-    def rename(self, entry: Entry, name: str) -> None:
-        """Give a person a name that nobody has."""
-        self._revise({entry.person: name})
+    def undo(self, change: int) -> None:
+        """Put back what the last change replaced."""
+        former = self.history.pop(change)
+        now = self.decisions.of(former.decisions)
+        self.apply(*former, undoable=False)
+        self.enrolled.blank_unused(said.enrolled for said in now.values())
+        self.faces.delete_unused(now)
 
-    def remove(self, entry: Entry) -> None:
-        """Erase a person, from the photo index too."""
-        self.photo_index.erase_person(entry.person)
-        self.remove_faces(self.faces.ids(entry.person))
+    def erase(self, faces: Iterable[int], *, keep_places: bool) -> None:
+        """Overwrite all that is kept of these faces, and the history, which may hold more."""
+        said = self.decisions.of(faces)
+        self.apply(dict.fromkeys(said, NOTHING), undoable=False)
+        self.faces.delete(said, keep_places=keep_places)
+        held = self.history.clear() + [(face, one.enrolled) for face, one in said.items()]
+        self.enrolled.blank_unused(crop for _, crop in held)
+        self.faces.delete_unused(face for face, _ in held)
+        self.set(named=False)
 
-    def remove_faces(self, faces: Iterable[int]) -> None:
-        """Erase faces. A person without faces is gone."""
-        owners = {face: self.faces.owner(face) for face in faces}
-        for face in owners:
-            self.faces.blank(face)
-        self._revise({person: self.by_person[person].name for person in owners.values()})
+    @contextmanager
+    def _transaction(self, *, write: bool, derived: bool = False) -> Iterator[None]:
+        database, people = self.database, self.people
+        with database.lock:
+            if database.drop_stale_copy():
+                people.forget()
+                migrate(database)
+                self._follow_face_model(None)
+            with database.transaction(write=write, derived=derived, on_failure=people.take_back):
+                if self.state()[1:3] != self._model:
+                    raise GalleryError(
+                        f"{self.path}: the gallery's method or face model has just been changed. "
+                        "Open it again."
+                    )
+                people.catch_up()
+                yield
+            people.committed()
 
-    def move(self, faces: Sequence[int], name: str) -> list[int]:
-        """Give faces to the person of this name, who may be new. Returns their ids from now on."""
-        target = self._id_for(name)
-        owners = {face: self.faces.owner(face) for face in faces}
-        owners = {face: person for face, person in owners.items() if person != target}
-        moved = {face: self.faces.move(face, target) for face in owners}
-        if moved:
-            givers = {person: self.by_person[person].name for person in owners.values()}
-            self._revise(givers | {target: name})
-        return [moved.get(face, face) for face in faces]
+    def _follow_face_model(self, progress: Progress | None) -> None:
+        """Rebuild the templates if an earlier model of this method made them."""
 
-    def merge(self, entry: Entry, into: Entry) -> None:
-        """Make two people one, who has the name and the id of `into`."""
-        self.photo_index.merge_people(entry.person, into.person)
-        self.move(self.faces.ids(entry.person), into.name)
+        def is_outdated() -> bool:
+            state = self.state()
+            return state.method == self._model[0] and state.fingerprint != self._model[1]
 
-    def _id_for(self, name: str) -> int:
-        """The id of the person of this name, or one that nobody has ever had."""
-        if name in self.people:
-            return self.people[name].person
-        self._last_person += 1
-        return self._last_person
+        with self.database.transaction():
+            if not is_outdated():
+                return
+        with self.database.transaction(write=True, derived=True):
+            if is_outdated():  # or another process was first
+                rebuild(self.database, self.recognizer, progress)
 
-    def _revise(self, names: dict[int, str]) -> None:
-        """Blank each person's row and append one that sums up their faces as they now are."""
-        for person, name in names.items():
-            if old := self.by_person.get(person):
-                query = f"UPDATE people SET {_BLANK_PERSON} WHERE revision = ?"
-                self._execute(query, (old.revision,))
-            row = (person, *self.faces.summary(person, name))
-            self._execute("INSERT INTO people VALUES (NULL, ?, ?, ?, ?, ?)", row)
-            if row[1] is None:
-                self.photo_index.release_person(person)
-        self._changed = True
-        self._read_new_rows()
 
-    def _take_back(self) -> None:
-        """A change that the file rolled back must not live on in memory."""
-        if self._changed:
-            self._forget()
-
-    def _forget(self) -> None:
-        self.people: dict[str, Entry] = {}
-        self.by_person: dict[int, Entry] = {}
-        self.revision = self._last_person = 0
-        self._roster = self._fitted = self._spellings = None
-        self._changed = False
-
-    def _catch_up(self) -> None:
-        if self._shadowed:
-            if rebuild_in_memory(self.database, self.recognizer):
-                self._forget()
-        elif stored_model(self.database) != self._model:
-            raise GalleryError(
-                f"{self.database.path}: the gallery's method or face model has just been changed. "
-                "Open it again."
-            )
-        self._read_new_rows()
-
-    def _read_new_rows(self) -> None:
-        """Apply the rows that any process has appended to `people` since the last look."""
-        query = "SELECT * FROM people WHERE revision > ? ORDER BY revision"
-        try:
-            for row in self._execute(query, (self.revision,)):
-                self._apply(*row)
-        except BaseException:
-            self._forget()  # Ctrl-C may have left a row half applied
-            raise
-
-    def _apply(
-        self, revision: int, person: int, name: str | None, faces: int, key: bytes, centroid: bytes
-    ) -> None:
-        self.revision, self._fitted = revision, None
-        self._last_person = max(self._last_person, person)
-        if old := self.by_person.pop(person, None):
-            if self.people.get(old.name) is old:
-                del self.people[old.name]
-            if self._roster:
-                self._roster.drop(old)
-            if self._spellings is not None:
-                spellings = self._spellings[shared := name_key(old.name)]
-                spellings.remove(old.name)
-                if not spellings:
-                    del self._spellings[shared]
-        if name is not None:
-            vector = self.faces.checked(centroid, str(name).encode())
-            entry = Entry(key, name, person, revision, faces, vector)
-            self.people[name] = self.by_person[person] = entry
-            if self._roster:
-                self._roster.add(entry)
-            if self._spellings is not None:
-                self._spellings.setdefault(name_key(name), []).append(name)
+def _state(database: Database) -> State:
+    row = database.execute(f"SELECT {', '.join(State._fields)} FROM state").fetchone()
+    if row is None:
+        raise damaged(database.path, "it names no method")
+    return State(*row)

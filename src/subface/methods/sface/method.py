@@ -57,6 +57,10 @@ class SFace(TrainedMethod):
     def sees_any_turn(self) -> bool:
         return True
 
+    @property
+    def same_shot_cosine(self) -> float:
+        return 0.8
+
     def detect(self, photo: Photo, search: FaceSearch) -> list[Face]:
         return self.detector.detect(photo, search)
 

@@ -53,6 +53,7 @@ class Batch:
         self._store, self._order, self._likeness = store, order, Likeness(store)
         self._results: dict[int, Enrollment] = {}
         self._stored: list[tuple[int, int]] = []  # positions and their faces' ids
+        self._change: int | None = None  # all of the batch's commits are undone together
         self._done: set[int] = set()
         self._unsettled: dict[str, Doubt] = {}
         with store.reading():
@@ -61,7 +62,7 @@ class Batch:
             # With `face`, the caller may want another face of a photo that is in already.
             known = set(self._names) & store.people.keys() if order.search.face is None else ()
             self._seen = {
-                name: store.faces.source_hashes(store.people[name].person) for name in known
+                name: store.enrolled.source_hashes(store.people[name].person) for name in known
             }
 
     def run(self) -> list[Enrollment]:
@@ -172,9 +173,11 @@ class Batch:
                 replace(record, name=name_for(self._store, self._order.person or record.name))
                 for record in queue.values()
             ]
-            for position, record, face in zip(
-                queue, records, self._store.add(records), strict=True
-            ):
+            names = set(self._names)
+            whom = records[0].name if len(names) == 1 else f"{len(names):,} people"
+            self._store.history.begin(f"enrolling {whom}", resume=self._change)
+            faces, self._change = self._store.enroll(records), self._store.history.change
+            for position, record, face in zip(queue, records, faces, strict=True):
                 result = self._results[position] = self._outcome(position, record, face)
                 if face is not None and result.also_enrolled_as is None:
                     self._stored.append((position, face))
@@ -186,7 +189,9 @@ class Batch:
         if face is None:
             return result
         result = replace(result, status="enrolled", id=face)
-        owners = (self._store.by_person[one].name for one in self._store.faces.owners(record.hash))
+        owners = (
+            self._store.people.by_id[one].name for one in self._store.enrolled.owners(record.hash)
+        )
         if other := min((name for name in owners if name != record.name), default=None):
             message = f"the same photo is also enrolled as {other}. Remove the wrong one."
             return replace(result, also_enrolled_as=other, message=message)

@@ -70,7 +70,7 @@ def stored_names(store: Store, labels: Sequence[Label]) -> list[str]:
     commonest: dict[str, str] = {}
     spellings = {}
     for name, _ in Counter(label.name for label in labels).most_common():
-        spellings[name] = store.spelling(name) or commonest.setdefault(name_key(name), name)
+        spellings[name] = store.people.spelling(name) or commonest.setdefault(name_key(name), name)
     return [spellings[label.name] for label in labels]
 
 
@@ -98,7 +98,7 @@ def agreement(
     variants = [doubt.labels[position].variant for position in faces]
     differ = np.array([[one != other for other in variants] for one in variants])
     scores = [likeness.between(rows, rows)[np.triu(differ)]]
-    if doubt.name in store.people:
+    if store.people.has_faces(doubt.name):
         known = likeness.known(store.people[doubt.name]).rows
         new = [variant != Label(doubt.name).variant for variant in variants]
         scores.append(likeness.between(rows, known)[new].ravel())

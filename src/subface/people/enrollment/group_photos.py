@@ -22,7 +22,7 @@ def own_faces(
 ) -> list[FaceRecord | None]:
     """For each group photo of one person, their face if it is beyond doubt. Needs a transaction."""
     least = max(likeness.plausible, likeness.threshold(_LARGEST_FALSE_ALARMS))
-    if name not in store.people:
+    if not store.people.has_faces(name):
         return _first_face(likeness, photos, least)
     known = likeness.known(store.people[name]).rows
     picks = []
@@ -40,7 +40,7 @@ def _recognised(store: Store, name: str, records: Sequence[FaceRecord]) -> FaceR
     """The only face of a photo that the gallery takes for this person."""
     # Enrolment always stores; a method that lacks data says so when asked to identify.
     with suppress(NotEnoughDataError):
-        if (fitted := store.fitted()) is not None:
+        if (fitted := store.people.fitted()) is not None:
             threshold = fitted.threshold(DEFAULT_FALSE_ALARMS / len(records)).value
             ranked = fitted.search(np.stack([one.template for one in records]), top=1)
             matches = [

@@ -63,9 +63,9 @@ class Likeness:
 
     def known(self, entry: Entry) -> Known:
         """A sample of a person's faces, inside a transaction."""
-        hashes, templates = self._store.faces.templates(entry.person, _FACES_READ)
+        hashes, templates = self._store.enrolled.templates(entry.person, _FACES_READ)
         if self._stand_in is not None:
-            templates = self._stand_in.embed(self._store.faces.crops(entry.person, _FACES_READ))
+            templates = self._stand_in.embed(self._store.enrolled.crops(entry.person, _FACES_READ))
         return Known(hashes, self._pairs.prepare(templates))
 
     def likely(self, faces: int = 2) -> float:

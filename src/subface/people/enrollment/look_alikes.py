@@ -54,7 +54,7 @@ def _closest_others(
     """For each face the other people nearest to it, and the score that would be no coincidence."""
     # A method without pair scores refits on every face, which is too slow for a mere remark.
     wanted = len(store.people) > 1 and store.recognizer.method.pairs is not None
-    fitted = store.fitted() if wanted else None
+    fitted = store.people.fitted() if wanted else None
     if fitted is None:
         return [[] for _ in records], np.inf
     ranked = fitted.search(np.stack([one.template for one in records]), _CANDIDATES)

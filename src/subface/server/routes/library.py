@@ -41,6 +41,16 @@ class Together(Slice):
     any: bool = Field(False, description="One of these people is enough.")
 
 
+class Seen(BaseModel, extra="forbid"):
+    seen: int | None = Field(
+        None, description="The group's `seen` in the list: faces that joined later are left out."
+    )
+
+
+class NameGroup(Into, Seen):
+    pass
+
+
 class Groups(BaseModel, extra="forbid"):
     groups: list[int] = Field(min_length=2, description="The groups' ids.")
 
@@ -132,14 +142,14 @@ def _add_browsing(router: APIRouter, library: Library, uploads: Uploads) -> None
 
 def _add_corrections(router: APIRouter, library: Library, gallery: Gallery) -> None:
     @router.post("/library/groups/{id}/name")
-    def name_group(id: int, query: Annotated[Into, Query()]) -> Naming:
+    def name_group(id: int, query: Annotated[NameGroup, Query()]) -> Naming:
         """Give a group to a person, who may be new, and enrol its best few faces."""
-        return library.name(id, query.receiver(gallery))
+        return library.name(id, query.receiver(gallery), seen=query.seen)
 
     @router.post("/library/groups/{id}/ignore", status_code=204)
-    def ignore_group(id: int) -> None:
+    def ignore_group(id: int, query: Annotated[Seen, Query()]) -> None:
         """Ignore every face of a group."""
-        library.ignore_group(id)
+        library.ignore_group(id, seen=query.seen)
 
     @router.post("/library/groups/merge")
     def merge_groups(body: Groups) -> int:

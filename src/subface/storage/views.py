@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from subface.storage.database import Database, listed
-from subface.storage.indexed_faces import WAITING, FaceRow
-from subface.storage.photo_index import Status
+from subface.storage.database import AMONG, Database, listed
+from subface.storage.faces import FACE_COLUMNS, FaceRow
+from subface.storage.guesses import OPEN
+from subface.storage.schema import Status
+
+_WAITING = f"{OPEN} AND person IS NULL"
+_NAMED = "person NOT NULL AND +photo NOT NULL"
 
 
 class Page(NamedTuple):
@@ -17,14 +21,14 @@ class Page(NamedTuple):
 
 # Each way to choose faces, with the order in which they are shown.
 _FACES = {
-    "person": "person = ? ORDER BY photo, id",
-    "group": f"{WAITING} AND face_group = ? ORDER BY width DESC, id DESC",
-    "photo": f"photo = ? AND +status != {Status.ERASED} ORDER BY x, id",
-    "status": "status = ? ORDER BY id",
+    "person": "person = ? AND +photo NOT NULL ORDER BY photo, id",
+    "group": f"{_WAITING} AND face_group = ? ORDER BY width DESC, id DESC",
+    "photo": "photo = ? ORDER BY x, id",
+    "status": "status = ? AND photo NOT NULL ORDER BY id",
 }
 
 
-class IndexViews:
+class Views:
     """Queries that change nothing, for use inside a transaction."""
 
     def __init__(self, database: Database) -> None:
@@ -33,10 +37,10 @@ class IndexViews:
     def counts(self) -> tuple[int, int, int, int]:
         """The faces that are named, waiting and ignored, and the groups."""
         queries = (
-            "count(*) FROM index_faces WHERE person IS NOT NULL",
-            f"count(*) FROM index_faces WHERE {WAITING}",
-            f"count(*) FROM index_faces WHERE status = {Status.IGNORED}",
-            f"count(DISTINCT face_group) FROM index_faces WHERE {WAITING}",
+            f"count(*) FROM faces WHERE {_NAMED}",
+            f"count(*) FROM faces WHERE {_WAITING}",
+            f"count(*) FROM faces WHERE status = {Status.IGNORED} AND photo NOT NULL",
+            f"count(DISTINCT face_group) FROM faces WHERE {_WAITING}",
         )
         named, waiting, ignored, groups = (
             self._execute(f"SELECT {query}").fetchone()[0] for query in queries
@@ -46,15 +50,19 @@ class IndexViews:
     def groups(self, page: Page) -> list[tuple[int, int]]:
         """Each waiting group and its number of faces, the largest first."""
         return self._execute(
-            f"SELECT face_group, count(*) FROM index_faces WHERE {WAITING}"
+            f"SELECT face_group, count(*) FROM faces WHERE {_WAITING}"
             " AND face_group IS NOT NULL GROUP BY face_group ORDER BY 2 DESC, 1 LIMIT ? OFFSET ?",
             page,
         ).fetchall()
 
+    def waiting(self) -> list[tuple[int, int]]:
+        """The group and the photo of each face that waits for a name."""
+        return self._execute(f"SELECT face_group, photo FROM faces WHERE {_WAITING}").fetchall()
+
     def resembled(self, group: int, faces: int) -> int | None:
         """The person whom at least half of a group's so many faces resemble."""
         row = self._execute(
-            f"SELECT guess, count(*) FROM index_faces WHERE {WAITING} AND face_group = ?"
+            f"SELECT guess, count(*) FROM faces WHERE {_WAITING} AND face_group = ?"
             " AND +guess IS NOT NULL GROUP BY +guess ORDER BY 2 DESC LIMIT 1",
             (group,),
         ).fetchone()
@@ -64,24 +72,24 @@ class IndexViews:
         """Each person who has a face here, their number of photos, and their widest face."""
         # Beside max(), SQLite takes a plain column from the row that holds the maximum.
         rows = self._execute(
-            "SELECT person, count(DISTINCT photo), id, max(width) FROM index_faces"
-            " WHERE person IS NOT NULL GROUP BY person ORDER BY 2 DESC, 1"
+            "SELECT person, count(DISTINCT photo), id, max(width) FROM faces"
+            f" WHERE {_NAMED} GROUP BY person ORDER BY 2 DESC, 1"
         )
         return [row[:3] for row in rows]
 
     def count_photos(self, person: int) -> int:
-        query = "SELECT count(DISTINCT photo) FROM index_faces WHERE person = ?"
+        query = "SELECT count(DISTINCT photo) FROM faces WHERE person = ?"
         return int(self._execute(query, (person,)).fetchone()[0])
 
     def faces(self, by: str, value: int, page: Page) -> list[FaceRow]:
         """The faces of a "person", a "group", a "photo" or a "status"."""
-        query = f"SELECT * FROM index_faces WHERE {_FACES[by]} LIMIT ? OFFSET ?"
+        query = f"SELECT {FACE_COLUMNS} FROM faces WHERE {_FACES[by]} LIMIT ? OFFSET ?"
         return list(map(FaceRow._make, self._execute(query, (value, *page))))
 
     def suggestions(self, person: int | None, page: Page) -> list[tuple[int, int, int, float]]:
         """The id, photo, guess and score of faces without a name, the best score first."""
         return self._execute(
-            "SELECT id, photo, guess, score FROM index_faces WHERE person IS NULL"
+            "SELECT id, photo, guess, score FROM faces WHERE person IS NULL"
             " AND guess IS NOT NULL AND guess = coalesce(?, guess) ORDER BY score DESC"
             " LIMIT ? OFFSET ?",
             (person, *page),
@@ -90,8 +98,8 @@ class IndexViews:
     def photos(self, people: Sequence[int], least: int, page: Page) -> list[tuple[int, str]]:
         """Each photo with at `least` so many of the people, and their faces' ids between commas."""
         return self._execute(
-            "SELECT photo, group_concat(id) FROM index_faces"
-            " WHERE person IN (SELECT value FROM json_each(?)) AND person IS NOT NULL"
+            "SELECT photo, group_concat(id) FROM faces"
+            f" WHERE person {AMONG} AND {_NAMED}"
             " GROUP BY photo HAVING count(DISTINCT person) >= ? ORDER BY photo LIMIT ? OFFSET ?",
             (listed(people), least, *page),
         ).fetchall()

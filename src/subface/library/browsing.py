@@ -1,0 +1,109 @@
+"""Rows of the index as the results that callers get. Each function needs a transaction."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+
+from subface.errors import InputError, NotIndexedError
+from subface.files.names import printable
+from subface.library import locations
+from subface.library.results import Group, GroupPreview, IndexedFace, Summary
+from subface.people.lookup import Who, look_up, whole_number
+from subface.storage.faces import FaceRow
+from subface.storage.roster import Entry
+from subface.storage.schema import Status
+from subface.storage.store import Store
+from subface.storage.views import Page
+
+_COVERS = 4
+
+
+def check_scanned(store: Store) -> None:
+    if not store.state().scanned:
+        raise NotIndexedError(f"{store.path} has no photo index. Scan a folder of photos first.")
+
+
+def summary(store: Store) -> Summary:
+    named, waiting, ignored, groups = store.views.counts()
+    scanned, photos = bool(store.state().scanned), store.files.count_photos()
+    return Summary(scanned, photos, named + waiting + ignored, named, waiting, groups, ignored)
+
+
+def group_previews(store: Store, page: Page) -> list[GroupPreview]:
+    previews, seen = [], store.state().grouping
+    for group, faces in store.views.groups(page):
+        covers = tuple(row.id for row in store.views.faces("group", group, Page(_COVERS)))
+        person = store.views.resembled(group, faces)
+        previews.append(GroupPreview(group, faces, covers, person, store.people.name(person), seen))
+    return previews
+
+
+def groups_with_paths(store: Store) -> list[Group]:
+    photos = defaultdict(list)
+    for group, photo in store.views.waiting():
+        photos[group].append(photo)
+    paths = store.files.paths({photo for own in photos.values() for photo in own})
+    return [
+        Group(
+            group,
+            faces,
+            tuple(sorted({path for photo in photos[group] for path in paths.get(photo, ())})),
+            store.people.name(store.views.resembled(group, faces)),
+        )
+        for group, faces in store.views.groups(Page())
+    ]
+
+
+def photos_of(store: Store, people: Iterable[Who], any: bool, page: Page) -> list[tuple[int, str]]:
+    """As `Views.photos`, for all of one person or more, or for `any` of them."""
+    ids = {look_up(store, who).person for who in ([people] if isinstance(people, str) else people)}
+    if not ids:
+        raise InputError("Name at least one person.")
+    return store.views.photos(sorted(ids), 1 if any else len(ids), page)
+
+
+def described(store: Store, row: FaceRow) -> IndexedFace:
+    return IndexedFace(
+        id=row.id,
+        photo=row.photo,
+        box=row.box,
+        size=store.files.photo(row.photo).size,
+        person=row.person,
+        name=store.people.name(row.person),
+        group=row.face_group if row.person is None and row.status == Status.OPEN else None,
+        confirmed=row.status == Status.CONFIRMED,
+        score=row.score,
+    )
+
+
+def rows_of(store: Store, ids: Iterable[int]) -> list[FaceRow]:
+    """The rows of one indexed face or more, or an error for one that is not in the index."""
+    faces = {whole_number("face", face) for face in ids}
+    if not faces:
+        raise InputError("Give the id of at least one face.")
+    rows = store.faces.rows(faces)
+    if missing := faces.difference(row.id for row in rows):
+        raise NotIndexedError(f"{store.path} has no indexed face {min(missing)}. List them again.")
+    return rows
+
+
+def faces_in_files(
+    store: Store, person: Entry, paths: Iterable[str | os.PathLike[str]]
+) -> list[FaceRow]:
+    """The faces that are named or suggested as this person. Each file must have one."""
+    faces: set[FaceRow] = set()
+    printed: dict[str, str] = {}
+    for path in paths:
+        file = store.files.at(locations.absolute(path))
+        if file is None:
+            # A path that a terminal cannot show is printed with escapes.
+            printed = printed or {printable(one): one for one in store.files.ids_by_path()}
+            file = store.files.at(printed.get(locations.absolute(path), ""))
+        rows = [] if file is None else store.faces.of_photo(file.photo)
+        if not (own := [row for row in rows if row.likeliest == person.person]):
+            raise InputError(
+                f"{path}: the index has no face of {person.name} in this file. "
+                "Give the path as find prints it."
+            )
+        faces.update(own)
+    return sorted(faces)

@@ -1,0 +1,108 @@
+"""Finding faces again when their photos have been renamed, saved again, edited or brought back.
+
+A face is the same as an earlier one if it has the same place in the same pixels. Failing that, it
+is the same if the earlier one has left the index and their templates are nearly identical. Another
+shot from the same sitting can be as alike as an edited copy, so faces are paired one to one, the
+closest first. A mistake then passes a decision to a near-identical face of the same person.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import NDArray
+
+from subface.matching.vectors import Floats, unit
+from subface.storage.faces import FaceRow
+from subface.storage.store import Store
+
+# Two poor pictures can have alike templates for no other reason, which their score allows for.
+_SAME_PERSON_RATE = 1e-6
+# The faces compared at once, and the closest few that are kept for each.
+_BLOCK, _CLOSEST = 256, 4
+
+
+def recall(store: Store, gone: Sequence[FaceRow], replaced: Mapping[int, int]) -> None:
+    """At the end of a scan and in its transaction, give the new faces their earlier identities.
+
+    `gone` are the faces that the scan has just taken out of their photos. `replaced` has the photo
+    that a path holds now, by the photo that it held before.
+    """
+    recalled = store.state().last_recalled
+    new = store.faces.after(recalled)
+    for face, other in store.faces.twins(face.id for face in (*new, *gone)):
+        _inherit(store, face, other, recalled)
+        _inherit(store, other, face, recalled)
+
+    # A file that was saved over another is most likely an edit of it, however heavy.
+    by_photo = groupby(sorted(gone, key=lambda face: face.photo), lambda face: face.photo)
+    left = {photo: [face.id for face in faces] for photo, faces in by_photo}
+    for before, after in replaced.items():
+        faces = left.get(before) or [face.id for face in store.faces.of_photo(before)]
+        edited = store.faces.of_photo(after)
+        for face, other in _pairs(store, dict.fromkeys(faces, recalled), edited, least=0):
+            _inherit(store, face, other, recalled)
+
+    # A face that was there when the user decided on another is not that other one.
+    away = {face: min(recalled, seen or recalled) for face, seen in store.faces.away().items()}
+    later = store.faces.after(min(away.values())) if away else []
+    for face, other in _pairs(store, away, later, store.recognizer.method.same_shot_cosine):
+        _inherit(store, face, other, recalled)
+
+    lost = {face.id for face in gone} - {row.id for row in store.faces.rows(f.id for f in gone)}
+    store.faces.delete_unused(lost)
+    store.enrolled.blank_unused(store.history.release_crops(lost))
+    store.faces.mark_compared()
+    store.set(last_recalled=store.faces.last_crop(), named=False)
+
+
+def _inherit(store: Store, earlier: int, face: int, recalled: int) -> None:
+    """Let a face of which nothing is said be the earlier one, or share its decision."""
+    rows = {row.id: row for row in store.faces.rows([earlier, face])}
+    said = store.faces.said([earlier, face])
+    if face not in rows or face in said:
+        return
+    is_new = rows[face].crop > recalled
+    if earlier not in rows and (is_new or earlier in said):
+        store.faces.take_over(earlier, rows[face])
+    elif is_new and earlier in said:
+        decision = store.decisions.of([earlier])[earlier]._replace(enrolled=None)
+        store.apply({face: decision}, groups={face: rows[earlier].face_group}, undoable=False)
+        store.history.copy(earlier, face)
+
+
+def _pairs(
+    store: Store, earlier: Mapping[int, int], later: Sequence[FaceRow], least: float
+) -> Iterator[tuple[int, int]]:
+    """Pairs of one person's faces with a cosine above `least`, the closest first, each face once.
+
+    `earlier` has the ids in order, each with the last crop that it is not to be compared with.
+    """
+    later = [face for face in later if face.id not in earlier]
+    if not earlier or not later:
+        return
+    pairs, ids = store.recognizer.pairs, list(earlier)
+    old, new = (pairs.prepare(store.faces.templates(one)) for one in (ids, [f.id for f in later]))
+    after, crops = np.array(list(earlier.values())), np.array([face.crop for face in later])
+    close = _closest(unit(pairs.directions(old)), unit(pairs.directions(new)), after, crops)
+    threshold = pairs.threshold(_SAME_PERSON_RATE).value
+    paired: set[int] = set()
+    for cosine, row, column in sorted(close, reverse=True):
+        pair = ids[row], later[column].id
+        if cosine <= least:
+            return
+        if paired.isdisjoint(pair) and pairs.between(old[[row]], new[[column]])[0, 0] > threshold:
+            paired.update(pair)
+            yield pair
+
+
+def _closest(
+    old: Floats, new: Floats, after: NDArray[np.int64], crops: NDArray[np.int64]
+) -> Iterator[tuple[float, int, int]]:
+    """The cosine, row and column of each old face's closest few among those that came `after`."""
+    count = min(_CLOSEST, len(new))
+    for first in range(0, len(old), _BLOCK):
+        cosines = old[first : first + _BLOCK] @ new.T
+        cosines[crops <= after[first : first + _BLOCK, None]] = -1
+        for row, columns in enumerate(np.argpartition(cosines, -count)[:, -count:].tolist()):
+            yield from ((float(cosines[row, one]), first + row, one) for one in columns)
