@@ -109,8 +109,10 @@ class Store:
         """A transaction that changes the gallery wholly or not at all."""
         with self._transaction(write=True):
             self.history.begin("a change")
+            before = self.database.value("SELECT total_changes()")
             yield
-            self.database.execute("UPDATE state SET revision = revision + 1")
+            query = "UPDATE state SET revision = revision + 1 WHERE total_changes() > ?"
+            self.database.execute(query, (before,))
 
     @contextmanager
     def updating(self) -> Iterator[None]:

@@ -67,7 +67,7 @@ def people_routes(gallery: Gallery, max_upload_bytes: int, false_alarms: float) 
 
     @router.patch("/faces/{id}")
     def move_face(id: int, query: Annotated[Into, Query()]) -> int:
-        """Give one face to another person, who may be new. Answers with the face's new id."""
+        """Give one face to another person, who may be new. Answers with the face's id."""
         return gallery.move(id, query.receiver(gallery))[0]
 
     @router.delete("/faces/{id}", status_code=204)
@@ -77,7 +77,7 @@ def people_routes(gallery: Gallery, max_upload_bytes: int, false_alarms: float) 
 
     @router.post("/faces/move")
     def move_faces(query: Annotated[Transfer, Query()], body: Faces) -> list[int]:
-        """Give some of a person's faces to another, all or none. Answers with their new ids."""
+        """Give some of a person's faces to another, all or none. Answers with their ids."""
         return gallery.move(body.faces, query.receiver(gallery), owner=query.meant(gallery))
 
     @router.post("/faces/remove", status_code=204)
