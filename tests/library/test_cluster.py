@@ -8,8 +8,8 @@ import pytest
 from PIL import Image, ImageOps
 from scenes import NAMES, blank, portraits, scene
 
-from subface.api.clustering import cluster
-from subface.api.gallery import Gallery
+import subface
+from subface import Gallery, cluster
 
 
 def files(folder):
@@ -77,6 +77,17 @@ def test_nothing_to_group(tmp_path):
 def test_strictness(run, photos):
     assert "--strictness is a number from 0 to 5" in run("cluster photos --strictness 6", 2).stderr
     assert "in 3 groups" in run("cluster photos --strictness 2.5").stderr
+
+
+def test_copies_have_rows_of_their_own_and_names_in_sidecars_do_not_count(tmp_path, photos):
+    with Gallery.create(":memory:") as gallery:
+        gallery.enroll("Ada", photos / "Ada0.png")
+        subface.scan(gallery, photos / "Ada0.png")
+        assert subface.tag(gallery)
+    before, ada = files(tmp_path), photos / "Ada0.png"
+    faces = cluster([photos / "Bob0.png", ada, ada, ada.read_bytes()]).faces
+    assert [(one.source, one.group) for one in faces[1:]] == [(str(ada), 1)] * 2 + [(None, 1)]
+    assert files(tmp_path) == before
 
 
 def test_the_sheet_is_in_colour(tmp_path):

@@ -1,28 +1,28 @@
-"""Unlabelled photos sorted by person, with contact sheets and folders of copies."""
+"""`cluster`: photos sorted by person in an index that is kept in memory, and then dropped."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-from PIL import Image, ImageOps
-
-from subface.api.sheets import TILE, shown, write_sheets
-from subface.drawing.contact_sheet import Tile
+from subface.api.gallery import Gallery
 from subface.errors import InputError, PhotoError
-from subface.faces.face import Face
 from subface.faces.geometry import Box
-from subface.faces.method import Templates
 from subface.faces.search import FaceSearch
 from subface.files.outputs import OutputFolder
-from subface.files.photos import PhotoLike, acquire_colour, source_path
-from subface.files.pixels import jpeg_bytes
-from subface.library.boxes import paired
-from subface.library.cutouts import cut_out
-from subface.library.grouping.rules import DEFAULT_STRICTNESS, check_strictness, group_faces
+from subface.files.photos import PhotoLike, source_path
+from subface.library.cutouts import copy_to_enroll
+from subface.library.examining import read_faces
+from subface.library.grouping.rules import DEFAULT_STRICTNESS, check_strictness
+from subface.library.sheets import write_sheets
+from subface.library.updating import update_groups
 from subface.parallel import Progress, ordered_map
 from subface.people.identification import Folder, Photos, list_photos
 from subface.recognizer import MethodLike, Recognizer
+from subface.storage.database import IN_MEMORY
+from subface.storage.faces import NewFace
+from subface.storage.files import IndexedPhoto
+from subface.storage.store import Store
 
 
 @dataclass(frozen=True)
@@ -65,17 +65,6 @@ class Clustering:
     sheets: tuple[Path, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class _Found:
-    """All that is kept of a face, about 4 kB. `place` is its row in the results."""
-
-    photo: int
-    place: int
-    width: int
-    template: Templates
-    thumbnail: bytes
-
-
 def cluster(
     photos: Photos,
     *,
@@ -114,48 +103,23 @@ def cluster(
     """
     check_strictness(strictness)
     search, recognizer = FaceSearch(cropped, min_face, face), Recognizer(method)
-    pairs = recognizer.pairs
+    _ = recognizer.pairs  # refuses a method that cannot group faces
     listed = list_photos(photos, outputs=(output, copy_to))
     _check_folders(listed, output, copy_to)
     sheets, copies = (None if path is None else OutputFolder(path) for path in (output, copy_to))
-
-    def examine(source: PhotoLike) -> list[tuple[GroupedFace, tuple[int, Templates, bytes] | None]]:
-        path = source_path(source)
-        try:
-            faces = recognizer.find(search.read(source), search)
-        except PhotoError as error:
-            return [(GroupedFace(path, "error", error=str(error)), None)]
-        if not faces:
-            return [(GroupedFace(path, "no_face"), None)]
-        templates = recognizer.embed(faces).astype(recognizer.method.dtype)
-        return [
-            (GroupedFace(path, "grouped", box=one.box), (one.box[2], template, _thumbnail(one)))
-            for one, template in zip(faces, templates, strict=True)
-        ]
-
-    results: list[GroupedFace] = []
-    found: list[_Found] = []
-    examined = ordered_map(examine, listed, total=len(listed), jobs=jobs, progress=progress)
-    for photo, entries in enumerate(examined):
-        for result, kept in entries:
-            if kept is not None:
-                found.append(_Found(photo, len(results), *kept))
-            results.append(result)
-    rows = group_faces(
-        pairs,
-        np.array([f.template for f in found]),
-        np.array([f.photo for f in found]),
-        np.array([f.width for f in found]),
-        strictness=strictness,
-    )
-    groups = [[found[row] for row in group] for group in rows]
-    for number, group in enumerate(groups, 1):
-        for one in group:
-            results[one.place] = replace(results[one.place], group=number)
-    written = () if sheets is None else _write_sheets(sheets, groups, results)
+    with Gallery.create(IN_MEMORY, recognizer) as gallery:
+        store = gallery.store
+        added = _index(store, listed, search, jobs, progress)
+        update_groups(store, settle=True, strictness=strictness)
+        with store.reading():
+            faces = [_results(store, *photo) for photo in zip(listed, added, strict=True)]
+            name = partial(group_name, groups=store.state().last_group)
+        written = () if sheets is None else write_sheets(store, sheets, name)
     if copies is not None:
-        _copy(copies, results, recognizer, search)
-    return Clustering(tuple(results), written)
+        for found in faces:
+            if folders := {one.box: name(one.group) for one in found if one.box and one.group}:
+                copy_to_enroll(recognizer, search, Path(found[0].source or ""), folders, copies)
+    return Clustering(tuple(one for found in faces for one in found), written)
 
 
 def group_name(number: int, groups: int) -> str:
@@ -181,46 +145,43 @@ def _check_folders(listed: list[PhotoLike], output: Folder | None, copy_to: Fold
         raise InputError(f"Sheets in {copy_to} would be enrolled too. Name another output folder.")
 
 
-def _thumbnail(face: Face) -> bytes:
-    image = ImageOps.autocontrast(Image.fromarray(face.crop), cutoff=1, preserve_tone=True)
-    image.thumbnail(TILE)
-    return jpeg_bytes(image, quality=80)
+def _index(
+    store: Store,
+    listed: list[PhotoLike],
+    search: FaceSearch,
+    jobs: int | None,
+    progress: Progress | None,
+) -> list[int | PhotoError]:
+    """Put the photos into the index, and return the id or the error of each."""
+
+    def read(source: PhotoLike) -> tuple[IndexedPhoto, list[NewFace]] | PhotoError:
+        try:
+            return read_faces(source, store.recognizer, search)
+        except PhotoError as error:
+            return PhotoError(str(error))  # its traceback would keep the file's bytes
+
+    added: list[int | PhotoError] = []
+    results = ordered_map(read, listed, total=len(listed), jobs=jobs, progress=progress)
+    with store.writing():
+        store.set(scanned=True, index_fingerprint=store.recognizer.fingerprint)
+        for result, path in zip(results, map(source_path, listed), strict=True):
+            if isinstance(result, PhotoError):
+                added.append(result)
+                continue
+            indexed, faces = result
+            added.append(photo := store.files.add_photo(indexed))
+            for face in faces:
+                store.faces.index(photo, indexed.key, face)
+            if path is not None:
+                store.files.put(path, photo, b"", b"")
+    return added
 
 
-def _write_sheets(
-    folder: OutputFolder, groups: list[list[_Found]], results: list[GroupedFace]
-) -> tuple[Path, ...]:
-    def tile(one: _Found) -> Tile:
-        return Tile(one.thumbnail, detail=Path(results[one.place].source or "").name)
-
-    sections = (
-        (group_name(number, len(groups)), len(group), [tile(one) for one in shown(group)])
-        for number, group in enumerate(groups, 1)
-    )
-    return write_sheets(folder, sections, [Path(one.source) for one in results if one.source])
-
-
-def _is_only_face(recognizer: Recognizer, path: Path, box: Box) -> bool:
-    """Whether a search with no options finds this face and no other."""
-    found = [face.box for face in recognizer.detect(path)]
-    return len(found) == 1 and bool(paired(found, [box]))
-
-
-def _copy(
-    folder: OutputFolder, results: list[GroupedFace], recognizer: Recognizer, search: FaceSearch
-) -> None:
-    """Copy a photo in which `enroll` would find just its face, and cut the faces out of others."""
-    groups = max((face.group or 0 for face in results), default=0)
-    faces_in: dict[Path, dict[Box, str]] = {}
-    for face in results:
-        if face.source and face.group and face.box:
-            faces_in.setdefault(Path(face.source), {})[face.box] = group_name(face.group, groups)
-    for path, faces in faces_in.items():
-        as_enrolled = search.cropped or search == FaceSearch()
-        if len(faces) == 1 and (as_enrolled or _is_only_face(recognizer, path, *faces)):
-            folder.copy(path, group=next(iter(faces.values())))
-            continue
-        photo = acquire_colour(path)
-        for box, name in faces.items():
-            picture = cut_out(recognizer, photo, box, [other for other in faces if other != box])
-            folder.write(picture, path, suffix=".jpg", group=name)
+def _results(store: Store, source: PhotoLike, photo: int | PhotoError) -> list[GroupedFace]:
+    """A new index numbers its groups from 1, the largest first."""
+    path = source_path(source)
+    if isinstance(photo, PhotoError):
+        return [GroupedFace(path, "error", error=str(photo))]
+    rows = store.faces.of_photo(photo)
+    faces = [GroupedFace(path, "grouped", row.face_group, row.box) for row in rows]
+    return faces or [GroupedFace(path, "no_face")]

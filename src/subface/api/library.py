@@ -109,9 +109,14 @@ class Library:
             found, look, state = browsing.groups_with_paths(store), self._last_look, store.state()
             scanned = store.files.folders(Folder.SCANNED)
         if output is not None:
-            from subface.api.sheets import write_index_sheets
+            from subface.library.sheets import write_sheets
 
-            write_index_sheets(output, scanned, found, self)
+            if locations.is_within(locations.absolute(output), scanned):
+                raise InputError(
+                    f"{output} lies in a scanned folder, so the faces on the sheets would be "
+                    "indexed too. Name another output folder."
+                )
+            write_sheets(store, OutputFolder(output), "Group {}".format)
         if state.listed != look.grouping and not store.database.read_only:
             with store.updating():
                 store.set(listed=look.grouping, listed_group=look.last_group)

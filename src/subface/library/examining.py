@@ -10,6 +10,7 @@ from subface.errors import DataFileError, PhotoError
 from subface.faces.face import Face
 from subface.faces.search import FaceSearch
 from subface.files.decoding import photo_errors
+from subface.files.photos import PhotoLike
 from subface.files.pixels import jpeg_bytes
 from subface.library.xmp.regions import Region
 from subface.library.xmp.sidecars import read_names
@@ -52,14 +53,8 @@ def examine(
     try:
         file.key = file.key or file_key(file.path)
         if file.key not in known:
-            photo = search.read(file.path)
-            faces, digest = recognizer.find(photo, search), photo.digest
-            file.key = checksum(digest)
-            file.photo = IndexedPhoto(file.key, photo.size, photo.checksum)
-            file.faces = [
-                NewFace(face.box, digest, face.cropped, _jpeg(face), template)
-                for face, template in zip(faces, recognizer.embed(faces), strict=True)
-            ]
+            file.photo, file.faces = read_faces(file.path, recognizer, search)
+            file.key = file.photo.key
         file.names = read_names(file.path)
     except PhotoError as error:
         file.key, file.error = None, str(error)
@@ -67,6 +62,18 @@ def examine(
         # With a stamp that fits nothing, each scan tries the sidecar again.
         file.sidecars, file.error = bytes(len(file.sidecars)), str(error)
     return file
+
+
+def read_faces(
+    source: PhotoLike, recognizer: Recognizer, search: FaceSearch
+) -> tuple[IndexedPhoto, list[NewFace]]:
+    """All that the index keeps of a photo, or `PhotoError`."""
+    photo = search.read(source)
+    faces = recognizer.find(photo, search)
+    return IndexedPhoto(checksum(photo.digest), photo.size, photo.checksum), [
+        NewFace(face.box, photo.digest, face.cropped, _jpeg(face), template)
+        for face, template in zip(faces, recognizer.embed(faces), strict=True)
+    ]
 
 
 def _jpeg(face: Face) -> bytes:

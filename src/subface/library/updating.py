@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from subface.faces.method import Templates
+from subface.library.grouping.rules import DEFAULT_STRICTNESS, Earlier, group_faces
 from subface.library.naming import name_faces, score_faces
 from subface.parallel import Progress, ordered_map
 from subface.storage.faces import IndexedCrop
@@ -54,7 +55,7 @@ def update_names(store: Store) -> None:
     store.set(named=True)
 
 
-def update_groups(store: Store, *, settle: bool) -> None:
+def update_groups(store: Store, *, settle: bool, strictness: float = DEFAULT_STRICTNESS) -> None:
     """Give every open face a group.
 
     New faces are grouped among themselves, which is quick. To `settle` them is to dissolve those
@@ -69,13 +70,13 @@ def update_groups(store: Store, *, settle: bool) -> None:
         templates = store.faces.templates([one.id for one in together])
     found = [[one] for one in members if not can_score or one.id in apart]
     if together:
-        from subface.library.grouping.rules import Earlier, group_faces
-
         # This can take a minute, so other programs get the gallery meanwhile.
-        _, photos, widths, groups, settled = np.array(together).T
+        _, photos, groups, settled = np.array(together).T
         groups = groups * settled if settle else groups
         earlier = Earlier(groups, fresh=groups == 0)
-        rows = group_faces(store.recognizer.pairs, templates, photos, widths, earlier=earlier)
+        rows = group_faces(
+            store.recognizer.pairs, templates, photos, strictness=strictness, earlier=earlier
+        )
         found += [[together[row] for row in group.tolist()] for group in rows]
     with store.updating():
         _store_groups(store, found, settle=settle and can_score)

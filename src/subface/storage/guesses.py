@@ -18,7 +18,6 @@ class Member(NamedTuple):
 
     id: int
     photo: int
-    width: int
     group: int
     settled: int
 
@@ -90,7 +89,7 @@ class Groups:
 
     def members(self, *, settled_too: bool) -> list[Member]:
         """The open faces that are not settled, or all of them, by id."""
-        query = f"SELECT id, photo, width, coalesce(face_group, 0), settled FROM faces WHERE {OPEN}"
+        query = f"SELECT id, photo, coalesce(face_group, 0), settled FROM faces WHERE {OPEN}"
         rows = self._execute(query + ("" if settled_too else " AND settled = 0"))
         return list(map(Member._make, sorted(rows)))
 

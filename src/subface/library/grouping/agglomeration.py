@@ -5,11 +5,10 @@ larger one. A round scores only the groups that have changed or are still waitin
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from subface.faces.method import PairScorer, Rows, Scores, Templates
 from subface.library.grouping.neighbours import PROBES, Neighbours
@@ -141,8 +140,8 @@ class Groups:
     def _add(self, groups: Rows, rows: Floats, weights: Scores) -> None:
         """`np.add.at`, but many times as quick."""
         distinct, places = np.unique(groups, return_inverse=True)
-        members = weights.astype(np.float32), (places, np.arange(len(groups)))
-        self._sums[distinct] += sparse.csr_array(members) @ rows
+        members = _sparse(weights.astype(np.float32), places, np.arange(len(groups)))
+        self._sums[distinct] += members @ rows
 
     def _describe(self, groups: Rows) -> None:
         """Work out what scoring needs for groups that are new or have grown."""
@@ -151,10 +150,17 @@ class Groups:
             self._centroids[block] = self._pairs.pooled(means)
             self.lengths[block] = np.linalg.norm(self._pairs.directions(means), axis=1)
         self._neighbours.moved(groups)
-        self._shown_in = sparse.csr_array(
-            (np.ones(len(self.labels), bool), (self.labels, self._photos)),
-            shape=(len(self.sizes), self._photos.max() + 1),
-        ).astype(np.int32)
+        shape = len(self.sizes), self._photos.max() + 1
+        shown_in = _sparse(np.ones(len(self.labels), bool), self.labels, self._photos, shape)
+        self._shown_in = shown_in.astype(np.int32)
+
+
+def _sparse(
+    values: NDArray[Any], rows: Rows, columns: Rows, shape: tuple[int, int] | None = None
+) -> Any:
+    from scipy import sparse  # most commands group nothing, and it is slow to import
+
+    return sparse.csr_array((values, (rows, columns)), shape=shape)
 
 
 def _blocks(rows: Rows) -> list[Rows]:

@@ -54,7 +54,6 @@ def group_faces(
     pairs: PairScorer,
     templates: Templates,
     photos: Rows,
-    _widths: Rows | None = None,
     *,
     strictness: float = DEFAULT_STRICTNESS,
     earlier: Earlier | None = None,
