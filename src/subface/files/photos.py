@@ -72,7 +72,7 @@ class Photo:
         return hashlib.sha256(repr(self.size).encode() + self._content()).digest()[:16]
 
     def _content(self) -> bytes:
-        return self.pixels[::4].tobytes()  # no edit spares every fourth row
+        return self.pixels.tobytes()
 
     def detailed(self, zoom: float) -> "Photo":
         """The same photo with a `zoom` of at most this, or 1. A JPEG may be decoded again."""

@@ -70,7 +70,7 @@ def read_faces(
     """All that the index keeps of a photo, or `PhotoError`."""
     photo = search.read(source)
     faces = recognizer.find(photo, search)
-    return IndexedPhoto(checksum(photo.digest), photo.size, photo.checksum), [
+    return IndexedPhoto(checksum(photo.digest), photo.size, photo.checksum if faces else None), [
         NewFace(face.box, photo.digest, face.cropped, _jpeg(face), template)
         for face, template in zip(faces, recognizer.embed(faces), strict=True)
     ]

@@ -63,7 +63,7 @@ def _inherit(store: Store, earlier: int, face: int, recalled: int) -> None:
     if face not in rows or face in said:
         return
     is_new = rows[face].crop > recalled
-    if earlier not in rows and (is_new or earlier in said):
+    if store.faces.is_away(earlier) and (is_new or earlier in said):
         store.faces.take_over(earlier, rows[face])
     elif is_new and earlier in said:
         decision = store.decisions.of([earlier])[earlier]._replace(enrolled=None)

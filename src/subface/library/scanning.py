@@ -126,7 +126,8 @@ class ScanRun:
             return
         else:
             photo = photo or files.add_photo(file.photo)
-            self._add_faces(photo, file.photo.checksums, file.faces)
+            checksums = dict.fromkeys(files.photo(photo).checksums + file.photo.checksums)
+            self._add_faces(photo, list(checksums), file.faces)
             self.counts["read"] += 1
         if old is not None and old.photo != photo:
             self._replaced[old.photo] = photo

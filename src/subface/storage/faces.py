@@ -150,6 +150,10 @@ class Faces:
         """Delete those that are in no photo, no decision and no change that can be undone."""
         self.delete(self._ids(f"id {AMONG} AND +photo IS NULL AND NOT {_IS_SAID}", listed(faces)))
 
+    def is_away(self, face: int) -> bool:
+        """Whether there is such a face, and it is in no photo."""
+        return bool(self._ids("id = ? AND +photo IS NULL", face))
+
     def said(self, faces: Iterable[int]) -> set[int]:
         """Those of the faces that have a decision, or that undoing may give one."""
         return set(self._ids(f"id {AMONG} AND {_IS_SAID}", listed(faces)))

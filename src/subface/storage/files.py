@@ -37,7 +37,7 @@ class IndexedFile(NamedTuple):
 class IndexedPhoto(NamedTuple):
     """`key` is the checksum of its file's SHA-256, and `size` its upright (width, height).
 
-    `pixels` is its `Photo.checksum`, which a photo from format 2 lacks.
+    `pixels` is its `Photo.checksum`, which is not kept without a face, or by format 2.
     """
 
     key: bytes
