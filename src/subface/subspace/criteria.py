@@ -61,7 +61,8 @@ def axes_from_moments(
         values = significant(values, noise)
         return Axes(values, vectors * (values > 0), total + unexplained)
     between = moments.between * scales
-    within = scatter - between.T @ between
+    within = between.T @ between
+    np.subtract(scatter, within, out=within)
     paired = paired_people(moments.counts)
     people = (moments.person_means[paired] * scales - means).reshape(len(paired), -1)
     spread = Spread(total + unexplained, float(np.vdot(between, between)), people @ people.T)

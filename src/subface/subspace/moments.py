@@ -86,7 +86,8 @@ def moments(
     rows = device.block_rows(size, at_least=min(2 * size, 2048))
     scatter, sums, parts = sum_blocks(add, shapes, problem.images, rows)
     total, sizes = sums.sum(axis=0), problem.position_weights
-    scatter -= total.T @ (total / sizes)
+    # NumPy's product of a column and a row is several times slower than this.
+    scatter -= total.T * (total / sizes) if positions == 1 else total.T @ (total / sizes)
     sizes = sizes if labels is None else np.maximum(counts, 1)[:, None, None]
     person_means = sums / sizes + to_host(origin)
     lengths = np.concatenate([np.empty(0), *(part for _, part in sorted(parts, key=_first))])
@@ -96,10 +97,15 @@ def moments(
 def sum_by_label(rows: DeviceArray, labels: Array) -> tuple[Array, Array]:
     """The labels present, and for each the sum (h, d) of its images, given as rows (n * h, d)."""
     device, order = device_of(rows), np.argsort(labels, kind="stable")
-    present, starts = np.unique(labels[order], return_index=True)
+    starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
+    present = labels[order[starts]]
     images = reshaped(rows, len(labels), -1, rows.shape[1])
-    images = device.xp.take(images, device.put(order, np.int64), axis=0)
+    if np.any(order[1:] < order[:-1]):
+        images = device.xp.take(images, device.put(order, np.int64), axis=0)
     parts = map(slice, starts.tolist(), [*starts[1:].tolist(), len(labels)])
+    if device.is_host:
+        # Among many people with few images each, the calls cost more than the sums.
+        return present, np.array([np.add.reduce(images[part]) for part in parts])
     sums = [device.xp.sum(images[part, ...], axis=0) for part in parts]
     return present, to_host(device.xp.stack(sums))
 

@@ -49,7 +49,8 @@ class Problem:
     def weighing(self, weights: Array | None) -> "Problem":
         """The problem in which each row counts as if it were there `weights` times."""
         if weights is None:
-            return replace(self, row_weights=None, weight_unit=1.0)
+            is_plain = self.row_weights is None
+            return self if is_plain else replace(self, row_weights=None, weight_unit=1.0)
         unit = float(weights.mean())
         return replace(self, row_weights=weights / unit, weight_unit=unit)
 

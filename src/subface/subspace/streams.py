@@ -82,7 +82,10 @@ def is_worth_holding(problem: Problem, solver: str) -> bool:
     """Whether the images so far are better kept as they are than as sums."""
     if not _is_explicit(problem, solver):
         return problem.n_rows <= _HELD_ROWS
-    return problem.n_rows <= problem.feature_count or not has_room(12 * problem.feature_count**2)
+    # A tenth as many rows settle an unset gamma to within a few percent.
+    least = _HELD_ROWS // 10 if problem.kernel.kind == "poly" else 0
+    is_few = problem.n_rows <= max(problem.feature_count, least)
+    return is_few or not has_room(12 * problem.feature_count**2)
 
 
 def started(problem: Problem, solver: str) -> Stream | None:
