@@ -44,7 +44,8 @@ def in_batches(model, rows, labels=None, size=7):
     ],
     ids=repr,
 )
-def test_batches_sorted_by_person_give_the_fit_of_all(model, size):
+def test_batches_sorted_by_person_give_the_fit_of_all(model, size, monkeypatch):
+    monkeypatch.setattr("subface.subspace.streams._HELD_ROWS", 200)  # so that sums are used
     whole, model = clone(model).fit(IMAGES, NAMES), in_batches(clone(model), IMAGES, NAMES, size)
     expected = whole.transform(IMAGES)
     np.testing.assert_allclose(
@@ -56,7 +57,8 @@ def test_batches_sorted_by_person_give_the_fit_of_all(model, size):
         np.testing.assert_array_equal(model.predict(IMAGES), whole.predict(IMAGES))
 
 
-def test_what_is_kept_does_not_grow():
+def test_what_is_kept_does_not_grow(monkeypatch):
+    monkeypatch.setattr("subface.subspace.streams._HELD_ROWS", 200)  # so that sums are used
     model = in_batches(e.KernelTwoDLDA(2), IMAGES, LABELS, 60)
     size = len(pickle.dumps(model))
     assert (
@@ -120,6 +122,12 @@ def test_an_unset_setting_that_stops_suiting_the_stream_is_named(kernel, change,
     suited = getattr(clone(model).fit(np.vstack([rows, change(rows)])), f"{name}_")
     with pytest.warns(UserWarning, match=f"{name} is unset.* call for {suited:.2g}"):
         model.partial_fit(change(rows))
+
+
+def test_an_unset_gamma_is_not_fixed_by_the_first_few_rows():
+    rows = np.random.default_rng(0).normal(size=(1500, 3))
+    model = in_batches(e.KernelPCA(2), rows, size=15)
+    assert model.gamma_ == pytest.approx(1 / np.mean(np.sum(rows**2, axis=1)), 0.04)
 
 
 def test_badly_scaled_columns_in_batches():

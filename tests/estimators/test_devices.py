@@ -79,7 +79,8 @@ def test_every_route_gives_numpys_result_on_the_device(model):
 @pytest.mark.parametrize(
     "model", [e.PCA(3), e.TwoDLDA(3), e.KernelTwoDPCA(3), e.KernelLDA(3)], ids=label
 )
-def test_partial_fit_on_the_device(model):
+def test_partial_fit_on_the_device(model, monkeypatch):
+    monkeypatch.setattr("subface.subspace.streams._HELD_ROWS", 200)  # so that sums are used
     expected = clone(model)
     for part in np.split(np.arange(120), 4):
         expected.partial_fit(IMAGES[part], LABELS[part])

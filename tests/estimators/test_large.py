@@ -62,6 +62,15 @@ def test_a_cluster_gives_the_single_process_result(client, model):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("model", MODELS[:7], ids=repr)
+def test_a_cluster_takes_weights(client, model):
+    images, weights = IMAGES[:90], np.arange(90) % 3
+    expected = clone(model).set_params(solver="exact").fit(images.repeat(weights, axis=0))
+    found = clone(model).fit(da.from_array(images, chunks=50), sample_weight=weights)
+    np.testing.assert_allclose(found.transform(IMAGES), expected.transform(IMAGES), atol=1e-6)
+
+
+@pytest.mark.slow
 def test_chunks_may_split_images_or_be_empty(client):
     assert_same_as_in_memory(e.TwoDLDA(2), da.from_array(IMAGES, chunks=(150, 4, 5)))
     assert_same_as_in_memory(e.TwoDLDA(2), da.from_array(IMAGES, chunks=((150, 0, 250), -1, -1)))

@@ -103,7 +103,8 @@ def test_approximate_routes_meet_tol_with_uneven_weights(settings):
     [e.PCA(3), e.TwoDPCA(3), e.KernelPCA(3, kernel="rbf"), e.KernelTwoDPCA(3, gamma=1e-5)],
     ids=repr,
 )
-def test_batches_take_weights(model):
+def test_batches_take_weights(model, monkeypatch):
+    monkeypatch.setattr(streams, "_HELD_ROWS", 200)  # so that sums are used
     weights = np.r_[np.ones(10), np.zeros(5), WEIGHTS[15:] * 0.01]
     expected = clone(model).fit(IMAGES, sample_weight=weights)
     model.partial_fit(IMAGES[:10])
