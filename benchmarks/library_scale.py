@@ -58,7 +58,7 @@ def fill(gallery: Gallery, folder: Path, templates: np.ndarray, first: int) -> N
             path.touch()
             key = number.to_bytes(16, "little")
             photo = store.files.add_photo(IndexedPhoto(key, (4000, 3000), key))
-            sidecars = locations.stamp(*locations.sidecar_paths(str(path)))
+            sidecars = locations.stamp()
             store.files.put(str(path), photo, locations.stamp(str(path)), sidecars)
             for place, template in enumerate(faces):
                 box = (800 * place, 0, 100 + number % 500, 100)

@@ -142,7 +142,9 @@ def find(
         return library.find(_flat(names), any=any, copy_to=copy_to)
 
 
-def tag(gallery: GalleryLike, *, progress: Progress | None = None) -> list[Tagging]:
+def tag(
+    gallery: GalleryLike, *, dry_run: bool = False, progress: Progress | None = None
+) -> list[Tagging]:
     """Write `PHOTO.EXT.xmp`, with face regions and names, beside each photo with a named face.
 
     Whatever else a sidecar holds is kept. Names from an earlier call that no longer hold are
@@ -151,6 +153,8 @@ def tag(gallery: GalleryLike, *, progress: Progress | None = None) -> list[Taggi
     Parameters
     ----------
     gallery : Gallery or path
+    dry_run : bool, default False
+        Give the same results, and change no file.
     progress : callable, optional
         Called with (done, total) files.
 
@@ -160,7 +164,7 @@ def tag(gallery: GalleryLike, *, progress: Progress | None = None) -> list[Taggi
         Sorted by path. A file that fails does not stop the rest.
     """
     with _library(gallery, progress) as library:
-        return library.tag()
+        return library.tag(dry_run=dry_run)
 
 
 def reject(gallery: GalleryLike, name: PersonLike, *photos: PathLike | Iterable[PathLike]) -> int:

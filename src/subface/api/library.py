@@ -77,6 +77,7 @@ class Library:
             return results.Scan(
                 **run.counts,
                 errors=tuple(run.errors),
+                remarks=tuple(run.remarks),
                 photos=held.photos,
                 faces=held.faces,
                 named=held.named,
@@ -168,7 +169,7 @@ class Library:
     ) -> list[results.FoundPhoto]:
         """List the files of those photos, and copy them to a folder, as `subface.find`."""
         with self._reading(scanned=True) as store:
-            rows = browsing.photos_of(store, people, any, Page())
+            rows = browsing.photos_of(store, people, any, Page(), faceless=True)
             paths = store.files.paths(photo for photo, _ in rows)
         found = finding.found_photos(paths.values())
         return found if copy_to is None else list(finding.copied(found, OutputFolder(copy_to)))
@@ -268,13 +269,13 @@ class Library:
         with self._correcting() as store:
             corrections.restore(store, browsing.rows_of(store, faces))
 
-    def tag(self) -> list[results.Tagging]:
+    def tag(self, *, dry_run: bool = False) -> list[results.Tagging]:
         """Write the names into a sidecar beside each photo, as `subface.tag`."""
-        from subface.library.tagging import write_sidecars
+        from subface.library.tagging import TagRun
 
         with self._reading(scanned=True) as store:
             pass
-        return list(write_sidecars(store, self._progress))
+        return TagRun(store, dry_run=dry_run).run(self._progress)
 
     def preview_unscan(self, *folders: PathLike, dormant: bool = False) -> Erasure:
         """Say what `unscan` would erase, and change nothing."""

@@ -75,6 +75,8 @@ def scan(
             f"The index has {count(result.faces, 'face')} in {count(result.photos, 'photo')}: "
             f"{result.named:,} with a name, and {count(result.groups, 'group')} without."
         )
+    for message in () if json else result.remarks:
+        remark(message)
     if result.offline:
         remark(
             f"Kept {count(result.offline, 'file')} whose drive or folder is absent or empty. "
@@ -163,22 +165,25 @@ def find(
 @click.command()
 @options.gallery
 @options.json
-def tag(gallery: Path, json: bool) -> None:
+@click.option("--dry-run", is_flag=True, help="List what would be written, and change nothing.")
+def tag(gallery: Path, dry_run: bool, json: bool) -> None:
     """Write faces and names into PHOTO.EXT.xmp beside each photo, for digiKam and Immich."""
     from subface.api.commands import tag
 
     with open_gallery(gallery) as opened, progress("Writing sidecars") as advance:
-        results = tag(opened, progress=advance)
+        results = tag(opened, dry_run=dry_run, progress=advance)
     for result in results:
         if json:
             print_json(result)
-        elif result.message and result.status != "error":
+            continue
+        if dry_run and result.status == "written":
+            print_line(f"{result.source}: {', '.join(result.names) or 'names to take out'}")
+        if result.message and result.status != "error":
             remark(f"{result.source}: {result.message}")
-    tally = Counter(result.status for result in results)
+    tally = Counter(one.status for one in results if one.names or one.status == "written")
     offline = f", {tally['offline']:,} on a drive that is absent" if tally["offline"] else ""
-    line = (
-        f"{count(tally['written'], 'sidecar')} written, {tally['unchanged']:,} unchanged{offline}."
-    )
+    written = f"{count(tally['written'], 'sidecar')} {'would be ' * dry_run}written"
+    line = f"{written}, {tally['unchanged']:,} unchanged{offline}."
     remark(line) if json else print_line(line)
     _fail_on(result.message or "" for result in results if result.status == "error")
 
@@ -226,6 +231,11 @@ def unscan(gallery: Path, folders: tuple[str, ...], dormant: bool) -> None:
     with open_gallery(gallery) as opened:
         erased = Library(opened).unscan(*folders, dormant=dormant)
     print_line(f"Erased {count(erased.files, 'file')} from the index.")
+    if erased.sidecars:
+        remark(
+            f"The names stay in {count(erased.sidecars, 'sidecar')}. Outside the scanned folders, "
+            "tag cannot take them out after a remove."
+        )
     if erased.decisions:
         remark(f"Erased what you said about {count(erased.decisions, 'face')}.")
 

@@ -158,6 +158,11 @@ def remove(gallery: Path, name: str | None, id: int | None, json: bool) -> None:
     if erased.indexed:
         faces, photos = count(erased.indexed, "face"), count(erased.photos, "photo")
         remark(f"Erased {faces} in {photos} from the index. The photos themselves stay.")
+    if erased.sidecars:
+        remark(
+            f"The name is still in {count(erased.sidecars, 'sidecar')}. To clear those in the "
+            f"scanned folders: subface tag {gallery}"
+        )
 
 
 @click.command()

@@ -288,6 +288,8 @@ class Erasure:
         The faces that were named, rejected, ignored or regrouped by hand.
     changes : int
         The changes that could no longer be undone.
+    sidecars : int
+        The sidecars of those photos that `tag` has written. They keep their names until it is run.
     """
 
     people: tuple[str, ...]
@@ -297,3 +299,4 @@ class Erasure:
     files: int
     decisions: int
     changes: int
+    sidecars: int = 0

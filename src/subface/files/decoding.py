@@ -61,6 +61,8 @@ _TO_UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+# By HEIF's angle anticlockwise: the orientation with a vertical flip, a horizontal one, and none.
+_HEIF_ORIENTATIONS = {0: (4, 2, 1), 90: (5, 7, 8), 180: (2, 4, 3), 270: (7, 5, 6)}
 
 
 @contextmanager
@@ -136,32 +138,29 @@ def jpeg_content(data: bytes) -> bytes:
     return f"{_orientation(image) or 1}".encode() + data[start:].partition(_JPEG_END)[0]
 
 
-def embedded_xmp(path: str) -> bytes | None:
-    """The XMP packet inside a photo's file, if it has one. No pixel is decoded."""
-    with _header(path) as image:
-        packet = image.info.get("xmp")
-    return packet if isinstance(packet, bytes) else None
-
-
-def stored_orientation(path: str) -> int:
-    """The EXIF orientation, from 1 to 8, that turns a photo's stored pixels upright."""
-    with _header(path) as image:
-        # The HEIF plug-in moves the tag here as it opens the file.
-        orientation = image.info.get("original_orientation") or _orientation(image)
+def stored_orientation(image: Any) -> int:
+    """The EXIF orientation, from 1 to 8, that turns an opened photo's stored pixels upright."""
+    if image.format == "HEIF":
+        # libheif obeys the container's `irot` and `imir`, whatever the EXIF says. The plug-in has
+        # no public way to ask for them.
+        turns = {one[0]: one[1] for one in image._heif_file[image.tell()]._c_image.transformations}
+        return _HEIF_ORIENTATIONS[turns.get("irot", 0)][turns.get("imir", 2)]
+    orientation = _orientation(image)
     return int(orientation) if orientation in _TO_UPRIGHT else 1
 
 
 def time_taken(path: str) -> datetime | None:
     """When a photo was taken by its camera's clock, if its EXIF data says so."""
     with suppress(PhotoError, ValueError):
-        with _header(path) as image:
+        with photo_header(path) as image:
             written = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
         return datetime.strptime(str(written).strip("\0 "), "%Y:%m:%d %H:%M:%S")
     return None
 
 
 @contextmanager
-def _header(path: str) -> Iterator[Image.Image]:
+def photo_header(path: str) -> Iterator[Image.Image]:
+    """A photo's file as an image whose pixels have not been read."""
     with photo_errors(path), Path(path).open("rb") as file:
         yield open_image(file, path)
 

@@ -11,13 +11,15 @@ PHOTO_SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .mpo .png .pgm .ppm .pbm .pnm .gif .bmp .tif .tiff .webp .avif "  # noqa: SIM905
     ".heic .heif .hif".split()
 )
-# Camera raw files start as TIFF does, but Pillow would read only their thumbnail.
-_RAW_SUFFIXES = frozenset({".cr2", ".nef", ".nrw", ".arw", ".dng", ".pef", ".srw", ".thm"})
+# Many camera raw files start as TIFF does, but Pillow would read only their thumbnail.
+RAW_SUFFIXES = frozenset(
+    ".3fr .arw .cr2 .cr3 .crw .dng .iiq .nef .nrw .orf .pef .raf .rw2 .rwl .srw .x3f".split()  # noqa: SIM905
+)
 # Opening and closing a gallery that lies among the photos would drop this process's locks on it.
 _DATABASE_SUFFIXES = frozenset({".db", ".sqlite", ".sqlite3"})
 # A library may have one of these beside each photo, and opening them all would slow every scan.
 _SIDECAR_SUFFIXES = frozenset({".xmp", ".aae", ".json"})
-_NEVER_OPENED = _RAW_SUFFIXES | _DATABASE_SUFFIXES | _SIDECAR_SUFFIXES
+_NEVER_OPENED = RAW_SUFFIXES | {".thm"} | _DATABASE_SUFFIXES | _SIDECAR_SUFFIXES
 _LITTER = frozenset(
     {
         "__macosx",

@@ -54,12 +54,17 @@ def groups_with_paths(store: Store) -> list[Group]:
     ]
 
 
-def photos_of(store: Store, people: Iterable[Who], any: bool, page: Page) -> list[tuple[int, str]]:
+def photos_of(
+    store: Store, people: Iterable[Who], any: bool, page: Page, *, faceless: bool = False
+) -> list[tuple[int, str]]:
     """As `Views.photos`, for all of one person or more, or for `any` of them."""
     ids = {look_up(store, who).person for who in ([people] if isinstance(people, str) else people)}
     if not ids:
         raise InputError("Name at least one person.")
-    return store.views.photos(sorted(ids), 1 if any else len(ids), page)
+    least = 1 if any else len(ids)
+    return store.views.photos(
+        sorted(ids), store.mentions.ids_of(ids), least, page, faceless=faceless
+    )
 
 
 def described(store: Store, row: FaceRow) -> IndexedFace:
@@ -103,7 +108,7 @@ def faces_in_files(
         if not (own := [row for row in rows if row.likeliest == person.person]):
             raise InputError(
                 f"{path}: the index has no face of {person.name} in this file. "
-                "Give the path as find prints it."
+                "Give the path as find prints it. If only its metadata has the name, change that."
             )
         faces.update(own)
     return sorted(faces)

@@ -33,6 +33,8 @@ class Plan:
 
 def described(store: Store, plan: Plan) -> Erasure:
     """The plan as the user is told it."""
+    from subface.library.tagging import sidecars_of_ours
+
     said, rows = store.decisions.of(plan.faces).values(), store.faces.rows(plan.faces)
     return Erasure(
         people=tuple(sorted(store.people.by_id[person].name for person in plan.people)),
@@ -42,6 +44,7 @@ def described(store: Store, plan: Plan) -> Erasure:
         files=len(plan.files),
         decisions=sum(one != NOTHING for one in said),
         changes=store.history.count(),
+        sidecars=sidecars_of_ours(store, {row.photo for row in rows}),
     )
 
 
@@ -67,6 +70,9 @@ def remove(store: Store, plan: Plan) -> None:
     names = [store.people.by_id[person].name for person in plan.people]
     photos = {row.photo for row in store.faces.rows(plan.faces)}
     said = store.decisions.of(plan.faces)
+    for photo in store.mentions.erase(plan.people) - photos:
+        store.faces.mark_erased(store.files.photo(photo).checksums[0])
+        photos.add(photo)
     store.apply(dict.fromkeys(said, NOTHING))
     for person in plan.people:
         dismiss(store, person)

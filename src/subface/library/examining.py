@@ -6,14 +6,13 @@ from pathlib import Path
 
 from PIL import Image
 
-from subface.errors import DataFileError, PhotoError
+from subface.errors import PhotoError
 from subface.faces.face import Face
 from subface.faces.search import FaceSearch
 from subface.files.decoding import photo_errors
 from subface.files.photos import PhotoLike
 from subface.files.pixels import jpeg_bytes
-from subface.library.xmp.regions import Region
-from subface.library.xmp.sidecars import read_names
+from subface.library.imported.claims import Claim, read_claims
 from subface.recognizer import Recognizer
 from subface.storage.faces import NewFace
 from subface.storage.files import IndexedPhoto
@@ -27,16 +26,19 @@ _JPEG_QUALITY = 88
 class ScannedFile:
     """A file's stamps, taken before it was read, and what has been learned of it since.
 
-    `key` is the checksum of its SHA-256. `photo` is None unless it was decoded.
+    `beside` are the files that describe it, and `key` is the checksum of its SHA-256.
+    `photo` is None unless it was decoded.
     """
 
     path: str
     stamp: bytes
     sidecars: bytes
+    beside: list[str]
     key: bytes | None = None
     photo: IndexedPhoto | None = None
     faces: list[NewFace] = field(default_factory=list)
-    names: list[Region] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
     error: str | None = None
 
 
@@ -47,7 +49,7 @@ def file_key(path: str) -> bytes:
 
 
 def examine(
-    file: ScannedFile, recognizer: Recognizer, search: FaceSearch, known: set[bytes]
+    file: ScannedFile, recognizer: Recognizer, search: FaceSearch, known: set[bytes], gallery: str
 ) -> ScannedFile:
     """Read the file's names, and its faces too unless its key is among the `known`."""
     try:
@@ -55,12 +57,12 @@ def examine(
         if file.key not in known:
             file.photo, file.faces = read_faces(file.path, recognizer, search)
             file.key = file.photo.key
-        file.names = read_names(file.path)
+        file.claims, file.remarks, errors = read_claims(file.path, file.beside, gallery)
+        if errors:
+            # With a stamp that fits nothing, each scan tries the sidecar again.
+            file.sidecars, file.error = bytes(len(file.sidecars)), " ".join(errors)
     except PhotoError as error:
         file.key, file.error = None, str(error)
-    except DataFileError as error:
-        # With a stamp that fits nothing, each scan tries the sidecar again.
-        file.sidecars, file.error = bytes(len(file.sidecars)), str(error)
     return file
 
 

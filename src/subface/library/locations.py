@@ -2,7 +2,7 @@
 
 Paths are absolute strings here, because a `Path` for each of many files costs more than its `stat`.
 """
-# ruff: noqa: PTH100, PTH114, PTH116, PTH118, PTH120, PTH122
+# ruff: noqa: PTH100, PTH114, PTH116, PTH118, PTH120
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -69,11 +69,6 @@ def with_paths(files: Mapping[bytes, IndexedFile], scanned: list[str]) -> dict[s
         found = map(str, find_photos(filter(os.path.lexists, scanned)))
         known |= {path: files[key] for path in found if (key := path_key(path)) in files}
     return known
-
-
-def sidecar_paths(photo: str) -> tuple[str, str]:
-    """`PHOTO.EXT.xmp`, as digiKam and Immich name it, and Lightroom's `PHOTO.xmp`."""
-    return f"{photo}.xmp", f"{os.path.splitext(photo)[0]}.xmp"
 
 
 def stamp(*paths: str) -> bytes:

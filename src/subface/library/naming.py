@@ -42,15 +42,24 @@ def score_faces(store: Store, faces: Sequence[int]) -> None:
 
 def _score(store: Store, faces: Sequence[int], rejected: Mapping[int, frozenset[int]]) -> None:
     fitted = store.people.fitted()
+    # A tag that was doubted is suggested, with the lowest of scores, unless the face has a match.
+    tagged = {
+        face: (said.doubted or 0, 0.0)
+        for face, said in (store.decisions.doubting() if faces else {}).items()
+        if said.doubted in store.people.by_id and said.doubted not in rejected.get(face, ())
+    }
     if fitted is None:
-        store.guesses.put(faces, {})
+        store.guesses.put(faces, {face: tagged[face] for face in faces if face in tagged})
         return
-    least = fitted.threshold(_SUGGESTION_RATE).value
+    worth_asking = fitted.threshold(_SUGGESTION_RATE).value
+    match = fitted.threshold(DEFAULT_FALSE_ALARMS).value
     for first in range(0, len(faces), _BLOCK):
-        block, guesses = faces[first : first + _BLOCK], {}
+        block = faces[first : first + _BLOCK]
+        guesses = {face: tagged[face] for face in block if face in tagged}
         top = 1 + max(len(rejected.get(face, ())) for face in block)
         found = fitted.search(store.faces.templates(block), top)
         for face, ranked in zip(block, found, strict=True):
+            least = match if face in tagged else worth_asking
             for candidate in ranked:
                 person = store.people[candidate.name].person
                 if candidate.score > least and person not in rejected.get(face, ()):

@@ -28,6 +28,8 @@ class Scan:
         As in `Summary`.
     dormant : int
         Faces whose photos are gone, and whose names or corrections wait for them to come back.
+    remarks : tuple of str
+        A message for each name in other programs' metadata that was not taken, with the reason.
     """
 
     read: int
@@ -41,6 +43,7 @@ class Scan:
     named: int
     groups: int
     dormant: int = 0
+    remarks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -116,17 +119,18 @@ class Tagging:
     Attributes
     ----------
     source : str
-        The photo's path.
-    status : {"written", "unchanged", "offline", "error"}
-        "written" includes taking out names that no longer hold.
+        The photo's path, or that of a scanned folder that is absent.
+    status : {"written", "unchanged", "offline", "skipped", "error"}
+        "written" includes taking out names that no longer hold. "skipped" is a photo in another
+        program's library.
     names : tuple of str
         The people in the photo, from left to right.
     message : str or None
-        The cause of an error, or where another program's region has another name.
+        The cause of an error, a name that was left out, or one that could not be taken out.
     """
 
     source: str
-    status: Literal["written", "unchanged", "offline", "error"]
+    status: Literal["written", "unchanged", "offline", "skipped", "error"]
     names: tuple[str, ...] = ()
     message: str | None = None
 

@@ -11,7 +11,9 @@ from subface.faces.search import FaceSearch
 from subface.files.folders import find_photos
 from subface.library import locations
 from subface.library.examining import ScannedFile, examine
-from subface.library.importing import import_names
+from subface.library.imported.believing import settle_listed
+from subface.library.imported.companions import Companions
+from subface.library.imported.importing import IMPORTING, TaggedFile, import_names
 from subface.library.recalling import recall
 from subface.library.updating import catch_up, update_groups, update_names
 from subface.parallel import Progress, ordered_map
@@ -34,15 +36,17 @@ class ScanOptions:
 
 
 class ScanRun:
-    """One call of `scan`. `counts` and `errors` are those of its result."""
+    """One call of `scan`. `counts`, `errors` and `remarks` are those of its result."""
 
     def __init__(self, store: Store, options: ScanOptions) -> None:
         self._store, self._options = store, options
         self._known_photos: set[bytes] = set()
+        self._change: int | None = None
         self._replaced: dict[int, int] = {}
         self._with_names: list[tuple[ScannedFile, int]] = []
         self.counts = Counter(read=0, unchanged=0, moved=0, forgotten=0, offline=0)
         self.errors: list[str] = []
+        self.remarks: list[str] = []
 
     def run(self, given: Sequence[str]) -> None:
         """Scan these absolute paths, or with none the folders that were scanned before."""
@@ -66,7 +70,12 @@ class ScanRun:
         self._read(self._changed(paths))
         with store.writing():
             self._finish(sources, set(paths))
+            has_news = self._with_names or store.groups.any_unsettled()
         update_groups(store, settle=True)
+        if has_news:
+            with store.writing():
+                store.history.begin(IMPORTING, resume=self._change)
+                settle_listed(store)
 
     def _changed(self, paths: list[str]) -> list[ScannedFile]:
         """The files that must be looked at. One whose sidecar alone has changed has its key."""
@@ -74,14 +83,15 @@ class ScanRun:
         with store.reading():
             known = {} if self._options.reread else store.files.everything()
             self._known_photos = set() if self._options.reread else store.files.photo_keys()
-        same_photos = []
+        same_photos, companions = [], Companions()
         for path in paths:
-            stamps = locations.stamp(path), locations.stamp(*locations.sidecar_paths(path))
+            beside = companions.of(path)
+            stamps = locations.stamp(path), locations.stamp(*beside)
             old = known.get(path_key(path))
             if old is not None and (old.stamp, old.sidecars) == stamps:
                 self.counts["unchanged"] += 1
                 continue
-            changed.append(ScannedFile(path, *stamps))
+            changed.append(ScannedFile(path, *stamps, beside))
             if old is not None and old.stamp == stamps[0]:
                 same_photos.append((changed[-1], old.photo))
         with store.reading():
@@ -91,10 +101,12 @@ class ScanRun:
 
     def _read(self, files: list[ScannedFile]) -> None:
         options, recognizer = self._options, self._store.recognizer
+        with self._store.reading():
+            gallery = self._store.state().identity
         total, queue, committed = len(files), [], time.monotonic()
         files.reverse()  # each is let go of once it is stored, since it then holds crops
         for file in ordered_map(
-            lambda one: examine(one, recognizer, options.search, self._known_photos),
+            lambda one: examine(one, recognizer, options.search, self._known_photos, gallery),
             (files.pop() for _ in range(total)),
             total=total,
             jobs=options.jobs,
@@ -113,6 +125,7 @@ class ScanRun:
             for file in files:
                 if file.key is not None:
                     self._record(file, file.key)
+                self.remarks += (f"{file.path}: {remark}" for remark in file.remarks)
                 if file.error is not None:
                     self.errors.append(file.error)
 
@@ -132,12 +145,14 @@ class ScanRun:
         if old is not None and old.photo != photo:
             self._replaced[old.photo] = photo
         # With a stamp that fits nothing, the next scan reads the names if this one is killed.
-        sidecars = bytes(len(file.sidecars)) if file.names else file.sidecars
+        sidecars = bytes(len(file.sidecars)) if file.claims else file.sidecars
         files.put(file.path, photo, file.stamp, sidecars)
         files.hide_if_erased([photo])
-        if file.names:
+        if file.claims:
             file.faces = []
             self._with_names.append((file, photo))
+        elif old is not None:
+            self._store.mentions.put(old.id, {})
         if not self._options.reread:
             self._known_photos.add(key)
 
@@ -178,15 +193,15 @@ class ScanRun:
         files.forget(deleted)
         recall(store, store.faces.detach(files.forget_photos_without_files()), self._replaced)
         # Names come last, so that a face which was found again is known to be decided on.
-        with_names = [
-            (file, photo)
-            for file, photo in self._with_names
-            if (now := files.at(file.path)) and now.photo == photo
-        ]
-        self.errors += import_names(store, with_names)
-        for file, photo in with_names:
-            files.put(file.path, photo, file.stamp, file.sidecars)
-        files.hide_if_erased(photo for _, photo in with_names)
+        tagged = []
+        for file, photo in self._with_names:
+            if (now := files.at(file.path)) and now.photo == photo:
+                files.put(file.path, photo, file.stamp, file.sidecars)
+                now = files.at(file.path) or now  # one whose path was hidden has a new id
+                tagged.append(TaggedFile(now.id, photo, file.path, file.claims))
+        self.remarks += import_names(store, tagged)
+        self._change = store.history.change
+        files.hide_if_erased(file.photo for file in tagged)
         update_names(store)
 
 

@@ -100,6 +100,7 @@ def undo(store: Store, expected: int | None) -> Change:
 def dismiss(store: Store, person: int, into: int | None = None) -> None:
     """Drop a person who has no face left. Their rejections pass to whom they merge `into`."""
     store.guesses.replace(person, into)
+    store.mentions.pass_on(person, into)
     decisions = {
         # "Not Tom but Tommy" is void once the two are one.
         face: said._replace(rejected=(said.rejected | {into or person}) - {person, said.person})

@@ -14,7 +14,8 @@ class FaceDecision(NamedTuple):
     `enrolled` is the id of its enrolled crop, and `rejected` the people whom it is not. `merged`
     says that its group was put together by hand, and `left_group` that it was taken out of that
     group; 0 is a group that format 2 did not record. `imported` is a short checksum of the name
-    that was last read from another program's metadata.
+    that was last read from another program's metadata, and `by_import` says that `person` came
+    from there and not from the user. `doubted` is the person of a tag that was not believed.
     """
 
     person: int | None = None
@@ -24,14 +25,17 @@ class FaceDecision(NamedTuple):
     merged: bool = False
     left_group: int | None = None
     imported: int | None = None
+    by_import: bool = False
+    doubted: int | None = None
 
     def named(self, person: int) -> "FaceDecision":
         """With this person's name, whatever was said before."""
-        return self._replace(person=person, rejected=self.rejected - {person}, ignored=False)
+        rejected = self.rejected - {person}
+        return self._replace(person=person, rejected=rejected, ignored=False, by_import=False)
 
     def unnamed(self) -> "FaceDecision":
         """Without its name, and so not enrolled."""
-        return self._replace(person=None, enrolled=None)
+        return self._replace(person=None, enrolled=None, by_import=False)
 
     def as_row(self) -> tuple[Any, ...]:
         """The values of `COLUMNS`."""
@@ -70,6 +74,10 @@ class Decisions:
     def leaving(self) -> dict[int, FaceDecision]:
         """The decisions that take a face out of a group."""
         return self._where("left_group NOT NULL")
+
+    def doubting(self) -> dict[int, FaceDecision]:
+        """The decisions about faces that do not bear out their tags."""
+        return self._where("doubted NOT NULL")
 
     def put(self, decisions: Mapping[int, FaceDecision]) -> None:
         """Replace some faces' decisions, and let their rows in `faces` follow."""

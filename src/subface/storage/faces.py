@@ -110,6 +110,15 @@ class Faces:
         rows = [row for checksum in checksums for row in self._execute(query, (checksum,))]
         return [row[0] for row in rows if same_place(row[1:], box)]
 
+    def erased(self, checksums: Sequence[bytes]) -> list[Box]:
+        """The places in a photo whose faces were erased."""
+        query = "SELECT x, y, width, height FROM places WHERE checksum = ? AND +face IS NULL"
+        return [row for checksum in checksums for row in self._execute(query, (checksum,))]
+
+    def mark_erased(self, checksum: bytes) -> None:
+        """Say that someone was erased from a photo that had their name, if not their face."""
+        self._database.append("places", checksum=checksum, **_columns((0, 0, 0, 0)))
+
     def twins(self, faces: Iterable[int]) -> list[tuple[int, int]]:
         """Each of these faces with each other face that has the same place in the same pixels."""
         rows = self._execute(

@@ -148,10 +148,12 @@ class Files:
         self._database.append("index_files", photo=photo, path=os.fsencode(path), **row)
 
     def forget(self, files: Iterable[int]) -> None:
+        ids = listed(files)
+        self._execute(f"DELETE FROM mentions WHERE file {AMONG}", (ids,))
         self._execute(
             "UPDATE index_files SET photo = NULL, key = NULL, stamp = NULL, sidecars = NULL,"
             f" path = NULL WHERE id {AMONG}",
-            (listed(files),),
+            (ids,),
         )
 
     def paths(self, photos: Iterable[int]) -> dict[int, list[str]]:

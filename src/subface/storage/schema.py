@@ -22,7 +22,7 @@ class Status(IntEnum):
 _BOX = "x INTEGER, y INTEGER, width INTEGER, height INTEGER"
 _DECISION = (
     "person INTEGER, enrolled INTEGER, rejected TEXT, ignored INTEGER, merged INTEGER,"
-    " left_group INTEGER, imported INTEGER"
+    " left_group INTEGER, imported INTEGER, by_import INTEGER, doubted INTEGER"
 )
 _APPENDED_AND_BLANKED = {
     "people": "revision INTEGER PRIMARY KEY, person INTEGER NOT NULL, name TEXT, faces INTEGER,"
@@ -55,6 +55,9 @@ TABLES = {
     " status INTEGER DEFAULT 0, person INTEGER, guess INTEGER, score REAL,"
     " scored INTEGER DEFAULT 0, face_group INTEGER, settled INTEGER DEFAULT 0,"
     " joined INTEGER DEFAULT 0, compared INTEGER",
+    "mentions": "file INTEGER, person INTEGER, says INTEGER",
+    "merges": "person INTEGER PRIMARY KEY, successor INTEGER",
+    "aliases": "name BLOB, person INTEGER",
     **_APPENDED_AND_BLANKED,
     **HISTORY,
 }
@@ -67,9 +70,13 @@ _INDEXES = {
     "decisions_by_person": "decisions (person, enrolled) WHERE person NOT NULL",
     "decisions_by_crop": "decisions (enrolled) WHERE enrolled NOT NULL",
     "decisions_that_reject": "decisions (rejected) WHERE rejected NOT NULL",
+    "decisions_that_doubt": "decisions (doubted) WHERE doubted NOT NULL",
     "decisions_by_left_group": "decisions (left_group) WHERE left_group NOT NULL",
     "former_decisions_by_face": "former_decisions (face)",
     "places_by_checksum": "places (checksum)",
+    "mentions_by_file": "mentions (file)",
+    "mentions_by_person": "mentions (person)",
+    "aliases_by_name": "aliases (name)",
     "places_by_face": "places (face)",
     "faces_by_photo": "faces (photo, crop)",
     "faces_by_person": "faces (person, photo, width) WHERE person NOT NULL",

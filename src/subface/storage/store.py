@@ -15,6 +15,7 @@ from subface.storage.faces import Faces
 from subface.storage.files import Files
 from subface.storage.guesses import Groups, Guesses
 from subface.storage.history import History
+from subface.storage.mentions import Mentions
 from subface.storage.migrations import migrate
 from subface.storage.people import People
 from subface.storage.rebuilding import rebuild
@@ -61,6 +62,7 @@ class Store:
         self.people = People(database, self.enrolled, recognizer.method)
         self.faces, self.files = Faces(database, recognizer.method), Files(database)
         self.guesses, self.groups, self.views = Guesses(database), Groups(database), Views(database)
+        self.mentions = Mentions(database, self.people)
         self._model = recognizer.spec, recognizer.fingerprint
 
     @classmethod

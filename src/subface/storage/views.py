@@ -6,6 +6,7 @@ from typing import NamedTuple
 from subface.storage.database import AMONG, Database, listed
 from subface.storage.faces import FACE_COLUMNS, FaceRow
 from subface.storage.guesses import OPEN
+from subface.storage.mentions import SHOWN
 from subface.storage.schema import Status
 
 _WAITING = f"{OPEN} AND person IS NULL"
@@ -95,11 +96,18 @@ class Views:
             (person, *page),
         ).fetchall()
 
-    def photos(self, people: Sequence[int], least: int, page: Page) -> list[tuple[int, str]]:
-        """Each photo with at `least` so many of the people, and their faces' ids between commas."""
+    def photos(
+        self, people: Sequence[int], ids: str, least: int, page: Page, *, faceless: bool = False
+    ) -> list[tuple[int, str]]:
+        """Each photo with at `least` so many of the people, and their faces' ids between commas.
+
+        `ids` is `Mentions.ids_of` the people. With `faceless`, there are also the photos that have
+        only the metadata's word for all of them.
+        """
         return self._execute(
-            "SELECT photo, group_concat(id) FROM faces"
-            f" WHERE person {AMONG} AND {_NAMED}"
-            " GROUP BY photo HAVING count(DISTINCT person) >= ? ORDER BY photo LIMIT ? OFFSET ?",
-            (listed(people), least, *page),
+            "SELECT photo, group_concat(id) FROM (SELECT photo, person, id FROM faces"
+            f" WHERE person {AMONG} AND {_NAMED} UNION ALL {SHOWN}) GROUP BY photo"
+            " HAVING count(DISTINCT person) >= ? AND (? OR count(id))"
+            " ORDER BY photo LIMIT ? OFFSET ?",
+            (listed(people), ids, least, faceless, *page),
         ).fetchall()

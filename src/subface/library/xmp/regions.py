@@ -1,142 +1,118 @@
-"""Named faces in XMP, as the Metadata Working Group's regions and as keywords.
+"""Named faces in XMP: the Metadata Working Group's regions, Microsoft's, and keywords.
 
-A region is given by its centre and its sides, as shares of the photo as it is stored, before its
-EXIF orientation is applied. What subface adds to a packet is also listed in properties of its own.
-A mark on the region itself would not last, because digiKam writes all regions anew.
+A region is given as shares of the photo as it is stored, before its orientation is applied. What
+subface adds to a packet is also listed in properties of its own. A mark on the region itself would
+not last, because digiKam writes all regions anew.
 """
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from subface.files.decoding import Size
 from subface.library.boxes import Area, as_shares, paired
 from subface.library.xmp import packet as xmp
 from subface.library.xmp.packet import Packet
 
-_REGIONS, _WRITTEN_REGIONS = "mwg-rs:Regions", "subface:WrittenRegions"
+MWG, MICROSOFT, PEOPLE = "mwg-rs:Regions", "MP:RegionInfo", "Iptc4xmpExt:PersonInImage"
+_WRITTEN = "subface:WrittenRegions"
 # Each list that gets people's names, and the list of those in it that subface added.
-_NAME_LISTS = {
-    "dc:subject": "subface:WrittenKeywords",
-    "Iptc4xmpExt:PersonInImage": "subface:WrittenPeople",
-}
-# What other programs call a face that has no name.
-_PLACEHOLDERS = {"", "unknown", "unnamed", "unconfirmed", "ignored", "ffffffffffffffff"}
-# What each EXIF orientation does to the stored photo: (exchange x and y, reverse x, reverse y).
-_TURNS = {
-    1: (False, False, False),
-    2: (False, True, False),
-    3: (False, True, True),
-    4: (False, False, True),
-    5: (True, False, False),
-    6: (True, True, False),
-    7: (True, True, True),
-    8: (True, False, True),
-}
+NAME_LISTS = {"dc:subject": "subface:WrittenKeywords", PEOPLE: "subface:WrittenPeople"}
+# Checksums of the names that another program has copied from this sidecar into the photo.
+COPIED = "subface:CopiedNames"
+_REGION_LISTS = {MWG: "mwg-rs:RegionList", MICROSOFT: "MPRI:Regions"}
+_ENTRY = re.compile(r"(?:by (\S+) at (\d{1,9})x(\d{1,9}) )?(\S+) (\S+) (\S+) (\S+) (.+)")
 
 
 class Region(NamedTuple):
-    """A name, and the corner and sides of its face as shares of the photo."""
+    """A name, and the corner and sides of its face as shares of the photo.
+
+    `frame` is the size that the photo had then, and `gallery` the one that wrote it, if known.
+    """
 
     name: str
     area: Area
+    frame: tuple[float, float] | None = None
+    gallery: str = ""
 
 
-def to_upright(area: Area, orientation: int) -> Area:
-    """An area of the stored photo as one of the upright photo."""
-    exchanged, *reversals = _TURNS[orientation]
-    return _reversed(_exchanged(area) if exchanged else area, *reversals)
+def named(packet: Packet, kind: str = MWG) -> list[Region]:
+    """The well-formed regions of named faces, whoever wrote them."""
+    return [region for _, region in _elements(packet, kind)]
 
 
-def to_stored(area: Area, orientation: int) -> Area:
-    """The inverse of `to_upright`."""
-    exchanged, *reversals = _TURNS[orientation]
-    area = _reversed(area, *reversals)
-    return _exchanged(area) if exchanged else area
-
-
-def stored_size(upright: Size, orientation: int) -> Size:
-    return (upright[1], upright[0]) if _TURNS[orientation][0] else upright
-
-
-def others_regions(packets: Sequence[Packet]) -> list[Region]:
-    """The named faces that subface did not write. Of a photo's packets, the earlier count first.
-
-    A packet's regions replace those of the later ones, unless subface has written to it: the
-    program that keeps those may know nothing of this packet.
-    """
-    written = [region for packet in packets for region in _written(packet)]
-    found: list[Region] = []
-    for packet in packets:
-        theirs = [region for _, region in _named(packet) if not _is_among(region, written)]
-        covered = paired([one.area for one in theirs], [one.area for one in found])
-        found += [region for at, region in enumerate(theirs) if at not in covered]
-        if packet.get(_REGIONS) is not None and not has_written(packet):
-            break
+def written(packet: Packet) -> list[Region]:
+    """The regions that subface wrote, even those that another program has since changed."""
+    found = []
+    for entry in filter(None, map(_ENTRY.fullmatch, packet.texts(_WRITTEN))):
+        gallery, width, height, *texts, name = entry.groups("")
+        if n := _numbers(texts):
+            frame = (int(width), int(height)) if gallery else _frame(packet)
+            found.append(Region(name, (n[0], n[1], n[2], n[3]), frame, gallery))
     return found
 
 
-def has_written(packet: Packet) -> bool:
-    """Whether anything in the packet is subface's."""
-    return any(packet.texts(name) for name in (_WRITTEN_REGIONS, *_NAME_LISTS.values()))
+def is_among(region: Region, others: Sequence[Region]) -> bool:
+    """Another program may have nudged the box. Once it has changed the name, the region is its."""
+    namesakes = [one.area for one in others if folded(one.name) == folded(region.name)]
+    return bool(paired([region.area], namesakes))
 
 
-def statements(packet: Packet) -> tuple[list[Region], list[list[str]]]:
-    """All that `replace_written` can change, in a form that does not depend on the layout."""
-    lists = (_WRITTEN_REGIONS, *_NAME_LISTS, *_NAME_LISTS.values())
-    regions = sorted(region for _, region in _named(packet))
-    return regions, [sorted(packet.texts(name)) for name in lists]
+def folded(name: str) -> str:
+    """What remains of a name in all programs. digiKam turns a slash into a backslash."""
+    return " ".join(xmp.legal(name).replace("\\", "/").casefold().split())
 
 
-def inherit(packet: Packet, embedded: Packet) -> None:
-    """Copy the photo's own regions and names, which a sidecar's lists would hide from readers."""
-    for name in (_REGIONS, *_NAME_LISTS):
-        packet.adopt(name, embedded)
+def strip_copies(packets: Iterable[Packet], sidecar: Packet) -> list[str]:
+    """Take our own names out of packets into which a program has copied the sidecar.
 
-
-def replace_written(packet: Packet, regions: Sequence[Region], size: Size) -> list[tuple[str, str]]:
-    """Put these regions of a photo stored at this size in place of those that subface wrote.
-
-    Where another program has named a face, its region stands. Returns each pair of our name and
-    that program's that differ.
+    Otherwise they would come back as that program's after a rename. Returns the sidecar's new
+    `COPIED`, by which they are still known when it has other names.
     """
-    _take_back(packet)
-    theirs = [region for _, region in _named(packet)]
-    partners = paired([one.area for one in regions], [one.area for one in theirs])
-    disputes = []
-    for position, region in enumerate(regions):
-        if position not in partners:
-            _add_region(packet, region, size)
-        elif _folded(other := theirs[partners[position]].name) != _folded(region.name):
-            disputes.append((region.name, other))
-            continue
-        for name_list, written in _NAME_LISTS.items():
-            if region.name not in packet.texts(name_list):
-                packet.add_text(name_list, region.name)
-                packet.add_text(written, region.name)
-    return disputes
+    found, known = set(), set(sidecar.texts(COPIED))
+    for packet in packets:
+        ours = written(sidecar) + written(packet)
+        for kind in _REGION_LISTS:
+            for item, region in _elements(packet, kind):
+                mark = xmp.checksum(f"region {folded(region.name)}")
+                if mark in known or is_among(region, ours):
+                    _remove(packet, kind, item)
+                    found.add(mark)
+        for name_list, record in NAME_LISTS.items():
+            added = sidecar.texts(record) + packet.texts(record)
+            for name in packet.texts(name_list):
+                mark = xmp.checksum(f"{name_list} {name}")
+                if mark in known or name in added:
+                    packet.remove_texts(name_list, [name])
+                    found.add(mark)
+    return sorted(found)
 
 
-def _take_back(packet: Packet) -> None:
-    written = _written(packet)
-    for item, region in _named(packet):
-        if _is_among(region, written):
-            xmp.remove_item(item)
-    if written and not xmp.items(xmp.field(packet.get(_REGIONS), "mwg-rs:RegionList")):
-        packet.remove(_REGIONS)
-    packet.remove(_WRITTEN_REGIONS)
-    for name_list, record in _NAME_LISTS.items():
+def has_names_of_ours(packet: Packet) -> bool:
+    return any(map(packet.texts, (_WRITTEN, *NAME_LISTS.values())))
+
+
+def take_back(packet: Packet, lapsed: Sequence[Region]) -> None:
+    """Remove these regions, also where digiKam has repeated them, and all of our keywords."""
+    for kind in _REGION_LISTS:
+        for item, region in _elements(packet, kind):
+            if is_among(region, lapsed):
+                _remove(packet, kind, item)
+    packet.remove(_WRITTEN)
+    for name_list, record in NAME_LISTS.items():
         packet.remove_texts(name_list, packet.texts(record))
         packet.remove(record)
 
 
-def _add_region(packet: Packet, region: Region, size: Size) -> None:
-    regions = packet.ensure(_REGIONS, "stDim", "stArea")
+def add_region(packet: Packet, region: Region) -> None:
+    """Add an MWG region."""
+    regions = packet.ensure(MWG, "stDim", "stArea")
     # Immich ignores regions that do not say to which size they apply.
-    if xmp.field(regions, "mwg-rs:AppliedToDimensions") is None:
+    if region.frame and xmp.field(regions, "mwg-rs:AppliedToDimensions") is None:
         dimensions = xmp.add_field(regions, "mwg-rs:AppliedToDimensions")
-        for name, text in (("w", size[0]), ("h", size[1]), ("unit", "pixel")):
-            xmp.add_field(dimensions, f"stDim:{name}", str(text))
+        for name, side in zip("wh", region.frame, strict=True):
+            xmp.add_field(dimensions, f"stDim:{name}", f"{side:.0f}")
+        xmp.add_field(dimensions, "stDim:unit", "pixel")
     region_list = xmp.field(regions, "mwg-rs:RegionList")
     if region_list is None:
         region_list = xmp.add_field(regions, "mwg-rs:RegionList")
@@ -148,47 +124,74 @@ def _add_region(packet: Packet, region: Region, size: Size) -> None:
     xmp.add_field(item, "mwg-rs:Name", region.name)
     xmp.add_field(item, "mwg-rs:Type", "Face")
     area = xmp.add_field(item, "mwg-rs:Area")
-    x, y, width, height = region.area
+    x, y, width, height = (round(number, 6) for number in region.area)  # as in its `entry`
     for name, number in zip("xywh", (x + width / 2, y + height / 2, width, height), strict=True):
         xmp.add_field(area, f"stArea:{name}", f"{number:.6f}")
     xmp.add_field(area, "stArea:unit", "normalized")
-    packet.add_text(_WRITTEN_REGIONS, " ".join([*(f"{n:.6f}" for n in region.area), region.name]))
 
 
-def _named(packet: Packet) -> list[tuple[xmp.Element, Region]]:
-    """Each well-formed region of a named face, with its element."""
-    regions, found = packet.get(_REGIONS), []
-    dimensions = xmp.field(regions, "mwg-rs:AppliedToDimensions")
-    for item in xmp.items(xmp.field(regions, "mwg-rs:RegionList")):
-        name, area = xmp.value(item, "mwg-rs:Name"), xmp.field(item, "mwg-rs:Area")
-        is_face = xmp.value(item, "mwg-rs:Type").lower() in ("face", "")
-        numbers = _numbers(xmp.value(area, f"stArea:{one}") for one in "xywh")
-        if not is_face or name.lower() in _PLACEHOLDERS or not numbers:
-            continue
-        x, y, width, height = numbers
-        box = (x - width / 2, y - height / 2, width, height)
-        sides = _numbers(xmp.value(dimensions, f"stDim:{one}") for one in "wh")
-        if xmp.value(area, "stArea:unit") == "pixel" and max(numbers) > 1 and sides and all(sides):
-            box = as_shares(box, (sides[0], sides[1]))
-        found.append((item, Region(name, box)))
+def list_written(packet: Packet, region: Region) -> None:
+    packet.add_text(_WRITTEN, entry(region))
+
+
+def entry(region: Region) -> str:
+    """The line by which a sidecar says that subface wrote this region."""
+    name, area, frame, gallery = region
+    author = f"by {gallery} at {frame[0]:.0f}x{frame[1]:.0f} " if gallery and frame else ""
+    return author + " ".join([*(f"{number:.6f}" for number in area), xmp.legal(name)])
+
+
+def add_keyword(packet: Packet, name: str) -> None:
+    for name_list, record in NAME_LISTS.items():
+        if xmp.legal(name) not in packet.texts(name_list):
+            packet.add_text(name_list, name)
+            packet.add_text(record, name)
+
+
+def _remove(packet: Packet, kind: str, item: xmp.Element) -> None:
+    if len(xmp.remove_item(item)) == 0:
+        packet.remove(kind)
+
+
+def _elements(packet: Packet, kind: str) -> list[tuple[xmp.Element, Region]]:
+    found, frame = [], _frame(packet) if kind == MWG else None
+    for item in xmp.items(xmp.field(packet.get(kind), _REGION_LISTS[kind])):
+        name, area = _mwg(item, frame) if kind == MWG else _microsoft(item)
+        if name and area and min(area[2:]) > 0:
+            found.append((item, Region(name, area, frame)))
     return found
 
 
-def _written(packet: Packet) -> list[Region]:
-    entries = [text.split(" ", 4) for text in packet.texts(_WRITTEN_REGIONS)]
-    parsed = [(entry[-1], _numbers(entry[:-1])) for entry in entries]
-    return [Region(name, (n[0], n[1], n[2], n[3])) for name, n in parsed if len(n) == 4]
+def _mwg(item: xmp.Element, frame: tuple[float, float] | None) -> tuple[str, Area | None]:
+    area = xmp.field(item, "mwg-rs:Area")
+    numbers = _numbers(xmp.value(area, f"stArea:{one}") for one in "xywh")
+    if not numbers or xmp.value(item, "mwg-rs:Type").lower() not in ("face", ""):
+        return "", None
+    x, y, width, height = numbers
+    box = (x - width / 2, y - height / 2, width, height)
+    if frame and xmp.value(area, "stArea:unit") == "pixel" and max(numbers) > 1:
+        box = as_shares(box, frame)
+    return xmp.value(item, "mwg-rs:Name"), box
 
 
-def _is_among(region: Region, written: Sequence[Region]) -> bool:
-    """Another program may have nudged the box. Once it has changed the name, the region is its."""
-    namesakes = [one.area for one in written if _folded(one.name) == _folded(region.name)]
-    return bool(paired([region.area], namesakes))
+def _microsoft(item: xmp.Element) -> tuple[str, Area | None]:
+    n = _numbers(xmp.value(item, "MPReg:Rectangle").split(","))
+    area = (n[0], n[1], n[2], n[3]) if len(n) == 4 else None
+    return xmp.value(item, "MPReg:PersonDisplayName"), area
 
 
-def _folded(name: str) -> str:
-    # digiKam turns a slash in a name into a backslash.
-    return " ".join(name.replace("\\", "/").casefold().split())
+def boxless(packet: Packet) -> list[str]:
+    """The people who are listed with no box, by any program but subface."""
+    items = xmp.items(xmp.field(packet.get(MICROSOFT), _REGION_LISTS[MICROSOFT]))
+    names = [name for name, area in map(_microsoft, items) if name and not area]
+    ours = packet.texts(NAME_LISTS[PEOPLE])
+    return names + [name for name in packet.texts(PEOPLE) if name not in ours]
+
+
+def _frame(packet: Packet) -> tuple[float, float] | None:
+    dimensions = xmp.field(packet.get(MWG), "mwg-rs:AppliedToDimensions")
+    sides = _numbers(xmp.value(dimensions, f"stDim:{one}") for one in "wh")
+    return (sides[0], sides[1]) if sides and min(sides) >= 1 else None
 
 
 def _numbers(texts: Iterable[str]) -> list[float]:
@@ -198,12 +201,3 @@ def _numbers(texts: Iterable[str]) -> list[float]:
     except ValueError:
         return []
     return numbers if all(map(math.isfinite, numbers)) else []
-
-
-def _exchanged(area: Area) -> Area:
-    return area[1], area[0], area[3], area[2]
-
-
-def _reversed(area: Area, across: bool, down: bool) -> Area:
-    x, y, width, height = area
-    return 1 - x - width if across else x, 1 - y - height if down else y, width, height

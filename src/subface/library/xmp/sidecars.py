@@ -1,65 +1,50 @@
-"""The XMP inside and beside a photo: names are read from both, and written only beside it."""
+"""The files beside a photo: which of them describe it, reading them, and replacing our own."""
+# ruff: noqa: PTH113, PTH122 - unlike Path's methods, these never raise
 
 import os
+import re
 import secrets
 import shutil
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from subface.errors import DataFileError
-from subface.files.decoding import Size, embedded_xmp, stored_orientation
+from subface.files.folders import RAW_SUFFIXES
 from subface.files.outputs import create_like
-from subface.library.locations import sidecar_paths
-from subface.library.xmp import regions
-from subface.library.xmp.packet import Packet
-from subface.library.xmp.regions import Region
+from subface.library.xmp.packet import NAMESPACES, Packet
 
 # Sidecars with long histories of masks and brush strokes reach a few megabytes.
 MAX_SIDECAR_BYTES = 32 << 20
+# What `replace` leaves behind if it is killed.
+DRAFT = re.compile(r"\.subface-[0-9a-f]{16}")
 
 
-def read_names(photo: str) -> list[Region]:
-    """The faces that other programs have named, as areas of the upright photo."""
-    packets = [*(_read(path) for path in sidecar_paths(photo)), _embedded(photo)]
-    found = regions.others_regions([packet for packet in packets if packet is not None])
-    orientation = stored_orientation(photo) if found else 1
-    return [Region(name, regions.to_upright(area, orientation)) for name, area in found]
+def own_path(photo: str) -> str:
+    """`PHOTO.EXT.xmp`, as digiKam and Immich name it. subface writes no other."""
+    return f"{photo}.xmp"
 
 
-def write_names(
-    photo: str, faces: Sequence[Region], size: Size
-) -> tuple[bool, list[tuple[str, str]]]:
-    """Make `PHOTO.EXT.xmp` name these faces of the upright photo in place of those named before.
-
-    Returns whether the file changed, and the disputes of `regions.replace_written`.
-    """
-    own, other = sidecar_paths(photo)
-    packet = _read(own)
-    before = None if packet is None else regions.statements(packet)
-    orientation = 1
-    if faces:
-        orientation, embedded = stored_orientation(photo), _embedded(photo)
-        # Programs that find this sidecar look no further, so a new one starts from what they read.
-        packet = packet or _read(other) or embedded or Packet()
-        if embedded is not None:
-            regions.inherit(packet, embedded)
-    elif packet is None or not regions.has_written(packet):
-        return False, []
-    stored = [Region(name, regions.to_stored(area, orientation)) for name, area in faces]
-    disputes = regions.replace_written(packet, stored, regions.stored_size(size, orientation))
-    if regions.statements(packet) == before:
-        return False, disputes
-    _replace(Path(own), None if packet.is_empty() else bytes(packet), Path(photo))
-    return True, disputes
+def shared_path(photo: str) -> str:
+    """Lightroom's `PHOTO.xmp`, which may belong to another file of the same stem."""
+    return f"{os.path.splitext(photo)[0]}.xmp"
 
 
-def _read(path: str) -> Packet | None:
+def is_another_files(packet: Packet, photo: str, *, shared: bool) -> bool:
+    """Whether a sidecar describes another file of the photo's stem, such as its raw file."""
+    stem, suffix = os.path.splitext(photo)
+    if owner := packet.text("photoshop:SidecarForExtension"):
+        return f".{owner}".lower().replace("jpeg", "jpg") != suffix.lower().replace("jpeg", "jpg")
+    others = RAW_SUFFIXES - {suffix.lower()} if shared else ()
+    return any(os.path.isfile(stem + end) for one in others for end in (one, one.upper()))
+
+
+def read_bytes(path: str) -> bytes:
+    """A small file's content. One that is absent has none."""
     try:
-        if not os.path.isfile(path):  # noqa: PTH113 - unlike Path.is_file, never raises
-            return None
+        if not os.path.isfile(path):
+            return b""
         with Path(path).open("rb") as file:
-            data = file.read(MAX_SIDECAR_BYTES + 1)
+            data = file.read(min(os.fstat(file.fileno()).st_size, MAX_SIDECAR_BYTES + 1))
     except OSError as error:
         raise DataFileError(f"{path}: {error.strerror}. Check its permissions.") from None
     if len(data) > MAX_SIDECAR_BYTES:
@@ -67,18 +52,22 @@ def _read(path: str) -> Packet | None:
             f"{path}: larger than the limit of {MAX_SIDECAR_BYTES >> 20} MiB a sidecar. "
             "Move it away."
         )
-    return Packet(data.lstrip(), path) if data.strip() else None
+    return data
 
 
-def _embedded(photo: str) -> Packet | None:
-    """Cameras pad their packets, and some write broken ones, which nobody can put right."""
-    if data := embedded_xmp(photo):
-        with suppress(DataFileError):
-            return Packet(data.strip(b"\0 \t\r\n"))
-    return None
+def is_ours(path: str) -> bool:
+    """Whether a file can be read and has marks of subface's. It is not parsed."""
+    with suppress(DataFileError):
+        return NAMESPACES["subface"].encode() in read_bytes(path)
+    return False
 
 
-def _replace(sidecar: Path, data: bytes | None, photo: Path) -> None:
+def read(path: str) -> Packet | None:
+    data = read_bytes(path).lstrip()
+    return Packet(data, path) if data else None
+
+
+def replace(sidecar: Path, data: bytes | None, photo: Path) -> None:
     """Change the sidecar wholly or not at all. A new one is as private as its photo."""
     try:
         target, existed = sidecar.resolve(), sidecar.exists()

@@ -1,0 +1,192 @@
+"""Taking names from other programs' metadata, at the end of a scan and in its transaction.
+
+Each claim about a face is heard once, so that it cannot undo a later correction made here. A name
+that the user gave here is never replaced.
+"""
+
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from subface.files.names import counted, name_key
+from subface.library import corrections
+from subface.library.boxes import as_shares
+from subface.library.imported.believing import believe
+from subface.library.imported.claims import Claim
+from subface.library.imported.fitting import place
+from subface.library.updating import update_names
+from subface.storage.decisions import FaceDecision
+from subface.storage.faces import FaceRow
+from subface.storage.mentions import Says
+from subface.storage.store import Store
+
+IMPORTING = "taking names from the photos' metadata"
+_SAYS = {"listed": Says.SOMEWHERE, "hidden": Says.HIDDEN, "stale": Says.ONCE}
+
+
+class TaggedFile(NamedTuple):
+    id: int
+    photo: int
+    path: str
+    claims: Sequence[Claim]
+
+
+class _Heard(NamedTuple):
+    """A claim that is `Placed`, with its face and what had been said about that face."""
+
+    file: TaggedFile
+    name: str
+    kind: str
+    face: FaceRow | None = None
+    said: FaceDecision = FaceDecision()
+
+    @property
+    def users_person(self) -> int | None:
+        return None if self.said.by_import else self.said.person
+
+
+def import_names(store: Store, files: Sequence[TaggedFile]) -> list[str]:
+    """Use the files' claims as far as they hold, and return a remark on each that does not."""
+    if any(file.claims for file in files):
+        update_names(store)  # whom a face resembles is evidence too
+    heard = [one for file in files for one in _hear(store, file)]
+    remarks = _learn_aliases(store, heard)
+    remarks += _take_denials(store, [one for one in heard if one.kind == "denial"])
+    store.history.begin(IMPORTING)
+    remarks += _take_tags(store, [one for one in heard if one.kind in ("box", "correction")])
+    mentions: dict[int, dict[int, Says]] = {file.id: {} for file in files}
+    for one in (one for one in heard if one.kind in _SAYS):
+        person = person_called(store, one.name)
+        # A name that the user has taken away does not return without a face.
+        if not (person or one.kind == "stale" or store.mentions.called(one.name)):
+            person = _introduce(store, one.name)
+        if person:
+            mentions[one.file.id][person] = _SAYS[one.kind]
+        if one.kind == "stale":
+            remarks.append(
+                f"{one.file.path}: the box for {one.name} does not fit the photo, which may have "
+                "been cropped since it was tagged. The box was not used."
+            )
+    for file, people in mentions.items():
+        store.mentions.put(file, people)
+    return remarks
+
+
+def person_called(store: Store, name: str) -> int | None:
+    """The person who has this name, or who had it when another program first used it."""
+    if spelling := store.people.spelling(name):
+        return store.people[spelling].person
+    return next(filter(None, store.mentions.called(name)), None)
+
+
+def mark(name: str) -> int:
+    """A checksum that is too short to give the name away."""
+    return zlib.crc32(name.encode()) & 0xFFFF
+
+
+def _hear(store: Store, file: TaggedFile) -> Iterable[_Heard]:
+    """The claims that are news, and not about an erased face. Each face's is noted as heard."""
+    if not file.claims:
+        return
+    photo, faces = store.files.photo(file.photo), store.faces.of_photo(file.photo)
+    erased = store.faces.erased(photo.checksums)
+    areas = [as_shares(box, photo.size) for box in (*erased, *(face.box for face in faces))]
+    for name, kind, at in place(file.claims, areas):
+        person = person_called(store, name)
+        if person is not None:
+            store.mentions.call(name, person)
+        if at is None:
+            # A name that nobody has may be that of the person who was erased here.
+            if kind != "denial" and (person or not erased):
+                yield _Heard(file, name, kind)
+        elif at >= len(erased):
+            face = faces[at - len(erased)]
+            said = store.decisions.of([face.id])[face.id]
+            heard = mark(f"not {name}" if kind == "denial" else name)
+            if said.imported != heard and None not in store.faces.at(photo.checksums, face.box):
+                store.apply({face.id: said._replace(imported=heard, doubted=None)}, undoable=False)
+                yield _Heard(file, name, kind, face, said)
+
+
+def _introduce(store: Store, name: str) -> int:
+    """Make a person who has no face yet."""
+    person = store.people.id_for(name)
+    store.apply({}, {person: name})
+    store.mentions.call(name, person)
+    return person
+
+
+def _learn_aliases(store: Store, heard: Sequence[_Heard]) -> list[str]:
+    """A new name on most of the faces that the user gave to one person is theirs, elsewhere.
+
+    Otherwise that person's other faces would be split off under it.
+    """
+    tags, remarks = defaultdict(list), []
+    for one in heard:
+        if one.face is not None and one.kind != "denial":
+            tags[name_key(one.name)].append(one)
+    for same in tags.values():
+        named = Counter(one.users_person for one in same if one.users_person)
+        if named and person_called(store, name := same[0].name) is None:
+            ((person, count),) = named.most_common(1)
+            if 2 * count > len(store.decisions.naming(person)):
+                store.mentions.call(name, person)
+                remarks.append(
+                    f"Another program calls {store.people.name(person)} {name}, on "
+                    f"{counted(count, 'face')}. Your name stays; rename the person to change it."
+                )
+    return remarks
+
+
+def _take_tags(store: Store, heard: Sequence[_Heard]) -> list[str]:
+    tags: dict[FaceRow, int] = {}
+    disputed, paths, corrected, remarks = {}, {}, set(), []
+    for one in heard:
+        known = person_called(store, one.name)
+        if one.face is None or one.said.ignored or known in one.said.rejected:
+            continue
+        person = known or _introduce(store, one.name)
+        if not one.users_person:
+            tags[one.face], paths[one.face] = person, one.file.path
+            # A name that replaces an earlier one is the user's correction, made in that program.
+            if one.kind == "correction" or one.said.by_import:
+                corrected.add(one.face)
+        elif one.users_person != person:
+            disputed[one.face.id] = person
+            remarks.append(_kept(store, one, f"gives the name {one.name} to"))
+    for face, person in believe(store, tags, corrected).items():
+        disputed[face.id] = person
+        path = paths.get(face) or store.files.paths([face.photo])[face.photo][0]
+        remarks.append(
+            f"{path}: the face tagged {store.people.name(person)} is unlike that person's other "
+            "faces, or is like somebody else's. The tag was not used."
+        )
+    said = store.decisions.of(disputed)
+    store.apply({face: said[face]._replace(doubted=person) for face, person in disputed.items()})
+    return remarks
+
+
+def _take_denials(store: Store, denials: Sequence[_Heard]) -> list[str]:
+    wrong, remarks = [], []
+    for one in denials:
+        if (
+            one.face is not None
+            and one.face.person
+            and one.face.person == person_called(store, one.name)
+        ):
+            if one.users_person:
+                remarks.append(_kept(store, one, "has taken the name from"))
+            else:
+                wrong.append(one.face)
+    if wrong:
+        corrections.reject(store, wrong, None)
+    return remarks
+
+
+def _kept(store: Store, one: _Heard, does: str) -> str:
+    name = store.people.name(one.users_person)
+    return (
+        f"{one.file.path}: another program {does} the face that you named {name}. "
+        f"Your name stays; if it is wrong, reject {name} in this photo."
+    )

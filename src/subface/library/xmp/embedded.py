@@ -1,0 +1,79 @@
+"""The metadata inside a photo's file."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from PIL import ExifTags, Image
+
+from subface.errors import DataFileError, PhotoError
+from subface.files.decoding import Size, photo_errors, photo_header, stored_orientation
+from subface.library.xmp.orientation import turned_size
+from subface.library.xmp.packet import Packet
+
+_DAMAGED = "Its {} is damaged, and was not read."
+
+
+@dataclass
+class Embedded:
+    """`size` is that of the stored pixels, and `remarks` say what could not be read.
+
+    `exif` is by Pillow's names for the tags, and `iptc` by the numbers of IIM's second record.
+    """
+
+    size: Size
+    orientation: int
+    xmp: Packet
+    has_comment: bool = False
+    exif: dict[str, Any] = field(default_factory=dict)
+    iptc: dict[int, list[bytes]] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
+
+
+def read_xmp(image: Image.Image) -> Embedded:
+    """An opened photo's XMP and orientation, without its EXIF and IPTC."""
+    orientation = stored_orientation(image)
+    # Pillow gives the upright size of these two formats.
+    size = turned_size(image.size, orientation if image.format in ("HEIF", "TIFF") else 1)
+    found = Embedded(size, orientation, Packet())
+    # Cameras pad their packets.
+    if isinstance(data := image.info.get("xmp"), bytes) and (data := data.strip(b"\0 \t\r\n")):
+        try:
+            found.xmp = Packet(data)
+        except DataFileError:
+            found.remarks.append(_DAMAGED.format("XMP"))
+    return found
+
+
+def read_embedded(photo: str) -> Embedded:
+    """All of a photo's metadata. Only a PNG is decoded, since its metadata may come last."""
+    with photo_header(photo) as image:
+        found = read_xmp(image)
+        found.has_comment = bool(image.info.get("comment", "").strip())
+        for kind, read in (("EXIF", _read_exif), ("IPTC", _read_iptc)):
+            try:
+                with photo_errors(photo):
+                    read(image, found)
+            except PhotoError:
+                found.remarks.append(_DAMAGED.format(kind))
+    return found
+
+
+def _read_exif(image: Image.Image, found: Embedded) -> None:
+    exif = image.getexif()
+    for tags, names in (
+        (exif, ExifTags.TAGS),
+        (exif.get_ifd(ExifTags.IFD.Exif), ExifTags.TAGS),
+        (exif.get_ifd(ExifTags.IFD.GPSInfo), ExifTags.GPSTAGS),
+    ):
+        found.exif |= {names[tag]: tags[tag] for tag in tags if tag in names}
+    # In a file without EXIF, Pillow makes up the tag from the XMP.
+    if image.format not in ("HEIF", "AVIF", "TIFF") and "exif" not in image.info:
+        found.exif.pop("Orientation", None)
+
+
+def _read_iptc(image: Any, found: Embedded) -> None:
+    from PIL.IptcImagePlugin import getiptcinfo
+
+    for (record, number), content in (getiptcinfo(image) or {}).items():
+        if record == 2 and content:
+            found.iptc[number] = content if isinstance(content, list) else [content]
