@@ -125,6 +125,15 @@ def strangers_of_a_kind(recognizer: Recognizer, data: Path, kind: str) -> int:
     return int(sizes[sizes > 1].sum())
 
 
+def largest_groups(gallery: subface.Gallery) -> dict[Path, int]:
+    """For each folder, the largest group in which its photos are the commonest."""
+    largest: dict[Path, int] = {}
+    for group in subface.groups(gallery):
+        ((folder, _),) = Counter(Path(path).parent for path in group.photos).most_common(1)
+        largest.setdefault(folder, group.group)
+    return largest
+
+
 def named_by_groups(gallery: Path, folders: Sequence[Path], method: str) -> tuple[float, float]:
     """Scan a folder for each person, and name the largest group in which they are commonest.
 
@@ -133,16 +142,33 @@ def named_by_groups(gallery: Path, folders: Sequence[Path], method: str) -> tupl
     """
     with subface.Gallery.create(gallery, method) as opened:
         subface.scan(opened, folders)
-        largest: dict[str, int] = {}
-        for group in subface.groups(opened):
-            ((person, _),) = Counter(Path(p).parent.name for p in group.photos).most_common(1)
-            largest.setdefault(person, group.group)
+        largest = {folder.name: group for folder, group in largest_groups(opened).items()}
         for person, group in largest.items():
             subface.name(opened, group, person)
         found = {one: [Path(p.source) for p in subface.find(opened, one)] for one in largest}
     right = [len(set(found.get(f.name, ())) & set(f.glob("frontal*"))) / 10 for f in folders]
     wrong = [path.parent.name != person for person, paths in found.items() for path in paths]
     return float(np.mean(right)), float(np.mean(wrong))
+
+
+def relatives_named(folders: Sequence[Path], method: str) -> tuple[int, int]:
+    """Scan a folder for each person, and name each one's largest group in turn, as the only name.
+
+    Returns how many photos of their relatives, whose folders lie beside theirs, took the name, and
+    how many there were.
+    """
+    named = total = 0
+    with subface.Gallery.create(":memory:", method) as gallery:
+        subface.scan(gallery, folders)
+        for folder, group in largest_groups(gallery).items():
+            family = {one for one in folders if one.parent == folder.parent} - {folder}
+            subface.name(gallery, group, folder.name)
+            named += sum(
+                Path(p.source).parent in family for p in subface.find(gallery, folder.name)
+            )
+            total += sum(len(list(one.iterdir())) for one in family)
+            gallery.undo()
+    return named, total
 
 
 def accuracy(method: str, data: Path) -> Iterator[Row]:
@@ -186,6 +212,15 @@ def accuracy(method: str, data: Path) -> Iterator[Row]:
         time.perf_counter() - began,
         note=", ".join(f"{kind} {count}" for kind, count in grouped.items()),
         holds=max(grouped.values()) <= MOST_GROUPED,
+    )
+
+    began = time.perf_counter()
+    named, total = relatives_named(sorted(data.glob("relatives/*/*/")), method)
+    yield Row(
+        f"{method}: relatives who take the name of a group",
+        time.perf_counter() - began,
+        note=f"{named} of {total} photos",
+        holds=named <= 0.02 * total,
     )
 
 

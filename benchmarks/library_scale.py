@@ -52,7 +52,9 @@ def fill(gallery: Gallery, folder: Path, templates: np.ndarray, first: int) -> N
     """Store files and their faces as the reading part of a scan does."""
     with (store := gallery.store).writing():
         store.set(scanned=True, index_fingerprint=gallery.recognizer.fingerprint, named=False)
-        for number, faces in enumerate(np.split(templates, len(templates) // FACES_A_PHOTO), first):
+        for number, faces in enumerate(
+            np.split(templates, len(templates) // FACES_A_PHOTO or 1), first
+        ):
             path = folder / f"{number // 200}" / f"IMG_{number}.jpg"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch()

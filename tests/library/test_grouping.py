@@ -6,10 +6,11 @@ from scenes import NAMES, portraits
 
 from benchmarks import grouping as measures
 from benchmarks.grouping import pairwise_f
-from benchmarks.library_scale import synthetic_templates
-from subface import Recognizer, cluster
+from benchmarks.library_scale import fill, synthetic_templates
+from subface import Face, Gallery, Library, Recognizer, cluster
 from subface.library.grouping import neighbours
 from subface.library.grouping.rules import Earlier, group_faces
+from subface.library.updating import update_groups
 
 METHODS = list(measures.LEAST_F)
 
@@ -115,6 +116,27 @@ def test_strictness_decides_a_doubtful_pair(recognizer, templates):
 def test_an_earlier_group_is_never_split(recognizer, templates):
     before = np.r_[np.full(16, 7), np.zeros(32, int)]
     assert set(labels(recognizer, templates, earlier=Earlier(before, before == 0))[:16]) == {1}
+
+
+def test_a_face_that_fits_its_group_better_than_a_person_gets_no_name(recognizer, tmp_path):
+    ada, other = np.split(synthetic_templates(recognizer, np.arange(60) // 30).astype(float), 2)
+    sister = np.array([blend(recognizer, ada[:5].mean(axis=0), one, 1e-4) for one in other[:10]])
+    with Gallery.create(":memory:", recognizer) as gallery:
+        crops = np.random.default_rng(0).integers(256, size=(5, 8, 8), dtype=np.uint8)
+        gallery.enroll_faces("Ada", [Face((0, 0, 8, 8), crop, True) for crop in crops], ada[:5])
+        assert {one.name for one in gallery.identify_templates(sister)} == {"Ada"}
+        for number, template in enumerate([*ada[5:15], *sister]):
+            fill(gallery, tmp_path, template[None], number)
+        update_groups(gallery.store, settle=True)
+        library = Library(gallery)
+        assert [face.photo for face in library.faces(person="Ada")] == list(range(1, 11))
+        assert [group.faces for group in library.groups()] == [10]
+
+
+@pytest.mark.slow
+def test_naming_one_sister_leaves_the_other_unnamed(data):
+    named, total = measures.relatives_named(sorted(data.glob("relatives/Williams/*/")), "sface")
+    assert (named, total > 37) == (0, True)
 
 
 @pytest.mark.slow

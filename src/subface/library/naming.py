@@ -4,16 +4,24 @@
 a person who is in few photos. So each person has a threshold of their own, by Benjamini and
 Hochberg's procedure (1995): the lowest at which strangers are expected to make up at most 1% of
 the faces that get this name. It is never below the threshold of `identify`.
+
+A relative is no stranger, and often passes it. But relatives have groups of their own, so a face
+that fits such a group better than it fits the person gets no name, and stays a suggestion.
 """
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
 from subface.faces.decision import DEFAULT_FALSE_ALARMS
 from subface.faces.method import Scores
+from subface.library.grouping.rules import is_someone_else
+from subface.people.corrections import FACES_TO_ENROLL
 from subface.people.naming import repeat_threshold
+from subface.storage.guesses import Guess
 from subface.storage.roster import FittedMethod
 from subface.storage.schema import Status
 from subface.storage.store import Store
@@ -21,6 +29,8 @@ from subface.storage.store import Store
 # A face is worth a question if fewer strangers than this score as well.
 _SUGGESTION_RATE = 0.05
 _BLOCK = 4096
+# So many faces stand for a group or a person.
+_SAMPLE = 64
 
 
 def score_faces(store: Store, faces: Sequence[int]) -> None:
@@ -76,8 +86,8 @@ def name_faces(store: Store) -> None:
     confirmed, total = store.guesses.confirmed(), store.guesses.count_faces()
     counts = Counter(person for _, person in confirmed)
     scores: dict[int, list[float]] = {}
-    for _, _, guess, score, _ in guesses:
-        scores.setdefault(guess, []).append(score)
+    for one in guesses:
+        scores.setdefault(one.guess, []).append(one.score)
     thresholds = {
         person: _threshold(fitted, np.array(own), counts[person], total)
         for person, own in scores.items()
@@ -85,14 +95,38 @@ def name_faces(store: Store) -> None:
     clear = repeat_threshold(fitted, DEFAULT_FALSE_ALARMS)
     # Any name may be that of a group which was left, where it is not known which group that was.
     unsure = {face for face, said in store.decisions.leaving().items() if said.left_group == 0}
+    unsure.update(_claimed(store, (one for one in guesses if one.score > thresholds[one.guess])))
     taken, changes = set(confirmed), []
-    for face, photo, guess, score, before in sorted(guesses, key=lambda row: -row[3]):
+    for face, photo, guess, score, before, _ in sorted(guesses, key=lambda one: -one.score):
         named = score > thresholds[guess] and (score > clear or (photo, guess) not in taken)
         if named := named and face not in unsure:
             taken.add((photo, guess))
         if (person := guess if named else None) != before:
             changes.append((person, face))
     store.guesses.name(changes)
+
+
+def _claimed(store: Store, guesses: Iterable[Guess]) -> Iterator[int]:
+    """Those of the faces that fit their group better than their guess, who is someone else."""
+    pairs, rivals = store.recognizer.pairs, defaultdict(list)
+    for one in guesses:
+        rivals[one.face_group, one.guess].append(one.id)
+    for (group, person), faces in rivals.items():
+        if group is None or len(members := store.groups.faces(group)) < 2:
+            continue
+        sample = store.faces.templates(members[:: math.ceil(len(members) / _SAMPLE)])
+        enrolled = store.enrolled.templates(person, _SAMPLE)[1]
+        # A person may be enrolled at several ages, of which the group shows one.
+        across = pairs.scores(sample, enrolled)
+        closest = np.argsort(-across.mean(axis=0))[:FACES_TO_ENROLL]
+        if is_someone_else(pairs, sample, across[:, closest]):
+            templates = store.faces.templates(faces)
+            # The median is hardly raised by a face's score with itself.
+            to_group, to_person = (
+                np.median(pairs.scores(templates, one), axis=1)
+                for one in (sample, enrolled[closest])
+            )
+            yield from compress(faces, to_group > to_person)
 
 
 def _threshold(fitted: FittedMethod, scores: Scores, confirmed: int, total: int) -> float:

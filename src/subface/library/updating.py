@@ -1,7 +1,7 @@
 """Keeping what is computed in step with the record: the templates, the names and the groups.
 
-Names follow from the record and the index alone, and groups from scans and corrections alone. So it
-makes no difference which command finds them out of date and brings them up to it.
+Groups follow from scans and corrections alone, and names from those and the record. So it makes
+no difference which command finds them out of date and brings them up to it.
 """
 
 from collections import Counter
@@ -80,6 +80,8 @@ def update_groups(store: Store, *, settle: bool, strictness: float = DEFAULT_STR
         found += [[together[row] for row in group.tolist()] for group in rows]
     with store.updating():
         _store_groups(store, found, settle=settle and can_score)
+        store.set(named=False)  # a group can claim a face that had a name
+        update_names(store)
 
 
 def _store_groups(store: Store, found: Sequence[Sequence[Member]], *, settle: bool) -> None:

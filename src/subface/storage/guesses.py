@@ -22,6 +22,17 @@ class Member(NamedTuple):
     settled: int
 
 
+class Guess(NamedTuple):
+    """An open face that resembles the person `guess`. `person` is set if it has that name."""
+
+    id: int
+    photo: int
+    guess: int
+    score: float
+    person: int | None
+    face_group: int | None
+
+
 class Guesses:
     """The columns of `faces` that say whose a face may be, inside a transaction."""
 
@@ -45,10 +56,10 @@ class Guesses:
             ((*guess, face) for face, guess in guesses.items()),
         )
 
-    def all(self) -> list[tuple[int, int, int, float, int | None]]:
-        """The id, photo, guess, score and person of each face that has a guess."""
-        query = "SELECT id, photo, guess, score, person FROM faces WHERE guess NOT NULL"
-        return self._execute(query).fetchall()
+    def all(self) -> list[Guess]:
+        """Each face that has a guess, by id."""
+        query = f"SELECT {', '.join(Guess._fields)} FROM faces WHERE guess NOT NULL"
+        return sorted(map(Guess._make, self._execute(query)))
 
     def name(self, names: Iterable[tuple[int | None, int]]) -> None:
         """Give each (person, face) a name by its score, or take it away."""
@@ -92,6 +103,11 @@ class Groups:
         query = f"SELECT id, photo, coalesce(face_group, 0), settled FROM faces WHERE {OPEN}"
         rows = self._execute(query + ("" if settled_too else " AND settled = 0"))
         return list(map(Member._make, sorted(rows)))
+
+    def faces(self, group: int) -> list[int]:
+        """The ids of a group's open faces, in order."""
+        query = f"SELECT id FROM faces INDEXED BY faces_by_group WHERE face_group = ? AND {OPEN}"
+        return sorted(self._database.column(query, group))
 
     def any_unsettled(self, *, ungrouped: bool = False) -> bool:
         """Whether an open face is not settled, or has not even a group."""

@@ -86,6 +86,21 @@ def group_faces(
     return sorted(found, key=lambda group: (-len(group), group[0]))
 
 
+def is_someone_else(pairs: PairScorer, group: Templates, across: Scores) -> bool:
+    """Whether a group (n, d) is too unlike a person, given its scores (n, m) with their faces.
+
+    It is the test of `_kept_apart`, with a standard error that falls with the number of pairs.
+    """
+    labels, poor = np.zeros(len(group), np.intp), pairs.too_poor(group)
+    counted = ~poor & ~_repeats(pairs, group, labels, poor)
+    if not counted.any():
+        return False
+    mean = pairs.directions(pairs.prepare(group[counted])).mean(axis=0, keepdims=True)
+    within, error = _likeness(np.array([counted.sum()]), np.linalg.norm(mean, axis=1))
+    needed = _SHARE * within[0] - error[0] / np.sqrt(across.shape[1])
+    return bool(across[counted].mean() < min(needed, pairs.threshold(_SURE_RATE).value))
+
+
 def _kept_apart(groups: Groups, scores: Scores, rows: Rows, columns: Rows, sure: float) -> Flags:
     """Which groups are not one person, however well their centroids score.
 
@@ -96,16 +111,17 @@ def _kept_apart(groups: Groups, scores: Scores, rows: Rows, columns: Rows, sure:
     apart: Flags = groups.good[rows, None] < 2 - groups.good[columns]
     if max(groups.sizes[rows].max(), groups.sizes[columns].max()) < 2:
         return apart
-    (row_within, row_error), (within, error) = (_likeness(groups, one) for one in (rows, columns))
+    row_within, row_error = _likeness(groups.sizes[rows], groups.lengths[rows])
+    within, error = _likeness(groups.sizes[columns], groups.lengths[columns])
     needed = _SHARE * np.maximum.outer(row_within, within) - np.maximum.outer(row_error, error)
     across = scores * groups.lengths[rows, None] * groups.lengths[columns]
     return np.asarray(apart | (across < np.minimum(needed, sure)))
 
 
-def _likeness(groups: Groups, which: Rows) -> tuple[Scores, Scores]:
+def _likeness(sizes: Scores, lengths: Scores) -> tuple[Scores, Scores]:
     """The mean cosine within each group, and the standard error of a mean over its faces."""
-    sizes = np.maximum(groups.sizes[which], 1)
-    with_others = sizes * groups.lengths[which] ** 2 - 1  # the sum of one face's cosines
+    sizes = np.maximum(sizes, 1)
+    with_others = sizes * lengths**2 - 1  # the sum of one face's cosines
     return with_others / (sizes - 1 + _CHOSEN), _ERROR / np.sqrt(sizes)
 
 
