@@ -41,7 +41,7 @@ def test_a_video_gives_a_row_for_everyone(gallery, lesson):
     assert gallery.recognizer.similarity(*vectors) > gallery.recognizer.threshold()
 
 
-@pytest.mark.parametrize("command", ["identify", "watch"])
+@pytest.mark.parametrize("command", ["identify", pytest.param("watch", marks=pytest.mark.slow)])
 def test_the_three_formats(gallery, lesson, run, tmp_path, command):
     line = f"{command} {gallery.path} lesson.mp4 --summary"
     assert rows(run(f"{line} --json"))[1:] == [
@@ -148,6 +148,7 @@ def test_only_the_last_unknown_faces_are_kept(gallery, monkeypatch):
     assert (len(attendance.unknown), attendance.unknown_count) == (2, 3)
 
 
+@pytest.mark.slow
 def test_the_example_of_the_manual(lesson, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     lesson.rename("monday.mp4")

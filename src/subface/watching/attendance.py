@@ -1,6 +1,5 @@
-"""Who was there and who was not, and the faces that nobody could be found for."""
+"""Who was there and who was not, and the faces that got no name."""
 
-import io
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
@@ -20,6 +19,7 @@ from subface.faces.results import Identification
 from subface.files.decoding import time_taken
 from subface.files.outputs import OutputFolder
 from subface.files.photos import source_path
+from subface.files.pixels import jpeg_bytes
 from subface.people.appearances import Appearance
 from subface.people.identification import Folder, Photos, identify_batch, list_photos
 from subface.people.query import Query
@@ -84,9 +84,8 @@ class UnknownFace:
     @classmethod
     def of(cls, result: Identification, face: Face, time: Moment | None) -> Self:
         """From a result that has no name, and the face to show for it."""
-        file = io.BytesIO()
-        Image.fromarray(face.crop).save(file, "JPEG", quality=85)
-        return cls(result.source, time, result.box or face.box, file.getvalue())
+        picture = jpeg_bytes(Image.fromarray(face.crop), quality=85)
+        return cls(result.source, time, result.box or face.box, picture)
 
 
 @dataclass(frozen=True)
