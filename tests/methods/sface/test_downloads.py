@@ -2,8 +2,8 @@
 
 import hashlib
 import os
+import socket
 import threading
-from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -13,21 +13,18 @@ from subface.errors import DataFileError
 from subface.methods.sface.downloads import SFACE, YUNET, Published
 
 CONTENT = bytes(range(256)) * 400
-FILE = Published("maker/network", "network.onnx", hashlib.sha256(CONTENT).hexdigest())
+FILE = Published("maker/network", "network.onnx", hashlib.sha256(CONTENT).hexdigest(), "abc")
 
 
 class Hub(BaseHTTPRequestHandler):
-    def do_HEAD(self):
+    def do_GET(self):
         self.server.requests.append(self)
-        self.send_response(self.server.status)
-        self.send_header("X-Repo-Commit", "0" * 40)
-        self.send_header("ETag", f'"{FILE.sha256}"')
+        # Like the hub, it sends the client elsewhere for a large file.
+        self.send_response(302 if "/resolve/" in self.path else self.server.status)
+        self.send_header("Location", "/storage")
         self.send_header("Content-Length", str(len(CONTENT)))
         self.end_headers()
-
-    def do_GET(self):
-        self.do_HEAD()
-        self.wfile.write(self.server.content)
+        self.wfile.write(CONTENT if "/resolve/" in self.path else self.server.content)
 
     def log_message(self, *_):
         pass
@@ -37,17 +34,10 @@ class Hub(BaseHTTPRequestHandler):
 def hub(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
-    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import constants, hf_hub_download
-
+    monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.status, server.content, server.requests = 200, CONTENT, []
-        address = f"http://127.0.0.1:{server.server_port}"
-        download = partial(hf_hub_download, endpoint=address)
-        monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr("time.sleep", lambda _: None)  # between the client's retries
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
         monkeypatch.setenv("HF_TOKEN", "the user's own")
         monkeypatch.delenv("SUBFACE_NETWORKS")
@@ -63,9 +53,7 @@ def files_in(folder):
 def test_a_file_is_downloaded_once_and_without_the_users_token(hub, tmp_path):
     assert FILE.fetch().path.read_bytes() == CONTENT
     assert files_in(tmp_path) == [FILE.name]
-    assert {request.path for request in hub.requests} == {
-        "/maker/network/resolve/main/network.onnx"
-    }
+    assert hub.requests[0].path == "/maker/network/resolve/abc/network.onnx"
     assert not any("Authorization" in request.headers for request in hub.requests)
     hub.requests.clear()
     assert FILE.fetch().sha256 == FILE.sha256
@@ -100,7 +88,8 @@ def test_without_a_connection_no_gallery_is_left(hub, run, tmp_path):
     hub.server_close()
     Image.new("L", (50, 50)).save("ada.png")
     result = run("enroll people.db ada.png --name Ada --method sface", status=2)
-    assert f"Cannot download {YUNET.name}" in result.stderr
+    (line,) = result.stderr.splitlines()
+    assert f"Cannot download {YUNET.name}" in line
     assert files_in(tmp_path) == ["ada.png"]
 
 
@@ -113,4 +102,23 @@ def test_a_named_folder_is_checked_and_never_downloaded_to(hub, tmp_path, monkey
         FILE.fetch()
     (tmp_path / FILE.name).write_bytes(CONTENT)
     assert FILE.fetch().path == tmp_path / FILE.name
+    assert hub.requests == []
+
+
+def test_a_silent_server_is_asked_once(hub, monkeypatch):
+    monkeypatch.setattr("subface.methods.sface.downloads.TIMEOUT", 0.05)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        with pytest.raises(DataFileError, match="timed out"):
+            FILE.fetch()
+        silent.setblocking(False)
+        silent.accept()[0].close()
+        with pytest.raises(BlockingIOError):
+            silent.accept()
+
+
+def test_nothing_is_asked_when_the_hub_is_set_offline(hub, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    with pytest.raises(DataFileError, match="HF_HUB_OFFLINE"):
+        FILE.fetch()
     assert hub.requests == []

@@ -11,6 +11,10 @@ from pathlib import Path
 from subface.errors import DataFileError
 
 FOLDER_VARIABLE = "SUBFACE_NETWORKS"
+# In seconds, for connecting and for each read. A slow connection is never silent for this long.
+TIMEOUT = 8.0
+# Several times the larger file.
+_MOST_BYTES = 2**26
 _FETCHING = threading.Lock()
 
 
@@ -34,11 +38,12 @@ class NetworkFile:
 
 @dataclass(frozen=True)
 class Published:
-    """A file in its makers' Hugging Face repository."""
+    """A file in its makers' Hugging Face repository, at a commit or on a branch."""
 
     repository: str
     name: str
     sha256: str
+    revision: str = "main"
 
     def fetch(self) -> NetworkFile:
         """The checked file. It is downloaded once, unless the user has named a folder for it."""
@@ -53,31 +58,49 @@ class Published:
             raise _failure(f"{path} is not the published file: its SHA-256 differs.")
         return found
 
-    def _download(self, path: Path) -> None:
-        """Nothing takes the file's name until it is whole and checked."""
-        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-        from huggingface_hub import hf_hub_download
+    @property
+    def address(self) -> str:
+        """Where the file is, at the hub or at the mirror that HF_ENDPOINT names."""
+        hub = os.environ.get("HF_ENDPOINT") or "https://huggingface.co"
+        return f"{hub.rstrip('/')}/{self.repository}/resolve/{self.revision}/{self.name}"
 
+    def _download(self, path: Path) -> None:
+        """One attempt. Nothing takes the file's name until it is whole and checked."""
+        import ssl
+        from http.client import HTTPException
+        from urllib.request import HTTPSHandler, build_opener
+
+        import certifi
+
+        if os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "on", "yes", "true"):
+            raise _failure(f"HF_HUB_OFFLINE forbids downloading {self.name}.")
+        context = ssl.create_default_context()
+        context.load_verify_locations(certifi.where())  # Python has no authorities on some Macs
         try:
+            with build_opener(HTTPSHandler(context=context)).open(
+                self.address, timeout=TIMEOUT
+            ) as response:
+                content = response.read(_MOST_BYTES)
+                if response.length:
+                    raise HTTPException("it broke off")
+            if hashlib.sha256(content).hexdigest() != self.sha256:
+                raise _failure(
+                    f"The download of {self.name} gave another file: its SHA-256 differs."
+                )
             path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=path.parent, prefix=".download-") as scratch:
-                # The files are public, so the user's token has no business in the request.
-                arrived = NetworkFile.at(
-                    hf_hub_download(self.repository, self.name, local_dir=scratch, token=False)
-                )
-                if arrived.sha256 == self.sha256:
-                    arrived.path.replace(path)
-                    return
-        # The client passes on the errors of whichever HTTP library its version is built on.
-        except Exception as error:
+                arrived = Path(scratch, self.name)
+                arrived.write_bytes(content)
+                arrived.replace(path)
+        except (OSError, HTTPException, ValueError) as error:
             raise _failure(f"Cannot download {self.name}: {_cause(error)}.") from error
-        raise _failure(f"The download of {self.name} gave another file: its SHA-256 differs.")
 
 
 YUNET = Published(
     "opencv/face_detection_yunet",
     "face_detection_yunet_2023mar.onnx",
     "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+    "3cc26e7f1014a5ee5d74a42acee58bafc9d0a310",
 )
 SFACE = Published(
     "opencv/face_recognition_sface",
@@ -103,21 +126,15 @@ def _sha256(path: Path, *_changed: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _cause(error: BaseException) -> str:
-    """The innermost reason, since the client reports a refusal as a lack of connection."""
-    status = getattr(getattr(error, "response", None), "status_code", 0)
-    if status >= 400:
+def _cause(error: Exception) -> str:
+    if status := getattr(error, "code", None):
         return f"the server answered {status}"
-    if error.__cause__ is not None:
-        return _cause(error.__cause__)
-    return str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+    reason = getattr(error, "reason", error)
+    return getattr(reason, "strerror", None) or str(reason)
 
 
 def _failure(problem: str) -> DataFileError:
-    addresses = " and ".join(
-        f"https://huggingface.co/{each.repository}/resolve/main/{each.name}"
-        for each in (YUNET, SFACE)
-    )
+    addresses = f"{YUNET.address} and {SFACE.address}"
     return DataFileError(
         f"{problem} The sface method needs two files. Put them in {networks_folder()}, "
         f"or set {FOLDER_VARIABLE} to a folder that holds them. They are at {addresses}"
