@@ -5,7 +5,7 @@ import pytest
 from clips import frame, shot, write_clip
 from scenes import portraits, scene
 
-from subface import Gallery, PhotoError
+from subface import Gallery, InputError, PhotoError
 
 ADA, BOB, DEE = (portraits(name)[4] for name in ("Ada", "Bob", "Dee"))
 
@@ -27,6 +27,23 @@ def test_a_video_enrols_a_few_frames_once(run, tmp_path):
         ]
         hashes = {face.source_hash for face in gallery.faces("Bob")}
     assert hashes == {hashlib.sha256(clip.read_bytes()).hexdigest()}
+
+
+def test_a_folder_of_videos_is_enrolled_like_one_of_photos(run, tmp_path):
+    (tmp_path / "class/Bob").mkdir(parents=True)
+    for file, face in {"Ada_1": ADA, "Bob/VID_0001": BOB, "VID_20270104": DEE}.items():
+        write_clip(f"class/{file}.mp4", shot(face, 0.4))
+    assert "VID_20270104.mp4: its file name is not" in run("enroll own.db class").stderr
+    assert "Added 0 faces" in run("enroll own.db class/Bob --name Bob").stdout
+    with Gallery.open("own.db") as gallery:
+        assert [one.name for one in gallery.identify(scene(ADA, BOB, DEE))] == ["Ada", "Bob", None]
+
+
+def test_numbered_videos_of_different_people_are_not_taken_for_one(empty, tmp_path):
+    for number, face in enumerate((ADA, BOB), 1):
+        write_clip(tmp_path / f"Sam_{number}.mp4", shot(face, 0.4))
+    with pytest.raises(InputError, match="numbers=keep"):
+        empty.enroll(tmp_path)
 
 
 def test_sharp_frames_are_picked_and_no_pose_twice(empty, tmp_path):

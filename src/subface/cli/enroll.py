@@ -27,8 +27,8 @@ _LISTS = (".csv", ".tsv", ".txt")
     nargs=-1,
     required=True,
     help="A folder with a sub-folder for each person or with photos named after the "
-    "person; a CSV list of paths and names; or, with --name, one person's photos or "
-    "short video.",
+    "person; a CSV list of paths and names; or, with --name, one person's photos. "
+    "A short video serves as a photo.",
 )
 @click.option("--name", metavar="NAME", help="The person in all the photos.")
 @options.face
@@ -71,11 +71,12 @@ def enroll(
     from subface.faces.search import FaceSearch
     from subface.files.labels import Labelling
     from subface.parallel import job_count
+    from subface.video.frames import VIDEO_SUFFIXES
 
     # A mistake in the command should not leave an empty gallery behind.
     FaceSearch(cropped, min_face, face)
     job_count(jobs)
-    _check_sources(sources, name, Labelling(numbers, name_column))
+    _check_sources(sources, name, Labelling(numbers, name_column, VIDEO_SUFFIXES))
 
     with progress("Rebuilding templates") as advance:
         opened = Gallery.create(gallery, method, exist_ok=True, progress=advance)
@@ -114,7 +115,7 @@ def _check_sources(sources: tuple[Path, ...], name: str | None, labelling: "Labe
         raise InputError(
             "Give one folder or one CSV list, or say whose photos these are with --name."
         )
-    if not any(find_photos(sources)):
+    if not any(find_photos(sources, also=labelling.also)):
         raise InputError(f"{first}: no photos found there; nothing was enrolled.")
     if name is not None:
         return

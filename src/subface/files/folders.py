@@ -53,7 +53,9 @@ def find_photos(
             yield Path(source)
 
 
-def photos_by_folder(root: Path) -> Iterator[tuple[str | None, Path]]:
+def photos_by_folder(
+    root: Path, also: frozenset[str] = frozenset()
+) -> Iterator[tuple[str | None, Path]]:
     """Each photo with the name of the sub-folder of `root` that it is under, or None."""
     entries = _entries(root)
     # A link to a sibling must not take over that person's photos.
@@ -65,10 +67,10 @@ def photos_by_folder(root: Path) -> Iterator[tuple[str | None, Path]]:
     for entry in entries:
         path = root / entry.name
         if not _is_folder(entry):
-            if _is_photo(entry, path, frozenset()):
+            if _is_photo(entry, path, also):
                 yield None, path
         elif not entry.is_symlink() or _is_new(path, siblings):
-            for photo in _walk(path, siblings, frozenset()):
+            for photo in _walk(path, siblings, also):
                 yield entry.name, photo
 
 

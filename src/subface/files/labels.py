@@ -24,7 +24,8 @@ _NUMBERED_PERSON = re.compile(
 _CODE = re.compile(r".*[^\W\d_](0\d+|\d{3,})|.*\d.*[^\W\d_]\d+|[A-Z\d_-]*[A-Z](\d+|[ ._-]\d{2,})")
 _CAMERA_NAME = re.compile(
     r"(img(_e)?|_?dsc[fn]?|_mg|pxl|dji|gopr|mvimg|image|photo|pic|picture|scan|screenshot|"
-    r"whatsapp image|group)([ _-]*(wa)?\d.*)?|p\d{7}",
+    r"whatsapp image|group)([ _-]*(wa)?\d.*)?|p\d{7}|"
+    r"(vid|mvi|mov|g[hx])[ _-]?\d{4}.*|(video|clip|movie|whatsapp video)([ _-]*\d.*)?",
     re.IGNORECASE,
 )
 # What `cluster` calls the folders that wait for a name. It pads their numbers only from ten on.
@@ -36,11 +37,13 @@ class Labelling:
     """The keywords by which a caller settles a doubt about names, checked once.
 
     `numbers` is "keep" or "drop", for the numbers that end file names. `name_column` has the
-    headers, or numbers from 1, of the columns of a list that make up the name.
+    headers, or numbers from 1, of the columns of a list that make up the name. `also` has the
+    extensions of files that count as photos in a folder, such as those of videos.
     """
 
     numbers: str | None = None
     name_column: tuple[str | int, ...] = ()
+    also: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
         if self.numbers not in (None, "keep", "drop"):
@@ -75,10 +78,11 @@ def _from_folder(
     root: Path, labelling: Labelling | None, unlabelled: Callable[[Path, str], None] | None
 ) -> Iterator[LabelledPhoto]:
     numbers = labelling.numbers if labelling else None
-    for folder, path in photos_by_folder(root):
+    also = labelling.also if labelling else frozenset()
+    for folder, path in photos_by_folder(root, also):
         try:
             if folder is None:
-                yield _from_file(path, numbers)
+                yield _from_file(path, numbers, also)
             elif labelling and numbers != "keep" and _UNNAMED_GROUP.fullmatch(folder):
                 raise InputError(
                     f"{folder} is a group that has no name yet. Rename the folder after its "
@@ -92,9 +96,9 @@ def _from_folder(
             unlabelled(path, str(error))
 
 
-def _from_file(path: Path, numbers: str | None) -> LabelledPhoto:
+def _from_file(path: Path, numbers: str | None, also: frozenset[str]) -> LabelledPhoto:
     """The person is the file's name without its extension and, as a rule, its counters."""
-    if path.suffix.lower() in PHOTO_SUFFIXES:
+    if path.suffix.lower() in PHOTO_SUFFIXES | also:
         stem = path.stem
     else:
         # Yale's `subject01.happy` ends at the dot, but `J. Smith` does not.

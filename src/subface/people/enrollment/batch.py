@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from subface.faces.results import Enrollment, Person
 from subface.faces.search import FaceSearch
-from subface.files.photos import PhotoLike
+from subface.files.photos import PhotoLike, source_path
 from subface.parallel import Progress, ordered_map
 from subface.people.enrollment import doubts
 from subface.people.enrollment.doubts import Doubt, Label
@@ -18,6 +18,7 @@ from subface.people.enrollment.look_alikes import Suspicion, suspicions
 from subface.people.lookup import name_for
 from subface.storage.records import FaceRecord
 from subface.storage.store import Store
+from subface.video.frames import is_video
 
 # Commits wait for the disk, so faces are stored in groups; a kill costs at most this much work.
 _COMMIT_SECONDS = 0.5
@@ -50,6 +51,7 @@ class Batch:
 
     def __init__(self, store: Store, order: Order) -> None:
         store.database.check_writable()
+        order = _with_frames(store, order)
         self._store, self._order, self._likeness = store, order, Likeness(store)
         self._results: dict[int, Enrollment] = {}
         self._stored: list[tuple[int, int]] = []  # positions and their faces' ids
@@ -98,7 +100,8 @@ class Batch:
         def work(position: int) -> Examined:
             name, photo = self._names[position], order.photos[position]
             if isinstance(photo, Examined):  # a frame that was picked from a video
-                return photo
+                records = [replace(record, name=name) for record in photo.records]
+                return Examined(replace(photo.result, name=name), records, *records[:1])
             seen = self._seen.get(name, set())
             return examine(recognizer, order.search, name, photo, seen)
 
@@ -209,6 +212,27 @@ class Batch:
                 too_poor = bool(store.recognizer.too_poor(records[position].template)[0])
                 result = replace(self._results[position], too_poor=too_poor)
                 self._results[position] = _noted(result, suspicion)
+
+
+def _with_frames(store: Store, order: Order) -> Order:
+    """The order with each video replaced by the frames that are picked from it."""
+    paths = (None if isinstance(one, Examined) else source_path(one) for one in order.photos)
+    videos = {at: path for at, path in enumerate(paths) if path and is_video(path)}
+    if not videos:
+        return order
+    from subface.people.enrollment.videos import examine_video
+
+    def work(at: int) -> list[Examined]:
+        return examine_video(store.recognizer, order.search, order.labels[at].name, videos[at])
+
+    examined = ordered_map(work, videos, total=len(videos), jobs=order.jobs)
+    frames = dict(zip(videos, examined, strict=True))
+    pairs = [
+        (label, one)
+        for at, label in enumerate(order.labels)
+        for one in (frames[at] if at in frames else [order.photos[at]])
+    ]
+    return replace(order, labels=[label for label, _ in pairs], photos=[one for _, one in pairs])
 
 
 def _noted(result: Enrollment, suspicion: Suspicion) -> Enrollment:

@@ -12,15 +12,13 @@ from subface.faces.method import Templates
 from subface.faces.results import Enrollment, Person
 from subface.files.labels import Labelling, labelled_photos
 from subface.files.names import clean_name
-from subface.files.photos import PhotoLike, source_path
 from subface.people.enrollment.batch import Batch, Order
 from subface.people.enrollment.doubts import Label
-from subface.people.enrollment.examined import Examined
 from subface.people.identification import Photos, is_single, list_photos
 from subface.people.lookup import PersonLike, look_up, name_for
 from subface.storage.records import FaceRecord
 from subface.storage.store import Store
-from subface.video.frames import is_video
+from subface.video.frames import VIDEO_SUFFIXES
 
 
 def enroll_person(store: Store, who: PersonLike, photos: Photos, order: Order) -> list[Enrollment]:
@@ -30,14 +28,7 @@ def enroll_person(store: Store, who: PersonLike, photos: Photos, order: Order) -
             label, order = Label(look_up(store, who).name), replace(order, person=who)
     else:
         label = Label(clean_name(who))
-    listed: list[PhotoLike | Examined] = []
-    for photo in list_photos(photos):
-        if is_video(path := source_path(photo) or ""):
-            from subface.people.enrollment.videos import examine_video
-
-            listed += examine_video(store.recognizer, order.search, label.name, path)
-        else:
-            listed.append(photo)
+    listed = list_photos(photos, also=_also_enrolled(order))
     results = Batch(store, replace(order, labels=[label] * len(listed), photos=listed)).run()
     if is_single(photos) and results[0].status == "error":
         raise PhotoError(results[0].message)
@@ -53,6 +44,7 @@ def enroll_labelled(
     def skip(path: Path, reason: str) -> None:
         unnamed.append(Enrollment(str(path), None, "no_name", message=reason))
 
+    labelling = replace(labelling, also=_also_enrolled(order))
     found = labelled_photos(origin, labelling, unlabelled=skip)
     is_list = not origin.is_dir()
     with store.reading():
@@ -79,3 +71,8 @@ def enroll_faces(
         name = name_for(store, who)
         store.history.begin(f"enrolling {name}")
         return store.enroll([replace(record, name=name) for record in records])
+
+
+def _also_enrolled(order: Order) -> frozenset[str]:
+    """The extensions of what is enrolled from a folder beside its photos."""
+    return frozenset() if order.search.cropped else VIDEO_SUFFIXES
