@@ -2,6 +2,7 @@ import inspect
 import os
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import threading
@@ -11,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 
 import httpx
 import pytest
+from certificates import certificate
 from photo_bytes import photo_of
 
 from subface.api.gallery import Gallery
@@ -59,6 +61,47 @@ def test_other_hosts_and_origins_are_refused_even_with_the_token(server, api):
             assert api.get(path, headers=headers).status_code == 403
     tunnel = {"Host": "localhost:9000", "Origin": "http://localhost:9000"}
     assert api.get("/api/people", headers=tunnel).status_code == 200
+
+
+def test_health_needs_no_token_and_tells_nothing(api):
+    del api.headers["Authorization"]
+    assert api.get("/api/health").json() == {"status": "ok"}
+    assert api.get("/api/health", headers={"Host": "rebound.test"}).status_code == 403
+
+
+def test_an_allowed_name_works_behind_a_proxy_and_no_other_does(gallery, start):
+    server, api = start(gallery, allow_host="Faces.test")
+    for status, headers in [
+        (200, {"Host": "faces.test:8443", "Origin": "https://faces.test:8443"}),
+        (200, {"Origin": "https://faces.test"}),
+        (401, {"Host": "faces.test", "Authorization": ""}),
+        (403, {"Host": "faces.test", "Origin": "https://faces.test:8443"}),
+        (403, {"Host": "faces.test", "Origin": "https://other.test"}),
+        (403, {"Host": "faces.test.other.test"}),
+        (403, {"Host": "other.test", "X-Forwarded-Host": "faces.test"}),
+    ]:
+        assert api.get("/api/people", headers=headers).status_code == status, headers
+    assert (server.url.startswith("http://127.0.0.1:"), server.is_exposed) == (True, False)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a second loopback address")
+def test_another_address_can_be_listened_at(gallery, start):
+    server, api = start(gallery, host="127.0.0.2")
+    assert server.url.startswith("http://127.0.0.2:")
+    assert api.get("/api/people", headers={"Origin": server.url}).status_code == 200
+    assert api.get("/api/people", headers={"Host": "127.0.0.3"}).status_code == 403
+
+
+def test_https(gallery, tmp_path):
+    pem, key = certificate(tmp_path, "localhost")
+    with (
+        Server(gallery, port=0, allow_host="localhost", certificate=pem, key=key) as server,
+        httpx.Client(verify=ssl.create_default_context(cafile=pem), trust_env=False) as client,
+    ):
+        assert server.link.startswith("https://localhost:")
+        for origin, status in ((server.url, 200), (server.url.replace("https", "http"), 403)):
+            headers = {"Authorization": f"Bearer {server.token}", "Origin": origin}
+            assert client.get(f"{server.url}/api/people", headers=headers).status_code == status
 
 
 def test_no_answer_may_be_cached_framed_or_shared(api):
@@ -155,6 +198,13 @@ def test_bad_settings_are_explained(server, gallery, tmp_path):
         ({"port": 70000}, "`port` must be"),
         ({"token": "short"}, "16 to 512"),
         ({"max_upload": 0}, "max_upload"),
+        ({"allow_host": "*"}, "no scheme, port or wildcard"),
+        ({"allow_host": ["https://faces.test"]}, "no scheme, port or wildcard"),
+        ({"allow_host": "faces.test:443"}, "no scheme, port or wildcard"),
+        ({"host": ""}, "no name for `host`"),
+        ({"key": gallery.path}, "Add `certificate`"),
+        ({"certificate": __file__}, "no such pair"),
+        ({"certificate": tmp_path / "missing.pem"}, "No such file"),
     ]:
         with pytest.raises(InputError, match=cause):
             Server(gallery, **settings)
@@ -169,8 +219,9 @@ def test_a_missing_extra_is_named_before_anything_is_created(tmp_path, monkeypat
 
 def test_the_command_and_the_function_share_their_defaults():
     function = inspect.signature(serve).parameters
-    for name, option in inspect.signature(command.serve).parameters.items():
-        assert option.default == function[name].default
+    given = command.serve.make_context("serve", ["people.db"]).params
+    for name in given.keys() - {"gallery"}:
+        assert given[name] == function[name].default
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -13,6 +14,20 @@ from subface.cli.output import open_gallery
 @options.gallery
 @click.option("--create", is_flag=True, help="Make the gallery if there is none.")
 @options.method
+@click.option(
+    "--host",
+    metavar="ADDRESS",
+    default="127.0.0.1",
+    help="The address to listen at; 0.0.0.0 lets other machines in.",
+)
+@click.option(
+    "--allow-host",
+    metavar="NAME",
+    multiple=True,
+    help="A name by which browsers or a proxy reach this server. Repeat it for several.",
+)
+@click.option("--certificate", metavar="FILE", type=options.PATH, help="Serve HTTPS with this.")
+@click.option("--key", metavar="FILE", type=options.PATH, help="The certificate's private key.")
 @click.option("--port", metavar="N", type=int, default=8417, help="The port; 0 is any free one.")
 @options.false_alarms
 @click.option(
@@ -23,18 +38,10 @@ from subface.cli.output import open_gallery
     help="The largest photo to accept, in megabytes.",
 )
 @options.jobs
-def serve(
-    gallery: Path,
-    create: bool,
-    method: str | None,
-    port: int,
-    false_alarms: float,
-    max_upload: int,
-    jobs: int | None,
-) -> None:
+def serve(gallery: Path, **settings: Any) -> None:
     """Use a gallery from a browser or a REST API.
 
-    Prints a link to open on this machine, and runs until Ctrl-C. The link carries a token, which
+    Prints a link to open, and runs until Ctrl-C. The link carries a token, which
     is new at each start unless the environment variable SUBFACE_TOKEN sets it.
     """
     # Each request gets a core, where BLAS's own threads would only spin.
@@ -43,13 +50,4 @@ def serve(
 
     if gallery.exists():
         open_gallery(gallery).close()  # shows a bar if the templates have to be rebuilt
-    serve(
-        gallery,
-        create=create,
-        method=method,
-        port=port,
-        token=os.environ.get("SUBFACE_TOKEN") or None,
-        false_alarms=false_alarms,
-        max_upload=max_upload,
-        jobs=jobs,
-    )
+    serve(gallery, token=os.environ.get("SUBFACE_TOKEN") or None, **settings)

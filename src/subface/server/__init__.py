@@ -1,4 +1,4 @@
-"""A gallery behind a REST API and a page, on loopback."""
+"""A gallery behind a REST API and a page."""
 
 from subface.server.running import Server, serve
 

@@ -1,5 +1,6 @@
 """The API, its description and the page's files as one ASGI application."""
 
+from collections.abc import Set
 from importlib.resources import files
 from pathlib import PurePath
 
@@ -14,6 +15,7 @@ from subface.server.routes import library_routes, people_routes, photo_routes
 from subface.server.uploads import Uploads
 
 _OPENAPI = "/openapi.json"
+_HEALTH = "/api/health"
 # Spelled out, because `mimetypes` asks the system, and Windows may call a script plain text.
 _MEDIA_TYPES = {
     ".html": "text/html",
@@ -23,8 +25,10 @@ _MEDIA_TYPES = {
 }
 
 
-def create_app(gallery: Gallery, token: str, uploads: Uploads, false_alarms: float) -> ASGIApp:
-    """Everything that the server answers, behind the guard."""
+def create_app(
+    gallery: Gallery, token: str, uploads: Uploads, false_alarms: float, names: Set[str]
+) -> ASGIApp:
+    """Everything that the server answers, behind the guard, which allows these host `names`."""
     app = FastAPI(
         title="subface",
         version=__version__,
@@ -44,13 +48,14 @@ def create_app(gallery: Gallery, token: str, uploads: Uploads, false_alarms: flo
     app.include_router(people_routes(gallery, uploads.limit, false_alarms))
     app.include_router(library_routes(gallery, uploads))
     explain_errors(app, gallery.path)
-    public = {_OPENAPI}
+    _add_file(app, _HEALTH, b'{"status":"ok"}', "application/json")
+    public = {_OPENAPI, _HEALTH}
     for file in (files(__package__) / "page").iterdir():
         if media_type := _MEDIA_TYPES.get(PurePath(file.name).suffix):
             path = "/" if file.name == "index.html" else f"/{file.name}"
             _add_file(app, path, file.read_bytes(), media_type)
             public.add(path)
-    return Guard(app, token, public)
+    return Guard(app, token, public, names)
 
 
 def _add_file(app: FastAPI, path: str, content: bytes, media_type: str) -> None:

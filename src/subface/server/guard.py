@@ -15,8 +15,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from subface.server.problems import problem
 
+_LOOPBACK = frozenset({"127.0.0.1", "localhost", "::1"})
 # Any port, so that an SSH tunnel works.
-_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]+)?", re.IGNORECASE)
+_HOST = re.compile(r"(?:([a-z0-9._-]+)|\[([0-9a-f:.]+)\])(?::[0-9]+)?")
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": (
@@ -31,10 +32,20 @@ _HEADERS = {
 }
 
 
-class Guard:
-    """Refuses a request before its body is read. Only the `public` paths need no token."""
+def host_name(host: str) -> str | None:
+    """The name or address in a `Host` header, or None if it is no such header."""
+    found = _HOST.fullmatch(host.lower())
+    return (found[1] or found[2]) if found else None
 
-    def __init__(self, app: ASGIApp, token: str, public: Set[str]) -> None:
+
+class Guard:
+    """Refuses a request before its body is read. Only the `public` paths need no token.
+
+    It answers as loopback, as the address at which it was reached, and by its `names`.
+    """
+
+    def __init__(self, app: ASGIApp, token: str, public: Set[str], names: Set[str]) -> None:
+        self._names = names
         self._app = app
         self._token = token.encode()
         self._public = public
@@ -50,11 +61,15 @@ class Guard:
 
     def _refusal(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)
-        host = headers.get("host", "")
+        host = headers.get("host", "").lower()
         # A site that points its own name at this machine still sends that name.
-        if not _LOOPBACK.fullmatch(host):
-            return problem(403, "This server answers only as 127.0.0.1 or localhost.")
-        if headers.get("origin") not in (None, f"http://{host}"):
+        if host_name(host) not in {*_LOOPBACK, *self._names, scope["server"][0]}:
+            return problem(
+                403, "This server does not answer by that name. Start it with --allow-host NAME."
+            )
+        # A proxy that ends HTTPS may pass the host on, or put its own in that place.
+        secure = (f"https://{name}" for name in (host, *self._names))
+        if headers.get("origin") not in (None, f"{scope['scheme']}://{host}", *secure):
             return problem(403, "Pages of other sites may not use this server.")
         if scope["path"] in self._public:
             return None

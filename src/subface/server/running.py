@@ -1,13 +1,17 @@
 """Starting and stopping. FastAPI and Uvicorn load only when a server is made."""
 
+import errno
 import os
 import re
 import secrets
 import socket
+import ssl
 import sys
 import threading
 import time
+from collections.abc import Iterable
 from importlib.util import find_spec
+from ipaddress import ip_address
 from typing import Self
 
 from subface.api.gallery import Gallery
@@ -17,7 +21,8 @@ from subface.parallel import job_count
 
 DEFAULT_PORT = 8417
 DEFAULT_MAX_UPLOAD = 100
-_ADDRESS = "127.0.0.1"
+DEFAULT_HOST = "127.0.0.1"
+_EVERYWHERE = {"0.0.0.0", "::"}
 _MOST_CONNECTIONS = 500
 _SECONDS_TO_FINISH = 5
 
@@ -28,12 +33,20 @@ class Server:
     `url` is its address, `token` what every API request must carry, and `link` the page with both.
     Port 0 is any free port. `max_upload` is in megabytes. `false_alarms` holds for the page, and
     for requests that give none.
+
+    It listens at the address `host`, and answers to that address and to the names in `allow_host`.
+    With the PEM files `certificate` and `key` it speaks HTTPS. `is_exposed` says that it speaks
+    plain HTTP to other machines.
     """
 
     def __init__(
         self,
         gallery: Gallery,
         *,
+        host: str = DEFAULT_HOST,
+        allow_host: str | Iterable[str] = (),
+        certificate: str | os.PathLike[str] | None = None,
+        key: str | os.PathLike[str] | None = None,
         port: int = DEFAULT_PORT,
         token: str | None = None,
         false_alarms: float = DEFAULT_FALSE_ALARMS,
@@ -50,8 +63,13 @@ class Server:
         check_count("max_upload", max_upload)
         self.token = _token(token)
         uploads = Uploads(max_upload * 10**6, job_count(jobs))
+        allowed = [allow_host] if isinstance(allow_host, str) else allow_host
+        names = [_name(one) for one in (*allowed, host)]
+        _check_certificate(certificate, key)
         config = uvicorn.Config(
-            create_app(gallery, self.token, uploads, false_alarms),
+            create_app(gallery, self.token, uploads, false_alarms, set(names) - _EVERYWHERE),
+            ssl_certfile=certificate,
+            ssl_keyfile=key,
             http="h11",
             ws="none",
             lifespan="off",
@@ -62,8 +80,14 @@ class Server:
             timeout_keep_alive=75,  # longer than clients keep an idle connection, so no race
             timeout_graceful_shutdown=_SECONDS_TO_FINISH,
         )
-        listener = _listen(port)
-        self.url = "http://{}:{}".format(*listener.getsockname())
+        listener = _listen(names[-1], port)
+        address, port = listener.getsockname()[:2]
+        is_local = ip_address(address).is_loopback
+        self.is_exposed = not is_local and certificate is None
+        # On loopback and without a certificate, the allowed names are a proxy's.
+        name = names[-1] if is_local and certificate is None else names[0]
+        name = "localhost" if name in _EVERYWHERE else f"[{name}]" if ":" in name else name
+        self.url = f"{'http' if certificate is None else 'https'}://{name}:{port}"
         # Browsers never send a fragment, so the token is in no request line and no Referer.
         self.link = f"{self.url}/#token={self.token}"
         self._uvicorn = uvicorn.Server(config)
@@ -91,6 +115,10 @@ def serve(
     *,
     create: bool = False,
     method: str | None = None,
+    host: str = DEFAULT_HOST,
+    allow_host: str | Iterable[str] = (),
+    certificate: str | os.PathLike[str] | None = None,
+    key: str | os.PathLike[str] | None = None,
     port: int = DEFAULT_PORT,
     token: str | None = None,
     false_alarms: float = DEFAULT_FALSE_ALARMS,
@@ -115,6 +143,10 @@ def serve(
         opened,
         Server(
             opened,
+            host=host,
+            allow_host=allow_host,
+            certificate=certificate,
+            key=key,
             port=port,
             token=token,
             false_alarms=false_alarms,
@@ -122,6 +154,11 @@ def serve(
             jobs=jobs,
         ) as server,
     ):
+        if server.is_exposed:
+            print(
+                "Without HTTPS, others on the network can read the token and the photos.",
+                file=sys.stderr,
+            )
         print("Serving until Ctrl-C. Whoever has this link can use the gallery:", file=sys.stderr)
         print(server.link, flush=True)
         server.wait()
@@ -143,12 +180,49 @@ def _token(chosen: str | None) -> str:
     return chosen
 
 
-def _listen(port: int) -> socket.socket:
+def _name(host: str) -> str:
+    """A host's name or address as the guard compares it."""
+    from subface.server.guard import host_name
+
+    name = host_name(host) or host_name(f"[{host}]")
+    if name is None or name != host.lower().strip("[]"):
+        raise InputError(
+            f"{host!r} is no name for `host` or `allow_host`. "
+            "Give one such as faces.home or 192.168.1.5, with no scheme, port or wildcard."
+        )
+    return name
+
+
+def _check_certificate(
+    certificate: str | os.PathLike[str] | None, key: str | os.PathLike[str] | None
+) -> None:
+    """Uvicorn would fail in its thread, or ask there for a key's password."""
+    if certificate is None:
+        if key is not None:
+            raise InputError("`key` belongs to a certificate. Add `certificate`.")
+        return
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
+    except OSError as error:
+        cause = "they are no such pair" if isinstance(error, ssl.SSLError) else error.strerror
+        raise InputError(
+            f"Cannot use {certificate} and {key or 'the key in it'}: {cause}. "
+            "Give `certificate` and its `key` as PEM files, with no password."
+        ) from None
+
+
+def _listen(host: str, port: int) -> socket.socket:
     if not 0 <= port <= 65535:
         raise InputError(f"`port` must be from 0 to 65535, not {port}.")
     try:
-        listener = socket.create_server((_ADDRESS, port))
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
+        if error.errno not in (errno.EADDRINUSE, errno.EACCES):
+            raise InputError(
+                f"Cannot listen at {host}. Give `host` an address of this machine, "
+                "or 0.0.0.0 for all."
+            ) from None
         raise InputError(
             f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. "
             "Choose another with `port`, or any free one with `port=0`."
