@@ -1,6 +1,7 @@
 """Videos composed from portraits, and a camera's stream served on loopback."""
 
 import socket
+import ssl
 import struct
 import threading
 import time
@@ -122,8 +123,13 @@ def read_clip(path):
     return frames, None
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 @contextmanager
-def stream(*connections, rate=RATE, status=200):
+def stream(*connections, rate=RATE, status=200, certificate=None, port=0):
     """The host and port of an MJPEG stream, which serves each connection in turn and then none.
 
     A connection is a list of frames, and may end in "stall" or "reset" instead of a close.
@@ -135,7 +141,7 @@ def stream(*connections, rate=RATE, status=200):
             self.send_response(status if waiting else 503)
             self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
             self.end_headers()
-            with suppress(ConnectionError):
+            with suppress(OSError):
                 for step in waiting.pop(0) if waiting else ():
                     self.end_by(step) if isinstance(step, str) else self.send_frame(step)
 
@@ -156,7 +162,7 @@ def stream(*connections, rate=RATE, status=200):
         def log_message(self, *_):
             pass
 
-    with serving(Camera) as host:
+    with serving(Camera, certificate, port) as host:
         try:
             yield host
         finally:
@@ -164,9 +170,13 @@ def stream(*connections, rate=RATE, status=200):
 
 
 @contextmanager
-def serving(handler):
-    """The host and port of an HTTP server on loopback."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+def serving(handler, certificate=None, port=0):
+    """The host and port of an HTTP server on loopback; of HTTPS, given (certificate, key)."""
+    with ThreadingHTTPServer(("127.0.0.1", port), handler) as server:
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*certificate)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         thread = threading.Thread(target=server.serve_forever, args=(0.02,))
         thread.start()
         try:

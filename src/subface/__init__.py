@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from subface.watching.attendance import Attendance as Attendance
     from subface.watching.attendance import Attendee as Attendee
     from subface.watching.attendance import UnknownFace as UnknownFace
+    from subface.watching.visits import Event as Event
     from subface.watching.watch import Watch as Watch
 
 __version__ = "0.2.0"
@@ -66,6 +67,7 @@ _EXPORTS = {
     "people.appearances": "Appearance",
     "watching.attendance": "Attendance Attendee UnknownFace",
     "api.demonstration": "demo Demo",
+    "watching.visits": "Event",
     "watching.watch": "Watch",
     "api.library": "Library",
     "api.clustering": "cluster Clustering GroupedFace",

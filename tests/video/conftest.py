@@ -1,4 +1,5 @@
 import pytest
+from clips import free_port
 from scenes import NAMES, portraits, scene
 
 from subface.api.gallery import Gallery
@@ -11,3 +12,8 @@ def gallery(tmp_path_factory):
         for name in NAMES[:3]:
             gallery.enroll(name, [scene(photo) for photo in portraits(name)[:4]])
         yield gallery
+
+
+@pytest.fixture
+def port():
+    return free_port()

@@ -1,7 +1,6 @@
 """A network camera, played by a real RTSP server on loopback."""
 
 import shutil
-import socket
 import subprocess
 import threading
 import time
@@ -9,10 +8,14 @@ from contextlib import contextmanager, suppress
 
 import av
 import pytest
-from clips import RATE, SIZE, shot
+from certificates import certificate
+from clips import RATE, SIZE, free_port, shot
 from scenes import portraits
 
 from subface.errors import PhotoError
+from subface.video.connecting import Trust
+from subface.video.live import Patience
+from subface.video.sources import open_video
 
 pytestmark = pytest.mark.skipif(not shutil.which("mediamtx"), reason="needs the mediamtx server")
 
@@ -20,7 +23,6 @@ SETTINGS = """
 logLevel: error
 rtspAddress: 127.0.0.1:{port}
 rtspTransports: [tcp]
-rtmp: no
 hls: no
 webrtc: no
 srt: no
@@ -31,16 +33,10 @@ paths:
 """
 
 
-@pytest.fixture
-def port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
-
-
 @contextmanager
-def camera(folder, port, name):
+def camera(folder, port, name, settings="rtmp: no"):
     """A server that shows one person until the block ends, and is then killed."""
-    (folder / "server.yml").write_text(SETTINGS.format(port=port))
+    (folder / "server.yml").write_text(SETTINGS.format(port=port) + settings)
     address, showing = f"rtsp://me:secret@127.0.0.1:{port}/door", threading.Event()
 
     def publish():
@@ -98,3 +94,29 @@ def test_a_wrong_password_is_named_and_not_shown(gallery, run, tmp_path, port):
         result = run(f"watch {gallery.path} {address.replace('secret', 'mistyped')}", 2)
     assert "401 Unauthorized" in result.stderr
     assert "mistyped" not in result.output
+
+
+@pytest.mark.slow
+def test_an_encrypted_stream_needs_a_trusted_certificate_with_the_right_name(tmp_path, port):
+    (own, key), (other, _) = certificate(tmp_path, "IPC"), certificate(tmp_path, "other")
+    rtsps, rtmps = free_port(), free_port()
+    settings = f"""
+rtspEncryption: optional
+rtspsAddress: 127.0.0.1:{rtsps}
+rtspServerCert: {own}
+rtspServerKey: {key}
+rtmpEncryption: strict
+rtmpsAddress: 127.0.0.1:{rtmps}
+rtmpServerCert: {own}
+rtmpServerKey: {key}
+"""
+    with camera(tmp_path, port, "Ada", settings):
+        for address in (
+            f"rtsps://me:secret@127.0.0.1:{rtsps}/door",
+            f"rtmps://127.0.0.1:{rtmps}/door?user=me&pass=secret",
+        ):
+            for trust in (Trust(), Trust(own), Trust(other, "IPC")):
+                with pytest.raises(PhotoError, match="certificate is not trusted"):
+                    open_video(address, Patience(), trust)
+            with open_video(address, Patience(), Trust(own, "IPC")) as video:
+                assert next(iter(video)).pixels.shape[:2] == SIZE[::-1]

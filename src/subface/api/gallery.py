@@ -38,7 +38,7 @@ from subface.recognizer import MethodLike, Recognizer
 from subface.storage.database import IN_MEMORY, Database, create_file
 from subface.storage.roster import Entry
 from subface.storage.store import Store
-from subface.video.frames import DEFAULT_TIMEOUT, VideoSource
+from subface.video.frames import VideoSource
 
 if TYPE_CHECKING:
     from subface.watching.attendance import Attendance
@@ -490,7 +490,12 @@ class Gallery:
         false_alarms: float = DEFAULT_FALSE_ALARMS,
         min_face: int | None = None,
         annotate: Folder | None = None,
-        timeout: float = DEFAULT_TIMEOUT,
+        timeout: float | None = None,
+        label: str | None = None,
+        webhook: str | None = None,
+        linger: float | None = None,
+        trust: str | os.PathLike[str] | None = None,
+        trust_name: str | None = None,
         notify: Callable[[str], None] | None = None,
     ) -> "Watch":
         """Follow who comes and goes before a camera or in a stream.
@@ -503,23 +508,45 @@ class Gallery:
             As for `identify`. `false_alarms` counts per appearance.
         annotate : path, optional
             A folder for a recording with boxes and names.
-        timeout : float, default 10
-            The seconds without a frame after which to stop reconnecting.
+        timeout : float, optional
+            The seconds without a frame after which to give up: by default 10, and for a service
+            never.
+        label : str, optional
+            The camera's name in events.
+        webhook : str, optional
+            An address to which each event is posted as JSON. This makes the watch a service,
+            which waits for a camera that is not up.
+        linger : float, optional
+            The seconds for which someone may be out of view and not arrive again. By default 30
+            for a service, and otherwise only the 2.5 that any appearance allows.
+        trust : path, optional
+            A PEM file with the certificate of an encrypted stream, or of its authority.
+        trust_name : str, optional
+            The name in that certificate, if it is not the host of the address.
         notify : callable, optional
-            Called with a sentence when the connection is lost, and when it is back.
+            Called with a sentence when the connection or the webhook fails, and when it is back.
 
         Returns
         -------
         Watch
-            Iterate over it. A face yields an `Appearance` with no `end` once it is decided, another
-            if the decision changes, and a last one when it has gone.
+            Iterate over it. A face yields an `Event` with no `end` once it is decided, another if
+            the decision changes, and a last one when it has gone.
         """
         from subface.people.appearances import Judge
-        from subface.watching.watch import Watch
+        from subface.video.connecting import Trust
+        from subface.watching.watch import Watch, WatchSettings
 
-        decision = Decision(top, false_alarms)
-        judge = Judge(self._store, decision)
-        return Watch(judge, source, FaceSearch(min_face=min_face), annotate, timeout, notify)
+        settings = WatchSettings(
+            FaceSearch(min_face=min_face),
+            Trust(trust, trust_name),
+            annotate=annotate,
+            timeout=timeout,
+            notify=notify,
+            label=label,
+            linger=linger,
+            webhook=webhook,
+        )
+        return Watch(Judge(self._store, Decision(top, false_alarms)), source, settings)
 
     def identify_faces(
         self,

@@ -178,8 +178,10 @@ def _times(face: "Identification") -> tuple[float | None, float | None]:
     return getattr(face, "start", None), getattr(face, "end", None)
 
 
-def print_faces_csv(results: Iterable["Identification"], top: int) -> None:
-    """A row for each result. `start` and `end` are empty for a photo."""
+def print_faces_csv(
+    results: Iterable["Identification"], top: int, more: tuple[str, ...] = ()
+) -> None:
+    """A row for each result, with `more` attributes. `start` and `end` are empty for a photo."""
     headers = ["source", "status", "name", "score", "threshold"]
     headers += ["x", "y", "width", "height", "error", "start", "end"]
     for rank in range(1, top + 1):
@@ -189,9 +191,10 @@ def print_faces_csv(results: Iterable["Identification"], top: int) -> None:
         cells: list[object] = [face.source, face.status, face.name, face.score, face.threshold]
         cells += [*(face.box or [None] * 4), face.error, *_times(face)]
         cells += [cell for one in face.candidates for cell in (one.name, one.score)]
-        return [*(cells + [None] * len(headers))[: len(headers)], face.too_poor or None]
+        cells = (cells + [None] * len(headers))[: len(headers)]
+        return [*cells, face.too_poor or None, *(getattr(face, key) for key in more)]
 
-    print_csv([*headers, "too_poor"], map(row, results))
+    print_csv([*headers, "too_poor", *more], map(row, results))
 
 
 @click.command()

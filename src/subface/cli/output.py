@@ -7,6 +7,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -58,7 +59,13 @@ def print_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(headers)
     for row in rows:
-        writer.writerow([spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row])
+        writer.writerow(map(_csv_cell, row))
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, date):
+        return value.isoformat()
+    return spreadsheet_text(value) if isinstance(value, str) else value
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

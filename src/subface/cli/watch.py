@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -22,7 +22,6 @@ from subface.cli.options import (
 from subface.cli.output import (
     count,
     open_gallery,
-    print_json,
     print_line,
     remark,
 )
@@ -30,13 +29,25 @@ from subface.errors import InputError
 from subface.video.times import clock
 
 if TYPE_CHECKING:
-    from subface.people.appearances import Appearance
+    from subface.watching.visits import Event
     from subface.watching.watch import Watch
 
 
 @click.command()
 @options.gallery
-@click.argument("source", help="A camera's number, from 0, or a stream's address.")
+@click.argument(
+    "source",
+    envvar="SUBFACE_SOURCE",
+    help="A camera's number, from 0, or a stream's address. SUBFACE_SOURCE can hold it.",
+)
+@click.option("--label", metavar="NAME", help="The camera's name in events.")
+@click.option("--webhook", metavar="URL", help="Post each event here as JSON.")
+@click.option(
+    "--linger",
+    metavar="SECONDS",
+    type=float,
+    help="Someone who is back within this time does not arrive again; 30 for a service.",
+)
 @options.top
 @options.false_alarms
 @options.min_face
@@ -47,9 +58,10 @@ if TYPE_CHECKING:
     "--timeout",
     metavar="SECONDS",
     type=float,
-    default=10,
-    help="How long to try to get a stream back.",
+    help="How long to wait for a frame: by default 10, and for a service for ever.",
 )
+@click.option("--trust", metavar="FILE", type=PATH, help="An encrypted stream's own certificate.")
+@click.option("--trust-name", metavar="NAME", help="The name in it, if that is not the host.")
 @attendance.summary_option
 @attendance.output_option
 @options.json
@@ -58,16 +70,16 @@ def watch(
     gallery: Path,
     source: str,
     top: int,
-    false_alarms: float,
-    min_face: int | None,
-    annotate: Path | None,
-    timeout: float,
     summary: bool,
     output: Path,
     json: bool,
     csv: bool,
+    **settings: Any,
 ) -> None:
-    """Report who comes and goes before a camera or in a stream, until Ctrl-C."""
+    """Report who comes and goes before a camera or in a stream, until Ctrl-C.
+
+    With --webhook it is a service: it waits for a camera that is not up, and never gives up.
+    """
     check_one_format(json, csv)
     if re.match(r"\w{2,}:[/\\]", str(gallery)):
         # The gallery's own error would print the address, with its password.
@@ -77,25 +89,17 @@ def watch(
     # OpenCV would add lines of its own to our message about a camera.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     with open_gallery(gallery) as opened:
-        watching = opened.watch(
-            source,
-            top=top,
-            false_alarms=false_alarms,
-            min_face=min_face,
-            annotate=annotate,
-            timeout=timeout,
-            notify=remark,
-        )
+        watching = opened.watch(source, top=top, notify=remark, **settings)
         remark("Watching. Ctrl-C stops.")
         with _on_interrupt(watching.stop):
             if summary:
                 _summarise(watching, top, output, json=json, csv=csv)
             elif csv:
                 finished = (one for one in watching if one.end is not None)
-                print_faces_csv(finished, min(top, len(opened.people())))
+                print_faces_csv(finished, min(top, len(opened.people())), ("time", "label"))
             else:
                 for one in watching:
-                    print_json(one) if json else print_line(_sentence(one, top))
+                    print_line(one.to_json() if json else _sentence(one, top))
     remark(
         f"{'Stopped' if watching.stopped else 'The source ended'} at {clock(watching.seconds)}: "
         f"{count(watching.frames, 'frame')} examined, {watching.dropped:,} dropped."
@@ -135,9 +139,9 @@ def _on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
         restore()
 
 
-def _sentence(one: "Appearance", top: int) -> str:
+def _sentence(one: "Event", top: int) -> str:
     times = f"{clock(one.start):>9} to {clock(one.end) or 'now':<9}"
-    line = f"{times} track {one.track:<3} {one.name or 'unknown'}"
+    line = f"{one.time:%Y-%m-%d %H:%M:%S} {times} track {one.track:<3} {one.name or 'unknown'}"
     if one.score is not None:
         line += f"  (score {one.score:.3f}, threshold {one.threshold:.3f})"
     if top > 1:

@@ -1,6 +1,7 @@
 """From FFmpeg's packets to upright RGB pictures, for files and streams alike."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import av
@@ -31,14 +32,23 @@ warnings.filterwarnings("ignore", "The demuxer did not use these options", modul
 
 
 def open_container(
-    address: str, options: dict[str, str], timeout: tuple[float, float] | None = None
+    address: str,
+    options: dict[str, str],
+    timeout: tuple[float, float] | None = None,
+    format: str | None = None,
+    fetch: Callable[[str, int, dict[str, str]], Any] | None = None,
 ) -> InputContainer:
-    """FFmpeg's reader, or its error. `timeout` is in seconds, for opening and for each read."""
+    """FFmpeg's reader, or its error. `timeout` is in seconds, for opening and for each read.
+
+    `fetch` opens each address in FFmpeg's place, as PyAV's `io_open`.
+    """
     container: InputContainer = av.open(
         address,
         options={"max_pixels": str(_MOST_PIXELS)},
         container_options=options,
         timeout=timeout,
+        format=format,
+        io_open=fetch,
         **_ANY_TITLE,
     )
     return container

@@ -7,18 +7,22 @@ from pathlib import Path
 import av
 
 from subface.errors import InputError, PhotoError
+from subface.video.connecting import Trust, connect, failure
 from subface.video.file import VideoFile
 from subface.video.frames import Video, VideoSource, public_address
-from subface.video.live import SCHEMES, Camera, NetworkStream, Patience, connect, failure
+from subface.video.live import SCHEMES, Camera, NetworkStream, Patience
+
+# Cameras lock an account after a few wrong passwords, so not even a service starts with retrying.
+_REFUSALS = (av.HTTPUnauthorizedError, av.HTTPForbiddenError)
 
 
-def open_video(source: VideoSource, patience: Patience) -> Video:
+def open_video(source: VideoSource, patience: Patience, trust: Trust | None = None) -> Video:
     """A camera by its number or device, a stream by its address, or a file by its path."""
     text = str(source) if isinstance(source, int) else os.fspath(source)
     if re.fullmatch(r"-?\d{1,4}|/dev/(video\d+|v4l/.+)", text):
         return Camera(text, patience)
     if name := public_address(text):
-        return _open_address(text, name, patience)
+        return _open_address(text, name, patience, trust or Trust())
     if not Path(text).is_file():
         # It may be an address, with its password, that was typed without a scheme.
         name = "the source" if re.search("[@=]", text) else text
@@ -26,18 +30,20 @@ def open_video(source: VideoSource, patience: Patience) -> Video:
     return VideoFile.open(text)
 
 
-def _open_address(text: str, name: str, patience: Patience) -> Video:
+def _open_address(text: str, name: str, patience: Patience, trust: Trust) -> Video:
     scheme, _, rest = text.strip().partition(":")
     if scheme.lower() not in SCHEMES:
         raise InputError(f"{name}: an address starts with one of {', '.join(SCHEMES)}.")
     address = f"{scheme.lower()}:{rest}"
     try:
-        connection = connect(address, patience.timeout)
+        connection = connect(address, trust, patience.per_attempt)
     except av.FFmpegError as error:
+        if patience.service and not isinstance(error, _REFUSALS):
+            return NetworkStream(None, address, name, patience, trust)
         raise PhotoError(
-            f"{name}: no video came from this address ({failure(error)}). "
+            f"{name}: no video came from this address ({failure(error, address)}). "
             "Check it, the password and the network."
         ) from None
     if connection.duration:
         return VideoFile(connection, name)
-    return NetworkStream(connection, address, name, patience)
+    return NetworkStream(connection, address, name, patience, trust)
