@@ -71,9 +71,9 @@ def read_faces(
 ) -> tuple[IndexedPhoto, list[NewFace]]:
     """All that the index keeps of a photo, or `PhotoError`."""
     photo = search.read(source)
-    faces = recognizer.find(photo, search)
-    return IndexedPhoto(checksum(photo.digest), photo.size, photo.checksum if faces else None), [
-        NewFace(face.box, photo.digest, face.cropped, _jpeg(face), template)
+    faces, digest = recognizer.find(photo, search), photo.digest
+    return IndexedPhoto(checksum(digest), photo.size, photo.checksum if faces else None), [
+        NewFace(face.box, digest, face.cropped, _jpeg(face), template)
         for face, template in zip(faces, recognizer.embed(faces), strict=True)
     ]
 

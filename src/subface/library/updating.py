@@ -90,7 +90,7 @@ def _store_groups(store: Store, found: Sequence[Sequence[Member]], *, settle: bo
     last, grouping = state.last_group, state.grouping + 1
     taken = {one.group for members in found for one in members if one.settled}
     for members in found:
-        if len(members) == 1 and members[0].settled:
+        if all(one.settled and one.group == members[0].group for one in members):
             continue
         lasting = Counter(one.group for one in members if one.settled)
         ids = lasting or Counter(one.group for one in members if one.group not in taken)

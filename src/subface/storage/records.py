@@ -15,6 +15,8 @@ from subface.files.photos import acquire
 
 # Detectors agree on a face's centre within this share of its width, and no two faces are so close.
 _SAME_PLACE = 0.25
+# The CRC-32 of any bytes that end in their own.
+_CRC_RESIDUE = 0x2144DF1C
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,16 +86,11 @@ def stored_face(file: bytes, cropped: int, x: int, y: int, width: int, height: i
 def seal(vector: Templates, dtype: np.dtype[np.generic], label: bytes = b"") -> bytes:
     """Little-endian numbers, then a CRC-32 of `label` and them: SQLite checks no content."""
     data = np.asarray(vector, dtype.newbyteorder("<")).tobytes()
-    return data + _checksum(data, label)
+    return data + zlib.crc32(data, zlib.crc32(label)).to_bytes(4, "little")
 
 
 def unseal(blob: object, label: bytes = b"") -> bytes | None:
     """The numbers' bytes, or None if they are not as they were written."""
-    if not isinstance(blob, bytes):
-        return None
-    data = blob[:-4]
-    return data if _checksum(data, label) == blob[-4:] else None
-
-
-def _checksum(data: bytes, label: bytes) -> bytes:
-    return zlib.crc32(data, zlib.crc32(label)).to_bytes(4, "little")
+    if isinstance(blob, bytes) and zlib.crc32(blob, zlib.crc32(label)) == _CRC_RESIDUE:
+        return blob[:-4]
+    return None
