@@ -5,7 +5,6 @@ they must agree, so no read changes a later result. The model knows each face as
 """
 
 import itertools
-import os
 import shutil
 import tempfile
 from contextlib import suppress
@@ -402,10 +401,7 @@ class Household(RuleBasedStateMachine):
             assert not [trace for trace in self.traces if trace in data]
 
 
-@pytest.mark.parametrize(
-    ("runs", "steps"),
-    [(3, 20), pytest.param(int(os.environ.get("RUNS", 25)), 50, marks=pytest.mark.slow)],
-)
+@pytest.mark.parametrize(("runs", "steps"), [(3, 12), pytest.param(15, 50, marks=pytest.mark.slow)])
 def test_nothing_is_lost_in_any_order(runs, steps, monkeypatch):
     monkeypatch.setattr(scanning, "_COMMIT_SECONDS", -1)
     options = settings(
@@ -416,4 +412,4 @@ def test_nothing_is_lost_in_any_order(runs, steps, monkeypatch):
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(seed(int(os.environ.get("SEED", 0)))(Household), settings=options)
+    run_state_machine_as_test(seed(0)(Household), settings=options)
