@@ -30,6 +30,8 @@ _NOVELTY = 4
 # The first centres leave about this share of a face's row unexplained. Where they leave less, as
 # with few columns, more centres gain much, and the bar is lowered by up to the second factor.
 _COSTLY_RESIDUAL, _FINEST = 0.04, 0.02
+# Beyond these, the rest are saved for new kinds of row, of which heavy tails bring many.
+_CHEAP_CENTRES = 1536
 
 
 class _Start(NamedTuple):
@@ -42,10 +44,10 @@ class _Start(NamedTuple):
     error_per_residual: float
     """Fisher's error to expect for each unit of `_relative_residual`."""
 
-    @property
-    def enough(self) -> float:
-        """The residual at which a row needs no centre of its own."""
+    def enough(self, rank: int) -> float:
+        """The residual at which a row needs no centre of its own, beside `rank` others."""
         finer = np.clip(self.residual / (_COSTLY_RESIDUAL * self.length), _FINEST, 1)
+        finer = finer if rank < _CHEAP_CENTRES else 1
         return float(max(_NOVELTY * self.residual * finer, _LEAST_PIVOT * self.length))
 
 
@@ -172,14 +174,15 @@ def _with_new_centres(
     while len(basis) > known:
         sums, residuals = nystroem_sums(batch, basis)
         residuals, known = batch.weighted(np.abs(residuals), power=-1), len(basis)
-        novel = np.flatnonzero(residuals > 2 * start.enough)
+        enough = start.enough(known)
+        novel = np.flatnonzero(residuals > 2 * enough)
         if len(novel) and known < most:
             rows = take_rows(batch.images, novel[draw(residuals[novel], CHEAP_ORDER, rng)])
-            rank = min(most, known + len(rows))
-            basis = choose_centres(batch.kernel, rows, rank, rng, basis, start.enough)
+            rank = min(most, known + len(rows), _CHEAP_CENTRES if known < _CHEAP_CENTRES else most)
+            basis = choose_centres(batch.kernel, rows, rank, rng, basis, enough)
     # Long rows and badly explained ones make most of the error, so they are sampled more often.
     lengths = np.abs(row_values(batch.kernel.diagonal, batch.images))
-    importances = 1 + lengths / start.length + residuals / start.enough * _NOVELTY
+    importances = 1 + lengths / start.length + residuals / start.enough(0) * _NOVELTY
     return sums, sampled(batch, importances, known, rng)
 
 
