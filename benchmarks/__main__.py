@@ -3,7 +3,17 @@
 import subprocess
 import sys
 
-PARTS = ("estimators", "scale", "photos", "network", "gallery", "media", "library", "server")
+PARTS = (
+    "estimators",
+    "scale",
+    "whole_library",
+    "photos",
+    "network",
+    "gallery",
+    "media",
+    "library",
+    "server",
+)
 
 missed = [p for p in PARTS if subprocess.run([sys.executable, "-m", f"benchmarks.{p}"]).returncode]
 sys.exit(f"Targets were missed in: {', '.join(missed)}" if missed else 0)
