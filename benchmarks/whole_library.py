@@ -89,6 +89,8 @@ def write_library(data, folder, suffix, number):
     folder.mkdir()
     exif = Image.Exif()
     exif.update({ExifTags.Base.Make: "Phone", ExifTags.Base.Orientation: 1})
+    shot = {ExifTags.Base.ExposureTime: 0.01, ExifTags.Base.DateTimeOriginal: "2020:06:30 12:00:00"}
+    exif.get_ifd(ExifTags.IFD.Exif).update(shot)
     for index, photo in enumerate(phone_photos(data, number)):
         path = folder / f"IMG_{index:04}{suffix}"
         if suffix == ".heic":

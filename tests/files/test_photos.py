@@ -275,3 +275,33 @@ def test_reading_heic_registers_nothing_with_pillow():
     program = """import sys; from PIL import Image; from subface.files.photos import acquire
 acquire(sys.stdin.buffer); assert "HEIF" not in Image.OPEN and ".heic" not in Image.EXTENSION"""
     subprocess.run([sys.executable, "-c", program], input=file_of("heic"), check=True)
+
+
+@pytest.mark.parametrize("size", [(2001, 1203), (2000, 1200)])
+def test_any_large_file_is_reduced_and_keeps_its_detail_and_its_checksum(size):
+    pixels = np.random.default_rng(0).integers(0, 256, size[::-1], np.uint8)
+    data = encoded(Image.fromarray(pixels), "BMP")
+    photo = acquire(data, zoom=lambda _: 5)
+    assert (photo.zoom, photo.size, photo.detailed(3).zoom) == (4, size, 2)
+    assert photo.pixels[1, 2] == pytest.approx(pixels[4:8, 8:12].mean(), abs=1)
+    np.testing.assert_array_equal(photo.detailed(1).pixels, pixels)
+    assert photo.checksum == acquire(data).checksum
+    pixels[7, 9] ^= 128
+    assert acquire(encoded(Image.fromarray(pixels), "BMP")).checksum != photo.checksum
+
+
+@pytest.mark.parametrize(
+    ("orientation", "shot", "known"),
+    [
+        (1, {0x829A: 0.01, 0x9003: "2020:06:30 12:00:00"}, True),
+        (1, {0x829A: 0.01, 0x9003: "2004:06:30 12:00:00"}, False),
+        (1, {0x9003: "2020:06:30 12:00:00"}, False),
+        (None, {0x829A: 0.01, 0x9003: "2020:06:30 12:00:00"}, False),
+    ],
+    ids=["phone", "old camera", "scanner", "no orientation"],
+)
+def test_only_a_recent_camera_knows_which_way_is_up(orientation, shot, known):
+    exif = Image.Exif()
+    exif.update({0x0112: orientation} if orientation else {})
+    exif.get_ifd(0x8769).update(shot)
+    assert acquire(encoded(PHOTO, "JPEG", exif=exif)).known_upright == known

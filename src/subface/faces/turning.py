@@ -27,12 +27,14 @@ def with_turned_faces(
 ) -> list[Face]:
     """The faces `found`, and those that show when the photo is turned, placed in it as it is.
 
-    The turns are tried until one shows a face. On an album page all are, since each print may lie
-    its own way.
+    The turns are tried until one shows a face, unless the camera knew which way is up. On an album
+    page all are, since each print may lie its own way.
     """
 
     def is_complete(faces: list[Face]) -> bool:
-        return bool(faces) and (method.sees_any_turn or not _may_be_album_page(photo, faces))
+        if faces and method.sees_any_turn:
+            return True
+        return (bool(faces) or photo.known_upright) and not _may_be_album_page(photo, faces)
 
     narrowest = search.narrowest(max(photo.size)) / photo.zoom
     shrink = max(1, round(narrowest / SMALLEST_FACE))
@@ -55,7 +57,7 @@ def with_turned_faces(
 
 
 def _may_be_album_page(photo: Photo, faces: list[Face]) -> bool:
-    if _FACES_ON_A_PAGE * max(face.box[2] for face in faces) > max(photo.size):
+    if _FACES_ON_A_PAGE * max((face.box[2] for face in faces), default=0) > max(photo.size):
         return False
     grey = photo.grey
     edge = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])

@@ -10,7 +10,7 @@ from datetime import datetime
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 from PIL import ExifTags, Image
 
@@ -25,6 +25,9 @@ MAX_PIXELS = 250_000_000
 MAX_FILE_BYTES = 1 << 30
 # Enough of a file's start to tell its format.
 _SIGNATURE_BYTES = 16
+_SCALABLE = ("JPEG", "MPO")
+# Many cameras before this year had no sensor for it, and called every photo upright.
+_ORIENTATION_SENSORS_SINCE = "2012"
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 
 _PLUGINS = {
@@ -173,10 +176,21 @@ def check_size(size: Size, label: str) -> None:
         )
 
 
-def reduction(image: Image.Image, shrink: float) -> int:
-    """The largest factor up to `shrink` by which the decoder can reduce an image as it goes."""
-    factors = (8, 4, 2) if image.format in ("JPEG", "MPO") else ()
-    return next((factor for factor in factors if factor <= min(shrink, *image.size)), 1)
+def reduction(size: Size, shrink: float) -> int:
+    """The largest factor up to `shrink` of those by which a JPEG can be decoded."""
+    return next((factor for factor in (8, 4, 2) if factor <= min(shrink, *size)), 1)
+
+
+class Decoded(NamedTuple):
+    """A file's `upright` image, its full size, and the factor by which the decoder reduced it.
+
+    `sensed` says that the camera's own sensor told which way is up.
+    """
+
+    image: Image.Image
+    size: Size
+    factor: int
+    sensed: bool
 
 
 def decode(
@@ -184,15 +198,12 @@ def decode(
     label: str,
     shrink: Callable[[int], float],
     convert: Callable[[Image.Image], Image.Image] = flattened,
-) -> tuple[Image.Image, Size, int]:
-    """A file's `upright` image, its full size, and the factor by which it was reduced.
-
-    `shrink` is told the long side, and answers with the largest factor that will do.
-    """
+) -> Decoded:
+    """`shrink` is told the long side, and answers with the largest factor that will do."""
     image = open_image(data, label)
-    factor = reduction(image, shrink(max(image.size)))
+    factor = reduction(image.size, shrink(max(image.size))) if image.format in _SCALABLE else 1
     try:
-        return *upright(image, factor, convert), factor
+        return Decoded(*upright(image, factor, convert), factor, _is_sensed(image))
     except OSError:
         if not data.startswith(_JPEG_START) or data.endswith(_JPEG_END):
             raise
@@ -207,7 +218,7 @@ def decode(
         "Copy it again if you can.",
         stacklevel=1,
     )
-    return shown, size, factor
+    return Decoded(shown, size, factor, _is_sensed(image))
 
 
 def upright(
@@ -225,6 +236,15 @@ def upright(
     if orientation in _TO_UPRIGHT:
         image = image.transpose(_TO_UPRIGHT[orientation])
     return image, (height, width) if orientation in (5, 6, 7, 8) else (width, height)
+
+
+def _is_sensed(image: Image.Image) -> bool:
+    """A scanner also writes an orientation, but no exposure time."""
+    with suppress(*_DAMAGE):
+        shot = image.getexif().get_ifd(ExifTags.IFD.Exif)
+        is_recent = str(shot.get(ExifTags.Base.DateTimeOriginal, "")) > _ORIENTATION_SENSORS_SINCE
+        return is_recent and ExifTags.Base.ExposureTime in shot and bool(_orientation(image))
+    return False
 
 
 def _orientation(image: Image.Image) -> Any:

@@ -16,12 +16,14 @@ from PIL import Image
 
 from subface.errors import InputError, PhotoError
 from subface.files.decoding import (
+    Decoded,
     Size,
     check_size,
     decode,
     jpeg_content,
     photo_errors,
     read_photo_file,
+    reduction,
     starts_as_photo,
     upright,
 )
@@ -31,6 +33,7 @@ PhotoLike: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image 
 
 # A preview is reduced while its long side stays above this, which fills any screen.
 _PREVIEW_SIDE = 3000
+_HASHED_SIDE = 1000
 
 
 class Photo:
@@ -39,19 +42,22 @@ class Photo:
     Attributes
     ----------
     pixels : ndarray of uint8, shape (rows, columns) or (rows, columns, 3)
-        Grey or RGB, as the photo is. A JPEG may have been reduced while it was decoded.
+        Grey or RGB, as the photo is. A large file may have been reduced.
     zoom : float
         The photo's own pixels for each one of `pixels`, along either side.
     size : tuple of int
         The full (width, height).
     source : str or None
         Its path, if it had one.
+    known_upright : bool
+        Whether the camera sensed which way is up, so that other turns need not be tried.
     """
 
     def __init__(self, pixels: NDArray[np.uint8]) -> None:
         self.pixels, self.zoom = pixels, 1.0
         self.size: Size = (pixels.shape[1], pixels.shape[0])
         self.source: str | None = None
+        self.known_upright = False
         self._grey: NDArray[np.uint8] | None = None
 
     @property
@@ -115,11 +121,20 @@ class _ImagePhoto(Photo):
 class _FilePhoto(Photo):
     """A photo that keeps its file's bytes, so that detail never comes from a file that changed."""
 
-    def __init__(self, data: bytes, source: str | None, zoom: Callable[[int], float]) -> None:
-        image, size, factor = decode(data, source or "the photo", zoom)
-        super().__init__(np.asarray(image))
-        self.size, self.zoom, self.source = size, factor, source
-        self._data = data
+    def __init__(
+        self,
+        data: bytes,
+        source: str | None,
+        zoom: Callable[[int], float],
+        decoded: Decoded | None = None,
+    ) -> None:
+        self._data, self._decoded = data, decoded or decode(data, source or "the photo", zoom)
+        image, size, factor, sensed = self._decoded
+        # Shrinking first spares copying and searching all the pixels of a HEIC or a PNG.
+        further = reduction(size, zoom(max(size))) // factor
+        super().__init__(np.asarray(image.reduce(further) if further > 1 else image))
+        self.size, self.zoom, self.source = size, factor * further, source
+        self.known_upright = sensed
         self._finer: Photo | None = None
 
     @property
@@ -128,14 +143,21 @@ class _FilePhoto(Photo):
 
     def _content(self) -> bytes:
         # A JPEG's decoded pixels depend on the zoom and on the decoder.
-        return jpeg_content(self._data) if self._data[:2] == b"\xff\xd8" else super()._content()
+        if self._data[:2] == b"\xff\xd8":
+            return jpeg_content(self._data)
+        if self._decoded.factor > 1:  # a raw file's preview
+            return _FilePhoto(self._data, self.source, lambda _: 1)._content()
+        # The means of small blocks follow any edit, and are far quicker to hash.
+        factor = reduction(self.size, max(self.size) / _HASHED_SIDE)
+        return self._decoded.image.reduce(factor).tobytes()
 
     def detailed(self, zoom: float) -> Photo:
         if self.zoom <= max(zoom, 1):
             return self
         if self._finer is None:
             with photo_errors(self.source or "the photo"):
-                self._finer = _FilePhoto(self._data, self.source, lambda _: zoom)
+                enough = self._decoded if self._decoded.factor <= max(zoom, 1) else None
+                self._finer = _FilePhoto(self._data, self.source, lambda _: zoom, enough)
         return self._finer.detailed(zoom)
 
 

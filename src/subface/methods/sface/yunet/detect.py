@@ -70,8 +70,9 @@ class YuNetDetector:
             return self.detect(*closer)
         faces = self._confirmed(photo, proposed, search)
         if not faces and search.thoroughness != "upright" and is_in_shadow(pixels):
+            # Noise drowns the smallest faces in the dark, so a quarter of the pixels will do.
             pixels = brightened(pixels)
-            proposed = scan(self._yunet, pixels, narrowest, _CANDIDATE)
+            proposed = scan(self._yunet, pixels, 2 * narrowest, _CANDIDATE)
             faces = self._confirmed(photo, proposed, search)
         if search.thoroughness != "everything":
             return faces
