@@ -96,6 +96,13 @@ def write_clip(path, frames, codec="libx264", *, rate=RATE, start=0, sound=None,
     return Path(path)
 
 
+def slides(path, *stays, filmed=None):
+    """A clip of five frames a second, from (portrait or None, seconds), and its date in ISO."""
+    frames = [one for face, seconds in stays for one in shot(face, seconds)[::5]]
+    tags = {"creation_time": filmed} if filmed else {}
+    return write_clip(path, frames, rate=5, prepare=lambda one: one.container.metadata.update(tags))
+
+
 def _tone(file, codec, start, seconds, rate=48_000):
     audio = file.add_stream(codec, rate, layout="mono")
     wave = 0.5 * np.sin(2 * np.pi * 440 * np.arange(round(seconds * rate)) / rate)

@@ -12,7 +12,7 @@ from itertools import islice
 
 import cv2
 import pytest
-from clips import frame, serving, shot, stream, write_clip
+from clips import frame, serving, slides, stream, write_clip
 from scenes import portraits
 
 from subface.errors import InputError, PhotoError
@@ -45,12 +45,6 @@ def receiver(*statuses):
         yield host, heard
 
 
-def slides(path, *stays, **settings):
-    """A clip of five frames a second, from (portrait or None, seconds)."""
-    frames = [one for face, seconds in stays for one in shot(face, seconds)[::5]]
-    return write_clip(path, frames, rate=5, **settings)
-
-
 def until(condition):
     deadline = time.monotonic() + 30
     while not condition():
@@ -59,10 +53,7 @@ def until(condition):
 
 
 def test_the_webhook_gets_the_lines_that_are_printed(gallery, run):
-    def date(video):
-        video.container.metadata["creation_time"] = "2027-01-04T08:00:00Z"
-
-    slides("clip.mp4", (None, 2), (ADA, 1), prepare=date)
+    slides("clip.mp4", (None, 2), (ADA, 1), filmed="2027-01-04T08:00:00Z")
     with receiver() as (host, heard):
         hook = f"--webhook 'http://me:p%40ss@{host}/dé?key=1'"
         result = run(f"watch {gallery.path} clip.mp4 --json --label 'Front door' {hook}")

@@ -492,6 +492,8 @@ class Gallery:
         annotate: Folder | None = None,
         timeout: float | None = None,
         label: str | None = None,
+        log: bool = False,
+        keep_days: float | None = None,
         webhook: str | None = None,
         linger: float | None = None,
         trust: str | os.PathLike[str] | None = None,
@@ -512,10 +514,15 @@ class Gallery:
             The seconds without a frame after which to give up: by default 10, and for a service
             never.
         label : str, optional
-            The camera's name in events.
+            The camera's name in events and in the log.
+        log : bool, default False
+            Store each visit in the gallery, for `subface.attendance`. This or `webhook` makes the
+            watch a service, which waits for a camera that is not up.
+        keep_days : float, optional
+            The days after which unknown visitors are erased. The gallery remembers it, for all its
+            visits; at first it is 30.
         webhook : str, optional
-            An address to which each event is posted as JSON. This makes the watch a service,
-            which waits for a camera that is not up.
+            An address to which each event is posted as JSON.
         linger : float, optional
             The seconds for which someone may be out of view and not arrive again. By default 30
             for a service, and otherwise only the 2.5 that any appearance allows.
@@ -545,6 +552,8 @@ class Gallery:
             label=label,
             linger=linger,
             webhook=webhook,
+            log=log,
+            keep_days=keep_days,
         )
         return Watch(Judge(self._store, Decision(top, false_alarms)), source, settings)
 

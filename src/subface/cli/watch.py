@@ -41,6 +41,13 @@ if TYPE_CHECKING:
     help="A camera's number, from 0, or a stream's address. SUBFACE_SOURCE can hold it.",
 )
 @click.option("--label", metavar="NAME", help="The camera's name in events.")
+@click.option("--log", is_flag=True, help="Store each visit in the gallery, for attendance.")
+@click.option(
+    "--keep-days",
+    metavar="N",
+    type=float,
+    help="Erase unknown visitors after this many days. The gallery remembers it; at first 30.",
+)
 @click.option("--webhook", metavar="URL", help="Post each event here as JSON.")
 @click.option(
     "--linger",
@@ -78,7 +85,7 @@ def watch(
 ) -> None:
     """Report who comes and goes before a camera or in a stream, until Ctrl-C.
 
-    With --webhook it is a service: it waits for a camera that is not up, and never gives up.
+    With --log or --webhook it is a service: it waits for a camera, and never gives up.
     """
     check_one_format(json, csv)
     if re.match(r"\w{2,}:[/\\]", str(gallery)):

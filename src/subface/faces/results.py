@@ -290,6 +290,8 @@ class Erasure:
         The changes that could no longer be undone.
     sidecars : int
         The sidecars of those photos that `tag` has written. They keep their names until it is run.
+    visits : int
+        Those of the indexed faces that a camera has logged.
     """
 
     people: tuple[str, ...]
@@ -300,3 +302,4 @@ class Erasure:
     decisions: int
     changes: int
     sidecars: int = 0
+    visits: int = 0

@@ -36,11 +36,13 @@ def described(store: Store, plan: Plan) -> Erasure:
     from subface.library.tagging import sidecars_of_ours
 
     said, rows = store.decisions.of(plan.faces).values(), store.faces.rows(plan.faces)
+    visits = store.visits.among(row.photo for row in rows)
     return Erasure(
         people=tuple(sorted(store.people.by_id[person].name for person in plan.people)),
         enrolled=sum(one.enrolled is not None for one in said),
         indexed=len(rows),
-        photos=len({row.photo for row in rows}),
+        photos=len({row.photo for row in rows} - visits),
+        visits=len(visits),
         files=len(plan.files),
         decisions=sum(one != NOTHING for one in said),
         changes=store.history.count(),
@@ -118,8 +120,9 @@ def unscan(store: Store, plan: Plan) -> None:
         store.faces.delete_unused(face.id for face in gone)
     if plan.whole_index:
         files.forget_folders([key for kind in Folder for key in files.folder_keys(kind)], *Folder)
-        store.groups.dissolve()
-        store.set(scanned=False, last_group=0, listed=0, listed_group=0)
+        if not store.visits.any():
+            store.groups.dissolve()
+            store.set(scanned=False, last_group=0, listed=0, listed_group=0)
         return
     known = files.folders(Folder.SCANNED, Folder.DRIVE)
     files.forget_folders(map(path_key, locations.inside(known, plan.folders)), *Folder)

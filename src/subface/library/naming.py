@@ -95,10 +95,17 @@ def name_faces(store: Store) -> None:
     clear = repeat_threshold(fitted, DEFAULT_FALSE_ALARMS)
     # Any name may be that of a group which was left, where it is not known which group that was.
     unsure = {face for face, said in store.decisions.leaving().items() if said.left_group == 0}
-    unsure.update(_claimed(store, (one for one in guesses if one.score > thresholds[one.guess])))
+    # A camera has judged many frames, of which the index has one.
+    called = {face: store.mentions.now(one) for face, one in store.visits.called().items()}
+    passing = {
+        one.id
+        for one in guesses
+        if one.score > thresholds[one.guess] or called.get(one.id) == one.guess
+    }
+    unsure.update(_claimed(store, (one for one in guesses if one.id in passing)))
     taken, changes = set(confirmed), []
     for face, photo, guess, score, before, _ in sorted(guesses, key=lambda one: -one.score):
-        named = score > thresholds[guess] and (score > clear or (photo, guess) not in taken)
+        named = face in passing and (score > clear or (photo, guess) not in taken)
         if named := named and face not in unsure:
             taken.add((photo, guess))
         if (person := guess if named else None) != before:

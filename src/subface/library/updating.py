@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from subface.faces.method import Templates
+from subface.library import expiring
 from subface.library.grouping.rules import DEFAULT_STRICTNESS, Earlier, group_faces
 from subface.library.naming import name_faces, score_faces
 from subface.parallel import Progress, ordered_map
@@ -34,8 +35,16 @@ def catch_up(store: Store, progress: Progress | None = None, *, groups: bool = T
     if outdated or not state.named:
         with store.updating():
             update_names(store)
+    with store.reading():
+        # No scan's end settles the faces of visits.
+        expired, settle = expiring.is_due(store), outdated or store.visits.any_unsettled()
+    if expired:
+        with store.updating():
+            update_names(store)
+            expiring.expire(store)
+            update_names(store)
     if groups:
-        update_groups(store, settle=outdated)
+        update_groups(store, settle=settle)
 
 
 def update_names(store: Store) -> None:

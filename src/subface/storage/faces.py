@@ -17,6 +17,7 @@ from subface.faces.method import Method, Templates
 from subface.storage.database import AMONG, Database, damaged, listed
 from subface.storage.records import same_place, seal, stored_face, unseal
 from subface.storage.schema import Status
+from subface.storage.visits import IS_VISIT
 
 _BOX = ("x", "y", "width", "height")
 _IS_SAID = (
@@ -185,8 +186,9 @@ class Faces:
         return self._rows("person NOT NULL AND +photo NOT NULL")
 
     def after(self, crop: int) -> list[FaceRow]:
-        """The faces that were put into a photo later than this crop."""
+        """The faces that were put into a photo later than this crop, but for visits."""
         query = "SELECT id FROM faces INDEXED BY faces_by_photo WHERE photo NOT NULL AND crop > ?"
+        query += f" AND +photo NOT {IS_VISIT}"
         return self.rows(self._database.column(query, crop) if crop < self.last_crop() else ())
 
     def last_crop(self) -> int:

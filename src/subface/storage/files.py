@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from subface.storage.database import AMONG, Database, listed
 from subface.storage.records import checksum
+from subface.storage.visits import IS_VISIT
 
 _BY_KEY = "substr(key, 1, 4) = ? AND key = ?"
 
@@ -194,6 +195,7 @@ class Files:
         photos = self._database.column(
             "SELECT id FROM index_photos WHERE key NOT NULL"
             " AND NOT EXISTS (SELECT 1 FROM index_files WHERE photo = index_photos.id)"
+            f" AND id NOT {IS_VISIT}"
         )
         self._execute(
             "UPDATE index_photos SET key = NULL, width = NULL, height = NULL, pixels = NULL"

@@ -96,6 +96,13 @@ class History:
         self._execute(f"UPDATE former_decisions SET enrolled = NULL {where}", (ids,))
         return crops
 
+    def forget(self, faces: Iterable[int]) -> list[tuple[int, int | None]]:
+        """Take these faces out of every change. Returns them as `clear` does."""
+        rows, ids = f"FROM former_decisions WHERE face {AMONG}", (listed(faces),)
+        held = self._execute(f"SELECT face, enrolled {rows}", ids).fetchall()
+        self._execute(f"DELETE {rows}", ids)
+        return held
+
     def clear(self) -> list[tuple[int, int | None]]:
         """Overwrite the whole history. Returns each face that it had, with any enrolled crop."""
         held = self._execute("SELECT face, enrolled FROM former_decisions").fetchall()

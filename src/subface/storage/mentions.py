@@ -48,18 +48,18 @@ class Mentions:
         """Each photo and a person who may be any of its faces."""
         query = f"SELECT photo, person FROM {_WITH_PHOTOS} WHERE says != {Says.HIDDEN}"
         rows = self._execute(query).fetchall()
-        now = {person: self._now(person) for person in {person for _, person in rows}}
+        now = {person: self.now(person) for person in {person for _, person in rows}}
         return [(photo, one) for photo, person in rows if (one := now[person])]
 
     def ids_of(self, people: Collection[int]) -> str:
         """As JSON, whom each id stands for: the people's own, and those merged into them."""
         ids = [*people, *self._database.column("SELECT person FROM merges")]
-        return json.dumps({one: now for one in ids if (now := self._now(one)) in people})
+        return json.dumps({one: now for one in ids if (now := self.now(one)) in people})
 
     def called(self, name: str) -> list[int | None]:
         """Those for whom other programs have used a name, with None for one who has lost theirs."""
         query = "SELECT person FROM aliases WHERE name = ?"
-        return list(map(self._now, self._database.column(query, _key(name))))
+        return list(map(self.now, self._database.column(query, _key(name))))
 
     def call(self, name: str, person: int) -> None:
         """Let a name stand for this person, whatever they are later called here."""
@@ -82,7 +82,8 @@ class Mentions:
             self._execute(f"DELETE FROM {table} WHERE person {AMONG}", (ids,))
         return set(photos)
 
-    def _now(self, person: int | None) -> int | None:
+    def now(self, person: int | None) -> int | None:
+        """Whom this id stands for, after any merges."""
         while person is not None and person not in self._people.by_id:
             person = self._database.value("SELECT successor FROM merges WHERE person = ?", person)
         return person

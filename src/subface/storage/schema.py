@@ -36,6 +36,7 @@ _APPENDED_AND_BLANKED = {
     "index_photos": "id INTEGER PRIMARY KEY, key BLOB, width INTEGER, height INTEGER, pixels BLOB",
     "index_crops": "id INTEGER PRIMARY KEY, source_hash BLOB, cropped INTEGER, jpeg BLOB",
     "index_templates": "crop INTEGER PRIMARY KEY, vector BLOB",
+    "visit_labels": "photo INTEGER PRIMARY KEY, label TEXT",
 }
 HISTORY = {
     "changes": "id INTEGER PRIMARY KEY AUTOINCREMENT, description TEXT",
@@ -48,7 +49,7 @@ TABLES = {
     " fingerprint TEXT NOT NULL, revision INTEGER DEFAULT 0, scanned INTEGER DEFAULT 0,"
     " index_fingerprint TEXT, named INTEGER DEFAULT 0, people_key BLOB,"
     " last_recalled INTEGER DEFAULT 0, last_group INTEGER DEFAULT 0, grouping INTEGER DEFAULT 0,"
-    " listed INTEGER DEFAULT 0, listed_group INTEGER DEFAULT 0",
+    " listed INTEGER DEFAULT 0, listed_group INTEGER DEFAULT 0, keep_days REAL DEFAULT 30",
     "decisions": f"face INTEGER PRIMARY KEY, {_DECISION}",
     "places": f"checksum BLOB, {_BOX}, face INTEGER",
     "faces": f"id INTEGER PRIMARY KEY AUTOINCREMENT, photo INTEGER, {_BOX}, crop INTEGER,"
@@ -58,6 +59,8 @@ TABLES = {
     "mentions": "file INTEGER, person INTEGER, says INTEGER",
     "merges": "person INTEGER PRIMARY KEY, successor INTEGER",
     "aliases": "name BLOB, person INTEGER",
+    "visits": "photo INTEGER PRIMARY KEY, began INTEGER, ended INTEGER, zone INTEGER,"
+    " called INTEGER, kept_from INTEGER",
     **_APPENDED_AND_BLANKED,
     **HISTORY,
 }
@@ -83,6 +86,7 @@ _INDEXES = {
     "faces_by_status": "faces (status, person, face_group, width, photo) WHERE photo NOT NULL",
     "faces_by_group": "faces (face_group) WHERE face_group NOT NULL",
     "faces_by_guess": "faces (person, score, guess) WHERE guess NOT NULL",
+    "visits_by_age": "visits (kept_from)",
     "faces_to_score": "faces (scored) WHERE scored = 0 AND status = 0 AND photo NOT NULL",
     "faces_to_settle": "faces (settled) WHERE settled = 0 AND status = 0 AND photo NOT NULL",
 }

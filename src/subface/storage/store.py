@@ -22,6 +22,7 @@ from subface.storage.rebuilding import rebuild
 from subface.storage.records import FaceRecord
 from subface.storage.roster import FittedMethod
 from subface.storage.views import Views
+from subface.storage.visits import Visits
 
 
 class State(NamedTuple):
@@ -30,7 +31,7 @@ class State(NamedTuple):
     `named` says that the guessed names are up to date, and `people_key` which people the faces were
     scored against. Crops up to `last_recalled` have been through the end of a scan. `grouping`
     counts the times that faces were grouped, and `listed` is the one that `groups` last showed,
-    when the last group was `listed_group`.
+    when the last group was `listed_group`. Unknown visitors are erased after `keep_days`.
     """
 
     identity: str
@@ -46,6 +47,7 @@ class State(NamedTuple):
     grouping: int
     listed: int
     listed_group: int
+    keep_days: float
 
 
 class Store:
@@ -63,6 +65,7 @@ class Store:
         self.faces, self.files = Faces(database, recognizer.method), Files(database)
         self.guesses, self.groups, self.views = Guesses(database), Groups(database), Views(database)
         self.mentions = Mentions(database, self.people)
+        self.visits = Visits(database)
         self._model = recognizer.spec, recognizer.fingerprint
 
     @classmethod
@@ -216,12 +219,22 @@ class Store:
 
     def erase(self, faces: Iterable[int], *, keep_places: bool) -> None:
         """Overwrite all that is kept of these faces, and the history, which may hold more."""
+        self._erase(faces, self.history.clear(), keep_places=keep_places)
+
+    def erase_unnamed(self, faces: Sequence[int]) -> None:
+        """The same for faces that have no name, of which alone the history is cleared."""
+        self._erase(faces, self.history.forget(faces), keep_places=False)
+
+    def _erase(
+        self, faces: Iterable[int], held: list[tuple[int, int | None]], *, keep_places: bool
+    ) -> None:
         said = self.decisions.of(faces)
         self.apply(dict.fromkeys(said, NOTHING), undoable=False)
         self.faces.delete(said, keep_places=keep_places)
-        held = self.history.clear() + [(face, one.enrolled) for face, one in said.items()]
+        held = held + [(face, one.enrolled) for face, one in said.items()]
         self.enrolled.blank_unused(crop for _, crop in held)
         self.faces.delete_unused(face for face, _ in held)
+        self.visits.forget_faceless()
         self.set(named=False)
 
     @contextmanager

@@ -8,6 +8,7 @@ from subface.storage.faces import FACE_COLUMNS, FaceRow
 from subface.storage.guesses import OPEN
 from subface.storage.mentions import SHOWN
 from subface.storage.schema import Status
+from subface.storage.visits import IS_VISIT
 
 _WAITING = f"{OPEN} AND person IS NULL"
 _NAMED = "person NOT NULL AND +photo NOT NULL"
@@ -107,7 +108,8 @@ class Views:
         return self._execute(
             "SELECT photo, group_concat(id) FROM (SELECT photo, person, id FROM faces"
             f" WHERE person {AMONG} AND {_NAMED} UNION ALL {SHOWN}) GROUP BY photo"
-            " HAVING count(DISTINCT person) >= ? AND (? OR count(id))"
+            " HAVING count(DISTINCT person) >= ?"
+            f" AND photo NOT {IS_VISIT} AND (? OR count(id))"
             " ORDER BY photo LIMIT ? OFFSET ?",
             (listed(people), ids, least, faceless, *page),
         ).fetchall()

@@ -6,7 +6,7 @@ import numpy as np
 from subface.faces.face import Face
 from subface.faces.geometry import CROP_POSE
 from subface.video.sighting import Sighting
-from subface.video.track import Track
+from subface.video.track import Sample, Track
 
 # Accuracy gains little after five photos of a person, and frames of one video add less than photos.
 _MOST_PORTRAITS = 5
@@ -39,6 +39,10 @@ def varied_faces(tracks: list[Track]) -> list[Face]:
         rows = (np.concatenate([one.prepared for one in some]) for some in (left, chosen))
         chosen.append(left[int(pairs.between(*rows).max(axis=1).argmin())])
     return [one.face for one in chosen]
+
+
+def clearest(samples: list[Sample]) -> Sample:
+    return max(samples, key=lambda sample: _merit(sample.sighting))
 
 
 def _repeats(one: Sighting, other: Sighting) -> bool:

@@ -5,7 +5,7 @@ continues a visit if it has the same name, or if the templates agree and no two 
 """
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 
@@ -103,31 +103,36 @@ class Visits:
         self.open: list[Visit] = []
         self._label, self._linger, self._clock_time = label, linger, clock_time
 
-    def note(self, track: Track, appearance: Appearance) -> Event | None:
-        """Take in a decision on a track. Returns the news, if this is an arrival or a new name."""
-        visit = self._visit_of(track, appearance)
-        visit.current = track, appearance
-        event = replace(self.event(visit), end=None)
-        if appearance.end is not None:
-            visit.end_current()
-        if not self._linger:
-            return event if appearance.end is None else None
-        is_news = event.name not in visit.announced
-        visit.announced |= {event.name, None}
-        return event if is_news else None
-
-    def close(self, now: float) -> Iterator[Visit]:
-        """The visits that are over at this time."""
+    def advance(
+        self, decisions: Iterable[tuple[Track, Appearance]], in_view: list[Track], now: float
+    ) -> list[tuple[Visit, Event]]:
+        """Take in what `Follower` says of a frame. Returns the arrivals, new names and ends."""
+        tracks = {track.number: track for track in in_view}
+        for visit in self.open:
+            if visit.current and (track := tracks.get(visit.current[0].number)):
+                visit.current = track, visit.current[1]  # a resumed track is a new object
+        news = [one for decision in decisions if (one := self._note(*decision))]
         for visit in list(self.open):
             if visit.current or not visit.past:
                 continue
             if not self._linger or now - (visit.past.end or 0) >= self._linger:
                 self.open.remove(visit)
-                yield visit
+                news.append((visit, self.event(visit)))
+        return news
 
     def event(self, visit: Visit) -> Event:
         """A visit so far, with an `end`."""
         return Event(**vars(visit.appearance), time=visit.time, label=self._label)
+
+    def _note(self, track: Track, appearance: Appearance) -> tuple[Visit, Event] | None:
+        visit = self._visit_of(track, appearance)
+        visit.current = track, appearance
+        event = replace(self.event(visit), end=None)
+        if appearance.end is not None:
+            visit.end_current()
+        is_news = event.name not in visit.announced if self._linger else appearance.end is None
+        visit.announced |= {event.name, None}
+        return (visit, event) if is_news else None
 
     def _visit_of(self, track: Track, appearance: Appearance) -> Visit:
         for visit in self.open:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from subface.errors import PhotoError
+from subface.errors import InputError, PhotoError
 from subface.faces.search import FaceSearch
 from subface.files.names import clean_name
 from subface.people.appearances import Appearance, Follower, Judge
@@ -20,6 +20,7 @@ from subface.video.recording import Recording
 from subface.video.sources import open_video
 from subface.video.track import Track
 from subface.watching.attendance import Attendance, Register, UnknownFace, reserve_dated
+from subface.watching.log import VisitLog
 from subface.watching.visits import DEFAULT_LINGER, Event, Visits, check_linger
 from subface.watching.webhook import Webhook
 
@@ -36,8 +37,12 @@ class WatchSettings:
     label: str | None = None
     linger: float | None = None
     webhook: str | None = None
+    log: bool = False
+    keep_days: float | None = None
 
     def __post_init__(self) -> None:
+        if self.keep_days is not None and not self.log:
+            raise InputError("`keep_days` is for the visits that are logged. Add `log=True`.")
         check_linger(self.lingering)
         if self.label is not None:
             clean_name(self.label)
@@ -45,7 +50,7 @@ class WatchSettings:
     @property
     def is_service(self) -> bool:
         """Whether the watch runs with nobody looking on."""
-        return self.webhook is not None
+        return self.log or self.webhook is not None
 
     @property
     def lingering(self) -> float:
@@ -96,6 +101,10 @@ class Watch:
         self._patience = Patience(settings.timeout, settings.notify, settings.is_service)
         address = settings.webhook
         self._webhook = None if address is None else Webhook(address, settings.notify)
+        self._log = (
+            VisitLog(judge.store, settings.keep_days, settings.notify) if settings.log else None
+        )
+        self._size: tuple[int, ...] = ()
         self._register = Register(judge.store)
         self.frames = self.dropped = 0
         self.seconds = 0.0
@@ -131,6 +140,8 @@ class Watch:
         settings = self._settings
         with ExitStack() as stack:
             video = stack.enter_context(open_video(self._source, self._patience, settings.trust))
+            if self._log is not None:
+                stack.enter_context(self._log)
             follower = Follower(self._judge, settings.search, video.name)
             visits = Visits(settings.label_for(video), settings.lingering, video.clock_time)
             recording = None
@@ -142,7 +153,7 @@ class Watch:
                     self.began = video.began if isinstance(video, LiveVideo) else None
                     if isinstance(frame, Frame):
                         self.frames, self.dropped = self.frames + 1, video.dropped
-                        self.seconds = frame.time
+                        self.seconds, self._size = frame.time, frame.pixels.shape[1::-1]
                     now = video.now if isinstance(video, LiveVideo) else self.seconds
                     yield from self._news(follower, visits, frame, now)
                     if isinstance(frame, Frame) and recording is not None:
@@ -159,13 +170,15 @@ class Watch:
     def _news(
         self, follower: Follower, visits: Visits, frame: Frame | Gap, now: float
     ) -> list[Event]:
-        news = []
-        for track, appearance in follower.advance(frame):
+        """A frame's events. They are in the log before anybody hears of them."""
+        decisions = list(follower.advance(frame))
+        for track, appearance in decisions:
             if appearance.end is not None:
                 self._count(track, appearance)
-            if event := visits.note(track, appearance):
-                news.append(event)
-        return [*news, *map(visits.event, visits.close(now))]
+        news = visits.advance(decisions, follower.in_view, now)
+        if self._log is not None:
+            self._log.write(visits, [visit for visit, _ in news], self._size)
+        return [event for _, event in news]
 
     def _count(self, track: Track, appearance: Appearance) -> None:
         span = appearance.start, appearance.end or 0

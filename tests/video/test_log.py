@@ -1,0 +1,192 @@
+"""Visits in the gallery: what stores them, names them, spares them and erases them."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import closing, contextmanager
+from sqlite3 import connect
+from types import SimpleNamespace
+
+import pytest
+from clips import shot, slides, stream
+from scenes import portraits, scene
+
+import subface
+from subface import Gallery, GalleryError, InputError, Library
+from subface.library import expiring
+from subface.watching import log
+
+ADA, BOB, DEE = (portraits(name)[4] for name in ("Ada", "Bob", "Dee"))
+DAY = 86_400
+
+
+@pytest.fixture(scope="session")
+def logged(gallery, tmp_path_factory):
+    """Ada and a stranger came on Monday 4 January 2027, and the stranger again on Tuesday."""
+    folder = tmp_path_factory.mktemp("logged")
+    monday = slides(folder / "mon.mp4", (ADA, 2), (DEE, 1), filmed="2027-01-04T12:00:00Z")
+    tuesday = slides(folder / "tue.mp4", (portraits("Dee")[5], 1), filmed="2027-01-05T12:00:00Z")
+    with Gallery.open(shutil.copy(gallery.path, folder / "door.db")) as door:
+        for clip in (monday, tuesday):
+            list(door.watch(clip, log=True, label="Porch"))
+    return folder
+
+
+@pytest.fixture
+def door(logged, tmp_path):
+    with Gallery.open(shutil.copy(logged / "door.db", tmp_path)) as gallery:
+        yield gallery
+
+
+def visitors(gallery):
+    """The name of each visit, in order."""
+    Library(gallery).summary()
+    with (store := gallery.store).reading():
+        return [store.people.name(one.person) for one in store.visits.between("0", "9999-12")]
+
+
+def traces(gallery, faces):
+    """Pieces of the faces' pictures and templates, short enough to lie on one page of the file."""
+    with (store := gallery.store).reading():
+        templates = store.faces.templates(sorted(face.id for face in faces))
+    whole = [Library(gallery).thumbnail(face.id) for face in faces] + list(map(bytes, templates))
+    pieces = {one[at : at + 32] for one in whole for at in range(700, len(one) - 32, 500)}
+    return {piece for piece in pieces if piece in gallery.path.read_bytes()}
+
+
+@contextmanager
+def later(days):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(expiring, "time", SimpleNamespace(time=lambda: time.time() + days * DAY))
+        yield
+
+
+def test_naming_an_unknown_visitor_names_their_earlier_visits(door, logged, run):
+    assert visitors(door) == ["Ada", None, None]
+    assert door.last_change().description.startswith("enrolling")
+    (group,) = Library(door).groups()
+    run(f"groups {door.path} --output sheets")
+    run(f"name {door.path} {group.group} Dee")
+    assert visitors(door) == ["Ada", "Dee", "Dee"]
+    assert next(iter(door.watch(logged / "tue.mp4"))).name == "Dee"
+    door.undo()
+    assert visitors(door) == ["Ada", None, None]
+
+
+def test_a_clip_is_logged_once(door, logged):
+    list(door.watch(logged / "mon.mp4", log=True, label="Porch"))
+    assert visitors(door) == ["Ada", None, None]
+
+
+def test_visits_are_no_photos_and_outlast_the_index(door, tmp_path):
+    (tmp_path / "photos").mkdir()
+    scene(ADA).save(photo := tmp_path / "photos/ada.jpg")
+    library = Library(door)
+    assert (subface.find(door, "Ada"), library.photos(["Ada"]), library.tag()) == ([], [], [])
+    assert subface.scan(door, photo.parent).photos == 1
+    assert [one.source for one in subface.find(door, "Ada")] == [str(photo)]
+    groups = library.groups()
+    assert library.unscan().visits == 0
+    assert (visitors(door), library.groups()) == (["Ada", None, None], groups)
+
+
+def test_the_cameras_name_yields_to_the_user_and_follows_a_merge(door):
+    library = Library(door)
+    door.merge("Ada", "Bob")
+    assert visitors(door)[0] == "Bob"
+    library.reject([face.id for face in library.faces(person="Bob")])
+    assert visitors(door)[0] is None
+
+
+def test_removing_someone_erases_their_visits_for_good(door, logged):
+    pieces = traces(door, Library(door).faces(person="Ada"))
+    assert door.preview_remove("Ada").visits == 1
+    door.remove("Ada")
+    list(door.watch(logged / "mon.mp4", log=True, label="Porch"))
+    assert visitors(door) == [None, None]
+    assert pieces
+    assert not [piece for piece in pieces if piece in door.path.read_bytes()]
+
+
+def test_unknown_visitors_expire_and_the_history_stays(door):
+    library = Library(door)
+    group = library.groups()[0].group
+    faces = library.faces(group=group)
+    pieces = traces(door, faces)
+    library.name(group, "Dee")
+    pieces |= {door.crop(face.id)[200:232] for face in door.faces("Dee")}
+    library.ignore([face.id for face in faces])
+    door.rename("Bob", "Robert")
+    with later(29):
+        assert visitors(door) == ["Ada", None, None]
+    with later(31):
+        assert visitors(door) == ["Ada"]
+    assert not [piece for piece in pieces if piece in door.path.read_bytes()]
+    for _ in range(3):
+        door.undo()
+    assert [one.name for one in door.people()] == ["Ada", "Bob", "Cy"]
+    assert visitors(door) == ["Ada"]
+
+
+def test_an_old_visit_that_loses_its_name_leaves_time_to_undo(door):
+    with later(100):
+        door.unname("Ada")
+        assert visitors(door) == [None]
+        door.undo()
+        assert visitors(door) == ["Ada"]
+        door.unname("Ada")
+        visitors(door)
+    with later(131):
+        assert visitors(door) == []
+    assert b"Porch" not in door.path.read_bytes()
+
+
+def test_the_days_to_keep_are_remembered_and_a_watch_applies_them(door, tmp_path):
+    empty = slides(tmp_path / "empty.mp4", (None, 1))
+    list(door.watch(empty, log=True, keep_days=2))
+    with later(3):
+        list(door.watch(empty, log=True))
+    assert visitors(door) == ["Ada"]
+    for settings in ({"keep_days": 2}, {"keep_days": 0, "log": True}):
+        with pytest.raises(InputError, match="keep_days"):
+            door.watch(empty, **settings)
+
+
+def test_visits_wait_while_the_gallery_is_locked(door, tmp_path, monkeypatch):
+    monkeypatch.setattr(log, "SAVE_EVERY", 0)
+    door.store.database.execute("PRAGMA busy_timeout = 0")
+    clip, notices = slides(tmp_path / "clip.mp4", (ADA, 1), (BOB, 1), (ADA, 1)), []
+    with closing(connect(door.path, isolation_level=None)) as other:
+        for steps in (["BEGIN IMMEDIATE", "ROLLBACK"], ["BEGIN IMMEDIATE"]):
+            events = iter(door.watch(clip, log=True, label=str(len(steps)), notify=notices.append))
+            for step in steps:
+                next(events)
+                other.execute(step)
+            if len(steps) == 2:
+                list(events)
+        with pytest.raises(GalleryError, match="another program"):
+            list(events)
+    assert visitors(door)[3:] == ["Ada", "Bob", "Ada"]
+    assert ["Watching goes on" in one for one in notices] == [True, False, True]
+
+
+@pytest.mark.slow
+def test_two_cameras_share_a_gallery_and_a_kill_loses_nothing_that_was_told(door):
+    with stream(shot(BOB, 1) * 600) as front, stream(shot(ADA, 1) * 600) as back:
+        line = [sys.executable, "-m", "subface", "watch", door.path, "--log", "--json"]
+        cameras = [
+            subprocess.Popen(
+                line, env=os.environ | {"SUBFACE_SOURCE": f"http://{host}"}, stdout=subprocess.PIPE
+            )
+            for host in (front, back)
+        ]
+        try:
+            told = [json.loads(camera.stdout.readline())["name"] for camera in cameras]
+        finally:
+            for camera in cameras:
+                camera.kill()
+                camera.communicate()
+    assert sorted(visitors(door)[3:]) == sorted(told) == ["Ada", "Bob"]
