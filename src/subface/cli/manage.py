@@ -155,8 +155,10 @@ def remove(gallery: Path, name: str | None, id: int | None, json: bool) -> None:
         print_line(f"Removed {name} and {count(erased.enrolled, 'face')}.")
     else:
         print_line(f"Removed face {id}{''.join(f', and with it {one}' for one in erased.people)}.")
-    if erased.indexed:
-        faces, photos = count(erased.indexed, "face"), count(erased.photos, "photo")
+    if erased.visits:
+        remark(f"Erased {count(erased.visits, 'visit')} that a camera had logged.")
+    if erased.photos:
+        faces, photos = count(erased.indexed - erased.visits, "face"), count(erased.photos, "photo")
         remark(f"Erased {faces} in {photos} from the index. The photos themselves stay.")
     if erased.sidecars:
         remark(
