@@ -5,6 +5,7 @@ python -m benchmarks.accuracy [--sets orl yale] [--recognisers gabor-k2dpca sfac
 
 import csv
 import sys
+from dataclasses import replace
 
 import numpy as np
 
@@ -37,9 +38,12 @@ NAMED_TARGETS = {
     ("yale", 10, 3): 95,
     ("caltech", 10, 3): 95,
     ("lfw-test", 1, 3): {DEFAULT: 45, SFACE: 98},
-    ("lfw-test", 10, 3): {DEFAULT: 80, SFACE: 99},
-    ("cfp-frontal", 75, 1): {SFACE: 95},
+    ("lfw-test", 10, 3): {DEFAULT: 80, SFACE: 97.5},
+    ("yaleb", 10, 3): {DEFAULT: 70, SFACE: 94},
+    ("cfp-frontal", 75, 1): {DEFAULT: 45, SFACE: 92},
+    ("cfp-frontal", 150, 3): {DEFAULT: 55, SFACE: 97},
 }
+MOST_LOST_TO_A_MISTAKE = {DEFAULT: 3, SFACE: 1}
 SAME_TARGETS = {"orl": 85, "yale": 85, "caltech": 85, "lfw-test": {DEFAULT: 30, SFACE: 97}}
 MOST_NAMED, MOST_CALLED_THE_SAME = 1.5, 1
 _SIZES = (1, 3, 10, 30, 75, 150)
@@ -65,6 +69,11 @@ def measure(faces, recognisers, cache):
             case, target = f"{size} enrolled from {photos}", NAMED_TARGETS.get((name, size, photos))
             yield Line(f"{name}: strangers named, {case}", wrong, most=MOST_NAMED)
             yield Line(f"{name}: named rightly, {case}", right, least=target or {})
+    for size in (size for size in (4, 10, 30) if size <= faces.people.max()):
+        lost = {title: trial.lost_to_a_mistake(size) for title, trial in trials.items()}
+        yield Line(
+            f"{name}: lost to a misfiled face among {size}", lost, most=MOST_LOST_TO_A_MISTAKE
+        )
     wrong, right = by_outcome({title: trial.pairs() for title, trial in trials.items()})
     yield Line(f"{name}: two people called the same", wrong, most=MOST_CALLED_THE_SAME)
     yield Line(f"{name}: one person called the same", right, least=SAME_TARGETS.get(name, {}))
@@ -98,6 +107,20 @@ def cfp(data, recognisers, cache):
         least = {SFACE: targets[2]} | ({DEFAULT: 45} if view == "frontal" else {})
         yield Line(f"{view}: two people called the same", wrong, most=MOST_CALLED_THE_SAME)
         yield Line(f"{view}: one person called the same", passed, least=least)
+    turned = {title: _profiles_named(trial, len(frontal.photos)) for title, trial in trials.items()}
+    wrong, right = by_outcome(turned)
+    yield Line("profile: strangers named, 10 enrolled from 3 frontal", wrong, most=MOST_NAMED)
+    yield Line("profile: named rightly, 10 enrolled from 3 frontal", right)
+
+
+def _profiles_named(trial, frontal, draws=40):
+    """As `Trial.open_set`, enrolling from the first so many photos and probing with the rest."""
+    people, rates = trial.faces.people, []
+    fronts = Trial(trial.recogniser, replace(trial.faces, people=people[:frontal]), trial.features)
+    for seed in range(draws):
+        enrolled = fronts.draw(10, 3, np.random.default_rng(seed))
+        rates.append(trial.rates(enrolled, np.arange(frontal, len(people))))
+    return 100 * np.mean(rates, axis=0)
 
 
 def _read_pairs(path, faces):

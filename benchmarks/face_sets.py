@@ -37,6 +37,9 @@ def load(data, name):
     elif name.startswith("cfp-"):
         photos = sorted((data / "cfp-test").glob(f"*/{name.removeprefix('cfp-')}-*.jpg"))
         labels = [photo.parent.name for photo in photos]
+    elif name == "relatives":
+        photos = sorted((data / name).glob("*/*/*.jpg"))  # FAMILY/PERSON/PHOTO
+        labels = [str(photo.parent) for photo in photos]
     elif name.startswith("utk-test/"):
         photos = labels = sorted((data / name).glob("*.jpg"))  # each is a different person
     else:

@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -59,17 +59,39 @@ class Trial:
 
     def open_set(self, size, photos=3, draws=40):
         """Percentages of strangers' photos named and of enrolled people's named rightly."""
-        people, rates = self.faces.people, []
-        eligible = [own for own in self.faces.by_person() if len(own) > photos]
-        for seed in range(draws):
-            rng = np.random.default_rng(seed)
-            chosen = rng.permutation(len(eligible))[:size]
-            enrolled = np.concatenate([rng.permutation(eligible[at])[:photos] for at in chosen])
-            probes = np.setdiff1d(np.arange(len(people)), enrolled)
-            best, named = self.answers(enrolled, probes)
-            known = np.isin(people[probes], people[enrolled])
-            rates.append([named[~known].mean(), (named & (best == people[probes]))[known].mean()])
+        drawn = [self.draw(size, photos, np.random.default_rng(seed)) for seed in range(draws)]
+        rates = [self.rates(one, np.setdiff1d(np.arange(len(self.found)), one)) for one in drawn]
         return 100 * np.mean(rates, axis=0)
+
+    def rates(self, enrolled, probes):
+        """The two shares of `open_set`, for one gallery."""
+        people, (best, named) = self.faces.people, self.answers(enrolled, probes)
+        known = np.isin(people[probes], people[enrolled])
+        return named[~known].mean(), (named & (best == people[probes]))[known].mean()
+
+    def draw(self, size, photos, rng):
+        """So many photos each of so many people who have more."""
+        eligible = [own for own in self.faces.by_person() if len(own) > photos]
+        chosen = rng.permutation(len(eligible))[:size]
+        return np.concatenate([rng.permutation(eligible[at])[:photos] for at in chosen])
+
+    def lost_to_a_mistake(self, size, photos=3, draws=40):
+        """The points of people named rightly that one more photo, under a wrong name, costs."""
+        people, losses = self.faces.people, []
+        for seed in range(draws):
+            enrolled = self.draw(size, photos, rng := np.random.default_rng(seed))
+            others = np.setdiff1d(np.flatnonzero(np.isin(people, people[enrolled])), enrolled)
+            mistake = rng.choice(others[self.found[others]])
+            labels, probes = people.copy(), others[others != mistake]
+            labels[mistake] = rng.choice(np.setdiff1d(people[enrolled], people[mistake]))
+            spoiled = Trial(self.recogniser, replace(self.faces, people=labels), self.features)
+            both = (
+                self.answers(enrolled, probes),
+                spoiled.answers(np.append(enrolled, mistake), probes),
+            )
+            before, after = ((named & (best == people[probes])).mean() for best, named in both)
+            losses.append(before - after)
+        return 100 * np.mean(losses)
 
     def margins(self):
         """For every two photos, the score less the threshold; a face not found never passes."""

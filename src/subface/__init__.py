@@ -60,7 +60,7 @@ _EXPORTS = {
     "faces.face": "Face",
     "faces.results": (
         "Candidate Comparison Enrollment GalleryInfo Identification Person StoredFace Verification"
-        " Change Erasure"
+        " Change Erasure Suspect"
     ),
     "estimators.saving": "save load",
     "api.gallery": "Gallery",

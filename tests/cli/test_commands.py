@@ -65,7 +65,10 @@ def test_json_lines_and_a_batch_that_goes_on():
         ("new/trip/a.jpg", "known", "Bob"),
         ("new/wall.png", "no_face", None),
     ]
-    assert " ".join(rows[0]) == "source status name score threshold box candidates error too_poor"
+    assert (
+        " ".join(rows[0])
+        == "source status name score threshold box candidates error too_poor rival"
+    )
     assert [list(one) for one in rows[1]["candidates"]] == [["name", "score"]] * 2
     assert "cut short" in rows[2]["error"]
     assert objects("identify g.db new --top 2 --jobs 1", 2) == rows

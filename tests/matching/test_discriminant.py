@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -5,7 +6,8 @@ import pytest
 from scipy import stats
 
 from subface import Recognizer
-from subface.matching.discriminant import Discriminant
+from subface.faces.sampling import take_sample
+from subface.matching.discriminant import Discriminant, _Sample
 from subface.matching.strangers import Strangers
 from subface.matching.vectors import quantise
 from subface.methods.gabor.model import load_model
@@ -23,11 +25,26 @@ def population(rng, people, photos, room=0.0):
 
 
 def fit(faces):
-    rows = np.repeat(np.arange(len(faces)), faces.shape[1])
-    flat = faces.reshape(len(rows), -1)
-    centroids = np.array([PAIRS.centroid(own) for own in faces])
-    enrolled = SimpleNamespace(centroids=centroids, sample=lambda n: (flat[:n], rows[:n]))
-    return Discriminant(PAIRS, enrolled)
+    counts = np.array([len(own) for own in faces])
+    return Discriminant(
+        PAIRS,
+        SimpleNamespace(
+            counts=counts,
+            centroids=np.array([PAIRS.centroid(own) for own in faces]),
+            sample=lambda limit: take_sample(counts, limit, lambda row, n: faces[row][:n]),
+        ),
+    )
+
+
+def margins(matcher, probes, **rate):
+    return matcher.search(probes, 1)[1][:, 0] - matcher.threshold(0.01, **rate).value
+
+
+def akin(rng, person, cosine, count):
+    """Faces that have about this cosine with the mean of a person's."""
+    own = unit(unit(person.astype(float)).mean(axis=0))
+    rest = unit(population(rng, count, 1)[:, 0].astype(float))
+    return quantise(cosine * own + np.sqrt(1 - cosine**2) * rest)
 
 
 def unit(vectors):
@@ -71,17 +88,67 @@ def test_the_shortlist_of_a_large_gallery_misses_nobody():
     np.testing.assert_allclose(scores, capped, atol=1e-5)
 
 
-def test_a_few_people_from_one_room_draw_far_fewer_of_its_strangers(monkeypatch):
+def test_a_few_people_of_an_unknown_kind_draw_far_fewer_of_its_strangers(monkeypatch):
     rng = np.random.default_rng(5)
-    room, others = population(rng, 403, 1, room=0.6), population(rng, 40, 1)
+    room, others = population(rng, 403, 1, room=0.9), population(rng, 40, 1)
 
     def named():
-        matcher = fit(np.concatenate([room[:3], others]))
-        return (matcher.search(room[3:, 0], 1)[1] > matcher.threshold(0.01).value).mean()
+        return (margins(fit(np.concatenate([room[:3], others])), room[3:, 0]) > 0).mean()
 
     guarded = named()
-    monkeypatch.setattr("subface.matching.discriminant._LUCK", np.inf)
+    monkeypatch.setattr(_Sample, "crowding", lambda _, people: np.zeros(len(people)))
     assert guarded < named() / 3
+
+
+def test_a_score_that_names_a_poor_face_does_not_name_a_good_one(monkeypatch):
+    monkeypatch.setattr(PAIRS, "priors", replace(PAIRS.priors, kin=0.3, room=0))
+    rng = np.random.default_rng(6)
+    faces = population(rng, 10, 3)
+    matcher, good = fit(faces), akin(rng, faces[0], 0.2, 100)
+    poor = good.copy()
+    poor[:, -1] = 60
+    assert (margins(matcher, good) > 0).mean() < 0.1
+    assert (margins(matcher, poor) > 0).mean() > 0.9
+
+
+def test_photos_that_are_alike_ask_more_than_photos_that_differ():
+    rng = np.random.default_rng(7)
+    (alike,) = population(rng, 1, 3)
+    varied = akin(rng, alike, 0.4, 3)
+    assert fit([varied]).threshold(0.01).value < 0.8 * fit([alike]).threshold(0.01).value
+
+
+def test_copies_of_a_photo_ask_no_more_than_the_photo():
+    faces = population(np.random.default_rng(8), 1, 1)
+    single, copies = (fit(np.repeat(faces, n, axis=1)).threshold(0.01).value for n in (1, 9))
+    assert copies == pytest.approx(single, abs=1e-4)
+
+
+def test_one_person_asks_less_than_a_crowd_and_still_refuses_their_room():
+    rng = np.random.default_rng(9)
+    faces = population(rng, 600, 1)
+    matcher = fit(faces)
+    alone = matcher.threshold(0.01, one_person=True).value
+    assert fit(faces[:1]).threshold(0.01).value <= alone + 1e-3
+    assert alone <= matcher.threshold(0.01).value
+
+
+@pytest.mark.parametrize("people", [2, 4, 30])
+@pytest.mark.parametrize("photos", [1, 3])
+def test_a_misfiled_face_changes_no_score_and_no_threshold(people, photos):
+    faces = population(np.random.default_rng(people), people, photos + 2)
+    right, probes = list(faces[:, :photos]), faces[:, -1]
+    wrong = [np.vstack([right[0], faces[1, -2]]), *right[1:]]
+    rows = np.repeat(range(people), [len(own) for own in wrong])
+    expected = np.where(np.arange(len(rows)) == photos, 1, -1)
+    np.testing.assert_array_equal(PAIRS.misfiled(np.vstack(wrong), rows), expected)
+    np.testing.assert_allclose(margins(fit(wrong), probes), margins(fit(right), probes), atol=1e-4)
+
+
+def test_a_person_keeps_their_faces_if_every_one_looks_misfiled():
+    faces = population(np.random.default_rng(10), 2, 4)
+    templates = np.vstack([faces[:, 3], *faces[:, :3]])
+    assert (PAIRS.misfiled(templates, np.repeat(range(3), [2, 3, 3])) == -1).all()
 
 
 @pytest.mark.parametrize("room", [0, 0.4])

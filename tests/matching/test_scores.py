@@ -17,11 +17,11 @@ def kind(rng, count, shared, spread=1.0, lost=0.0):
 
 def naive_score(first, second):
     (x, a, s), (y, b, t) = (
-        (one[:-3] / np.linalg.norm(one[:-3]), one[-3] / 127, np.exp(2 * one[-2] / 127))
+        (one[:-3] / np.linalg.norm(one[:-3]), one[-3] / 127, 2 * one[-2] / 127)
         for one in (first.astype(float), second.astype(float))
     )
     partial = x @ y if x @ y < 0 else max(x @ y - a * b, 0) / (1 - a * b)
-    return np.sin(np.arctan(np.tan(np.arcsin(partial)) / np.sqrt(s * t)))
+    return np.sin(np.arctan(np.tan(np.arcsin(partial)) / np.exp(np.sqrt(s * t))))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -57,9 +57,9 @@ def test_an_empty_vector_matches_nothing():
     assert not PAIRS.scores(templates[:1], templates).any()
 
 
-def test_caution_about_one_face_never_raises_its_score_with_an_ordinary_one():
+def test_caution_about_one_face_leaves_its_score_with_an_ordinary_one():
     rng = np.random.default_rng(3)
-    ordinary, odd = kind(rng, 20, 0), kind(rng, 20, 0.7)
+    ordinary, odd = kind(rng, 20, 0), kind(rng, 20, 0.7, spread=2)
     unmarked = odd * (np.arange(odd.shape[1]) < PAIRS.size)
     np.testing.assert_allclose(PAIRS.scores(odd, ordinary), PAIRS.scores(unmarked, ordinary))
 

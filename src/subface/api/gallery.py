@@ -12,6 +12,7 @@ from subface.faces.decision import DEFAULT_FALSE_ALARMS, Decision, check_false_a
 from subface.faces.face import Face
 from subface.faces.method import Templates
 from subface.faces.results import (
+    Candidate,
     Change,
     Enrollment,
     Erasure,
@@ -19,6 +20,7 @@ from subface.faces.results import (
     Identification,
     Person,
     StoredFace,
+    Suspect,
     Verification,
 )
 from subface.faces.search import FaceSearch
@@ -32,8 +34,9 @@ from subface.people.enrollment import intake
 from subface.people.enrollment.batch import Order
 from subface.people.identification import Folder, Photos, identify_batch, is_single
 from subface.people.lookup import PersonLike, as_person, enrolled_ids, look_up, name_for, unchanged
-from subface.people.naming import name_templates, placed
+from subface.people.naming import name_templates, placed, rival_of
 from subface.people.query import Query
+from subface.people.suspects import find_suspects
 from subface.recognizer import MethodLike, Recognizer
 from subface.storage.database import IN_MEMORY, Database, create_file
 from subface.storage.roster import Entry
@@ -237,7 +240,22 @@ class Gallery:
                 threshold=threshold,
                 threshold_basis=basis,
                 identity=store.state().identity,
+                suspects=tuple(find_suspects(store)),
             )
+
+    def suspects(self) -> list[Suspect]:
+        """List the enrolled faces that fit another person clearly better than their own.
+
+        Naming leaves such a face out. `move(suspect.id, suspect.looks_like)` mends the mistake.
+        Of a gallery with over 5,000 faces, that many are checked.
+
+        Returns
+        -------
+        list of Suspect
+            By id. Always empty for a method that cannot score a pair of faces.
+        """
+        with self._store.reading():
+            return find_suspects(self._store)
 
     def rebuild(self, method: MethodLike = None, *, progress: Progress | None = None) -> None:
         """Change the gallery's method, by making every template again from its stored crop.
@@ -652,10 +670,15 @@ class Gallery:
                 raise NotEnoughDataError(f"{name} has no face left. Enrol a photo of them first.")
             scores = fitted.score(templates, name)
             threshold = float(fitted.threshold(false_alarms / len(faces), one_person=True).value)
-        score = max(scores)
-        best, match = scores.index(score), score > threshold
+            best = scores.index(score := max(scores))
+            (ranked,) = fitted.search(templates[[best]], 2)
+            passed = score > threshold
+            rival = (
+                rival_of(fitted, Candidate(name, score), ranked, false_alarms) if passed else None
+            )
+        match, box = passed and rival is None, faces[best].box
         too_poor = not match and bool(store.recognizer.too_poor(templates)[best])
-        return Verification(read.source, name, match, score, threshold, faces[best].box, too_poor)
+        return Verification(read.source, name, match, score, threshold, box, too_poor, rival)
 
     def people(self) -> list[Person]:
         """List everyone who is enrolled.

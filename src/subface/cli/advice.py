@@ -31,6 +31,8 @@ def on_batch(gallery: "Gallery", unknown_scores: Sequence[float], named: int) ->
 
 def on_verification(gallery: "Gallery", result: "Verification") -> str:
     """For a narrow no."""
+    if result.rival is not None:
+        return f"The face fits {result.rival} too, and is not clearly {result.name}'s."
     wanted = _is_narrow(result) and gallery.recognizer.method.advice
     return f"That was close. {_for_a_gallery(gallery)}" if wanted else ""
 

@@ -139,7 +139,7 @@ def _tallied(
 ) -> Iterator["Identification"]:
     for result in results:
         tally[result.status] += 1
-        if result.status == "unknown" and result.score is not None:
+        if result.status == "unknown" and result.score is not None and result.rival is None:
             unknown_scores.append(result.score)
         if result.error:
             remark(f"Error: {result.error}")
@@ -154,7 +154,7 @@ def _print_table(results: list["Identification"], top: int) -> None:
         (
             *(
                 face.source,
-                "too poor" if face.too_poor else face.status,
+                status_of(face),
                 face.name,
                 face.score,
                 face.threshold,
@@ -172,6 +172,13 @@ def _print_table(results: list["Identification"], top: int) -> None:
         pairs = zip(rows, results, strict=True)
         rows = [(row[0], *map(clock, _times(face)), *row[1:]) for row, face in pairs]
     print_table(headers, rows)
+
+
+def status_of(face: "Identification") -> str:
+    """The status, or why an unknown face may yet be an enrolled person's."""
+    if face.rival is not None:
+        return f"unsure: {face.candidates[0].name} or {face.rival}"
+    return "too poor" if face.too_poor else face.status
 
 
 def _times(face: "Identification") -> tuple[float | None, float | None]:
@@ -192,9 +199,9 @@ def print_faces_csv(
         cells += [*(face.box or [None] * 4), face.error, *_times(face)]
         cells += [cell for one in face.candidates for cell in (one.name, one.score)]
         cells = (cells + [None] * len(headers))[: len(headers)]
-        return [*cells, face.too_poor or None, *(getattr(face, key) for key in more)]
+        return [*cells, face.too_poor or None, face.rival, *(getattr(face, key) for key in more)]
 
-    print_csv([*headers, "too_poor", *more], map(row, results))
+    print_csv([*headers, "too_poor", "rival", *more], map(row, results))
 
 
 @click.command()

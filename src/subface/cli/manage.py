@@ -1,5 +1,6 @@
 """`subface list`, `info`, `rename`, `merge`, `move`, `undo`, `remove` and `rebuild`."""
 
+import shlex
 from pathlib import Path
 
 import click
@@ -50,7 +51,7 @@ def list_people(gallery: Path, name: str | None, json: bool) -> None:
 @options.false_alarms
 @options.json
 def info(gallery: Path, false_alarms: float, json: bool) -> None:
-    """Show a gallery's size, method and threshold."""
+    """Show a gallery's size, method and threshold, and any face that looks misfiled."""
     with open_gallery(gallery) as opened:
         result = opened.info(false_alarms=false_alarms)
     if json:
@@ -67,6 +68,12 @@ def info(gallery: Path, false_alarms: float, json: bool) -> None:
         "Basis": result.threshold_basis,
     }.items():
         print_line(f"{label:<11}{value}")
+    for face in result.suspects:
+        # After two dashes, a name that starts with one is not taken for an option.
+        dashes = ["--"] if face.looks_like.startswith("-") else []
+        mend = shlex.join(["subface", "move", str(gallery), str(face.id), *dashes, face.looks_like])
+        print_line(f"{'Suspect':<11}Face {face.id} of {face.name} looks like {face.looks_like}.")
+        print_line(f"{'':<11}If it is theirs: {mend}")
 
 
 @click.command()

@@ -14,7 +14,7 @@ import click
 
 from subface.cli import attendance, options
 from subface.cli.attendance import print_attendance
-from subface.cli.identify import print_faces_csv
+from subface.cli.identify import print_faces_csv, status_of
 from subface.cli.options import (
     PATH,
     check_one_format,
@@ -148,7 +148,7 @@ def _on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
 
 def _sentence(one: "Event", top: int) -> str:
     times = f"{clock(one.start):>9} to {clock(one.end) or 'now':<9}"
-    line = f"{one.time:%Y-%m-%d %H:%M:%S} {times} track {one.track:<3} {one.name or 'unknown'}"
+    line = f"{one.time:%Y-%m-%d %H:%M:%S} {times} track {one.track:<3} {one.name or status_of(one)}"
     if one.score is not None:
         line += f"  (score {one.score:.3f}, threshold {one.threshold:.3f})"
     if top > 1:

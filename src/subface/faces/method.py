@@ -88,6 +88,13 @@ class PairScorer(ABC):
         """Which faces are so blurred, dark or hidden that a failure to match says nothing."""
         return np.zeros(len(templates), bool)
 
+    def misfiled(self, templates: Templates, people: Rows) -> Rows:
+        """For each face, another person whom it fits clearly better than its own, or else -1.
+
+        The faces are grouped by their `people`, who are numbered from 0.
+        """
+        return np.full(len(templates), -1)
+
     @abstractmethod
     def threshold(self, false_alarms: float) -> Threshold:
         """What the score of two different people passes at most this often."""

@@ -30,7 +30,7 @@ class Identification:
     source : str or None
         The photo's path, if it had one.
     status : {"known", "unknown", "no_face", "error"}
-        A face is "known" if `score` passed `threshold`.
+        A face is "known" if `score` passed `threshold` and there is no `rival`.
     name : str or None
         The person, only if the face is known.
     score, threshold : float or None
@@ -43,6 +43,8 @@ class Identification:
         Why the photo cannot be read.
     too_poor : bool
         The face is unknown, but so blurred, dark or hidden that it may be an enrolled person's.
+    rival : str or None
+        The face is unknown because this person fits it nearly as well as the first candidate.
     """
 
     source: str | None
@@ -54,14 +56,7 @@ class Identification:
     candidates: tuple[Candidate, ...] = ()
     error: str | None = None
     too_poor: bool = False
-
-    @classmethod
-    def decide(cls, candidates: tuple[Candidate, ...], threshold: float) -> "Identification":
-        """Name the best candidate if their score passes the threshold."""
-        best = candidates[0]
-        if best.score > threshold:
-            return cls(None, "known", best.name, best.score, threshold, None, candidates)
-        return cls(None, "unknown", None, best.score, threshold, None, candidates)
+    rival: str | None = None
 
 
 @dataclass(frozen=True)
@@ -75,12 +70,14 @@ class Verification:
     name : str
         The person who was asked about.
     match : bool
-        Whether `score` passed `threshold`.
+        Whether `score` passed `threshold` and there is no `rival`.
     score, threshold : float
     box : tuple of int
         (x, y, width, height) of the face that scored best, in the upright photo.
     too_poor : bool
         There is no match, but the face is so blurred, dark or hidden that this says little.
+    rival : str or None
+        There is no match because this other person fits the face better, or nearly as well.
     """
 
     source: str | None
@@ -90,6 +87,7 @@ class Verification:
     threshold: float
     box: Box
     too_poor: bool = False
+    rival: str | None = None
 
     def __bool__(self) -> bool:
         return self.match
@@ -214,6 +212,25 @@ class StoredFace:
 
 
 @dataclass(frozen=True)
+class Suspect:
+    """An enrolled face that seems to be under the wrong name.
+
+    Attributes
+    ----------
+    id : int
+        For `Gallery.crop`, `move` and `remove_face`.
+    name : str
+        The person as whom it is enrolled.
+    looks_like : str
+        The person whom it fits clearly better.
+    """
+
+    id: int
+    name: str
+    looks_like: str
+
+
+@dataclass(frozen=True)
 class GalleryInfo:
     """What a gallery holds, and the threshold that it would use.
 
@@ -238,6 +255,8 @@ class GalleryInfo:
         What the threshold was estimated from, or why there is none.
     identity : str
         A random text that the gallery keeps for life. Only a copy of its file has the same.
+    suspects : tuple of Suspect
+        As from `Gallery.suspects`.
     """
 
     path: str
@@ -252,6 +271,7 @@ class GalleryInfo:
     threshold: float | None
     threshold_basis: str
     identity: str
+    suspects: tuple[Suspect, ...]
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from subface.faces.decision import DEFAULT_FALSE_ALARMS
 from subface.faces.method import Scores
 from subface.library.grouping.rules import is_someone_else
 from subface.people.corrections import FACES_TO_ENROLL
-from subface.people.naming import repeat_threshold
+from subface.people.naming import repeat_threshold, rival_of
 from subface.storage.guesses import Guess
 from subface.storage.roster import FittedMethod
 from subface.storage.schema import Status
@@ -66,15 +66,16 @@ def _score(store: Store, faces: Sequence[int], rejected: Mapping[int, frozenset[
     for first in range(0, len(faces), _BLOCK):
         block = faces[first : first + _BLOCK]
         guesses = {face: tagged[face] for face in block if face in tagged}
-        top = 1 + max(len(rejected.get(face, ())) for face in block)
+        top = 2 + max(len(rejected.get(face, ())) for face in block)
         found = fitted.search(store.faces.templates(block), top)
         for face, ranked in zip(block, found, strict=True):
             least = match if face in tagged else worth_asking
-            for candidate in ranked:
-                person = store.people[candidate.name].person
-                if candidate.score > least and person not in rejected.get(face, ()):
-                    guesses[face] = person, candidate.score
-                    break
+            ruled_out = rejected.get(face, ())
+            left = [one for one in ranked if store.people[one.name].person not in ruled_out]
+            if left and (best := left[0]).score > least:
+                # With a rival, the guess is worth a question and must not pass for a name.
+                unsure = rival_of(fitted, best, left, DEFAULT_FALSE_ALARMS) is not None
+                guesses[face] = store.people[best.name].person, match if unsure else best.score
         store.guesses.put(block, guesses)
 
 
@@ -89,7 +90,7 @@ def name_faces(store: Store) -> None:
     for one in guesses:
         scores.setdefault(one.guess, []).append(one.score)
     thresholds = {
-        person: _threshold(fitted, np.array(own), counts[person], total)
+        person: _threshold(fitted, np.array(own), counts[person], total, len(store.people))
         for person, own in scores.items()
     }
     clear = repeat_threshold(fitted, DEFAULT_FALSE_ALARMS)
@@ -136,12 +137,15 @@ def _claimed(store: Store, guesses: Iterable[Guess]) -> Iterator[int]:
             yield from compress(faces, to_group > to_person)
 
 
-def _threshold(fitted: FittedMethod, scores: Scores, confirmed: int, total: int) -> float:
+def _threshold(
+    fitted: FittedMethod, scores: Scores, confirmed: int, total: int, people: int
+) -> float:
     """For one person's guesses, given their confirmed faces and the faces in the index."""
     threshold = fitted.threshold(DEFAULT_FALSE_ALARMS).value
     while passing := int(np.count_nonzero(scores > threshold)):
         rate = DEFAULT_FALSE_ALARMS * (confirmed + passing) / total
-        stricter = fitted.threshold(rate, one_person=True).value
+        # The gallery's threshold holds for all its people together, so each has a share of it.
+        stricter = fitted.threshold(min(rate * people, DEFAULT_FALSE_ALARMS)).value
         if stricter <= threshold:
             break
         threshold = stricter

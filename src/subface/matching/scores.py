@@ -5,15 +5,14 @@ two directions, less what faces of their kinds share by chance, and scaled by ho
 faces scatter. For two ordinary faces it is the plain cosine, and for a face with itself it is 1.
 """
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
-from subface.faces.method import PairScorer, Scores, Templates, Threshold
+from subface.faces.decision import DEFAULT_FALSE_ALARMS
+from subface.faces.method import PairScorer, Rows, Scores, Templates, Threshold
 from subface.matching.cohort import Cohort
-from subface.matching.strangers import Priors
-from subface.matching.vectors import Floats, quantise, unit
+from subface.matching.strangers import ORDINARY, Priors
+from subface.matching.vectors import Floats, means_by_person, quantise, unit
 
 STATISTICS = 3
 # A face is never taken to be all kind and no person, which would divide by zero.
@@ -32,12 +31,12 @@ class CohortScores(PairScorer):
     """See `PairScorer`.
 
     A prepared row is a unit direction, the root of the mean cosine that the face shares with its
-    kind, and the logarithm of its spread. So a mean of rows is a valid row.
+    kind, and the root of its spread's logarithm. So a mean of rows is a valid row.
     """
 
     def __init__(self, cohort: Cohort, priors: Priors) -> None:
         self._cohort, self.priors = cohort, priors
-        self.size = len(cohort.signs.variances)
+        self.size, self.spread = len(cohort.signs.variances), cohort.spread
 
     def templates(self, vectors: Floats, cues: Floats, unfit: Floats) -> NDArray[np.int8]:
         """The templates of whitened vectors (n, size), given the method's cues (n, c).
@@ -60,9 +59,8 @@ class CohortScores(PairScorer):
 
     def prepare(self, templates: Templates) -> Floats:
         directions, statistics = _split(templates)
-        return np.hstack(
-            [directions, statistics[:, :2] * np.array([1, _WIDEST_LOG_SPREAD], np.float32)]
-        )
+        spreads = np.sqrt(statistics[:, 1:2] * np.float32(_WIDEST_LOG_SPREAD))
+        return np.hstack([directions, statistics[:, :1], spreads])
 
     def pooled(self, means: Floats) -> Floats:
         lengths = np.maximum(np.linalg.norm(self.directions(means), axis=1, keepdims=True), 1e-6)
@@ -81,27 +79,48 @@ class CohortScores(PairScorer):
         shared = one * other
         # Faces of two different kinds share nothing, so the allowance stops at zero.
         own = np.maximum(cosines - shared, 0) / (1 - shared) + np.minimum(cosines, 0)
+        # Nor do they scatter more than ordinary faces, so the spreads are combined in the same way.
+        variance = np.exp(2 * first[..., -1] * second[..., -1])
         # Dividing the angle's cotangent by the spread leaves 1 where it is.
-        rest = np.maximum(1 - np.square(own), 0)
-        rest *= np.exp(first[..., -1])
-        rest *= np.exp(second[..., -1])
-        rest += np.square(own)
+        rest = np.maximum(1 - np.square(own), 0) * variance + np.square(own)
         return np.asarray(np.divide(own, np.sqrt(rest, out=rest), out=own), np.float64)
 
     def threshold(self, false_alarms: float) -> Threshold:
         basis = "how alike strangers can look when one camera takes them in one room"
-        return Threshold(self.score_of(self.priors.photo.rarely_passed(false_alarms)), basis)
+        value = self.score_of(self.priors.photo.rarely_passed(false_alarms))
+        return Threshold(float(value), basis)
 
     def too_poor(self, templates: Templates) -> NDArray[np.bool_]:
-        return _split(templates)[1][:, 2] > _TOO_MUCH_LOST
+        return _statistics(templates)[:, 2] > _TOO_MUCH_LOST
+
+    def reliability(self, templates: Templates) -> Floats:
+        """The share of each face's variance that damage or a turn of the head has left."""
+        return np.square(1 - _statistics(templates)[:, 2])
+
+    def misfiled(self, templates: Templates, people: Rows) -> Rows:
+        if people[-1] + 1 == len(people):
+            return super().misfiled(templates, people)
+        faces = self.prepare(templates)
+        means, sizes = means_by_person(faces, people), np.bincount(people)[people, None]
+        rest = np.asarray((sizes * means[people] - faces) / np.maximum(sizes - 1, 1), np.float32)
+        cosines = np.einsum("ij,ij->i", self.directions(faces), self.directions(rest))
+        own = self.deviations(self.normalised(cosines, faces, rest))
+        # A row of means gives the mean score with a person's faces, however many those are.
+        scores = self.between(faces, means)
+        scores[np.arange(len(faces)), people] = -1
+        lead = self.deviations(scores.max(axis=1)) - np.maximum(own, 0)
+        wrong = lead > ORDINARY.rarely_passed(DEFAULT_FALSE_ALARMS)
+        # A person must have some face that is right, or there is nothing to judge the others by.
+        wrong &= np.isin(people, people[~wrong])
+        return np.where(wrong, scores.argmax(axis=1), -1)
 
     def deviations(self, scores: Scores) -> Scores:
         """Scores in standard deviations of ordinary strangers, in which thresholds are set."""
-        return np.asarray(scores / np.sqrt(np.maximum(1 - scores**2, 1e-6)) / self._cohort.spread)
+        return np.asarray(scores / np.sqrt(np.maximum(1 - scores**2, 1e-6)) / self.spread)
 
-    def score_of(self, deviations: float) -> float:
+    def score_of(self, deviations: Scores | float) -> Scores:
         """The inverse of `deviations`. It stays below the score of a face with itself."""
-        return math.sin(math.atan(deviations * self._cohort.spread))
+        return np.asarray(np.sin(np.arctan(deviations * self.spread)))
 
 
 def _packed(vectors: Floats, statistics: Floats) -> NDArray[np.int8]:
@@ -112,7 +131,11 @@ def _packed(vectors: Floats, statistics: Floats) -> NDArray[np.int8]:
 def _split(templates: Templates) -> tuple[Floats, Floats]:
     """Unit directions (n, size) and statistics from 0 to 1 (n, 3), of templates at any scale."""
     floats = np.asarray(templates, np.float32)
-    directions = floats[:, :-STATISTICS]
+    return unit(floats[:, :-STATISTICS]), _statistics(floats)
+
+
+def _statistics(templates: Templates) -> Floats:
+    floats = np.asarray(templates, np.float32)
     # A database of vectors may have scaled them. The largest number of a direction was 127.
-    full = np.maximum(abs(directions).max(axis=1, keepdims=True), np.float32(1e-12))
-    return unit(directions), np.clip(floats[:, -STATISTICS:] / full, 0, 1)
+    full = np.maximum(abs(floats[:, :-STATISTICS]).max(axis=1, keepdims=True), np.float32(1e-12))
+    return np.asarray(np.clip(floats[:, -STATISTICS:] / full, 0, 1))

@@ -9,14 +9,14 @@ from statistics import NormalDist
 
 from subface.faces.method import Scores
 
-# A prior counts for as many pairs of people, so that three people already outweigh it.
+# What a gallery shows is weighed against ordinary strangers, who count for this many pairs of
+# people, so that three people already outweigh them.
 _PRIOR_PAIRS = 2.5
-# Where a camera or a room is shared, a few strangers share glasses or a beard as well, and score
-# higher than the spread among the others suggests. So the mean is raised by the people's likeness,
-# between these bounds: photos from all over reach the first.
-_LEAST_LIKENESS, _MOST_LIKENESS = 0.15, 2.0
-# So few faces are unlikely to show such a pair, and their likeness counts double.
-_FEW_FACES = 8
+# People from one room score a little against each other, and the few strangers who share glasses
+# or a beard as well score much more. So the mean among the enrolled people counts twice. A small
+# gallery is unlikely to hold such a pair, so its people's likeness is added several times over,
+# fading by half at the given number of pairs.
+_MEAN_WEIGHT, _LIKENESS_WEIGHT, _TELLING_PAIRS = 2, 3, 200
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class Strangers:
     with so many `degrees` of freedom.
     """
 
-    mean: float
-    spread: float
+    mean: float = 0
+    spread: float = 1
     degrees: int = 32
 
     def rarely_passed(self, false_alarms: float, people: int = 1) -> float:
@@ -39,39 +39,45 @@ class Strangers:
         t = math.sqrt(self.degrees * math.expm1(z * z / (self.degrees - 0.5)))
         return self.mean + self.spread * math.copysign(t, z)
 
-    def given(self, scores: Scores, pairs: int, faces: int, likeness: float) -> "Strangers":
-        """Move from this prior towards the scores seen among so many pairs of people and faces.
+    @classmethod
+    def like(cls, scores: Scores, people: int, likeness: float, room: float) -> "Strangers":
+        """Estimate from the `scores` of so many enrolled people as strangers to each other.
 
-        `likeness` is the mean similarity of those people, which is zero for unrelated photos.
+        `likeness` is the median similarity of their photos, and `room` the most that it may add.
         """
-        # A person's photos resemble each other, so the evidence is counted in pairs of people.
-        trust = pairs / (pairs + _PRIOR_PAIRS)
-        room = min(max(likeness - _LEAST_LIKENESS, 0), _MOST_LIKENESS)
-        seen = float(scores.mean()) + room * (1 + _FEW_FACES / faces)
-        mean = trust * seen + (1 - trust) * self.mean
-        # A sample that scatters less than ordinary strangers is lucky, or was trained on.
-        spread = max(float(scores.std()), 1)
-        variance = trust * spread**2 + (1 - trust) * self.spread**2
-        return Strangers(mean, math.sqrt(variance), self.degrees)
+        pairs, trust = math.comb(people, 2), trust_in(people)
+        unseen = min(_LIKENESS_WEIGHT * max(likeness, 0), room) / (1 + pairs / _TELLING_PAIRS)
+        # A sample that scores lower or scatters less than ordinary strangers is lucky, or was
+        # trained on.
+        mean, spread = max(float(scores.mean()), 0), max(float(scores.std()), 1)
+        return cls(trust * (_MEAN_WEIGHT * mean + unseen), 1 + trust * (spread - 1))
+
+
+ORDINARY = Strangers()
+
+
+def trust_in(people: int) -> float:
+    """From 0 to 1, how far to believe what so many people show about strangers."""
+    # A person's photos resemble each other, so the evidence is counted in pairs of people.
+    pairs = math.comb(people, 2)
+    return pairs / (pairs + _PRIOR_PAIRS)
 
 
 @dataclass(frozen=True)
 class Priors:
-    """How a method's strangers score where nothing is known, in the worst usual case.
-
-    One camera in one room makes strangers look alike, and no single photo shows that.
+    """What a method's strangers may share with a person, where no photo shows that they do.
 
     Attributes
     ----------
     photo : Strangers
-        Against one photo.
-    person : Strangers
-        Against the mean of several, which keeps what they share, the room included.
-    odd_one : Strangers
-        Against the one person of their kind in a gallery of others, who tell nothing about them.
-        No gallery's threshold falls below what this asks for.
+        How strangers score against one photo, when one camera takes them all in one room.
+    agreement : float
+        The mean cosine of two photos of one person, as assumed of someone who has only one.
+    kin, room : float
+        The shares of a person's own cosine that a relative reaches, and a stranger in their room.
     """
 
     photo: Strangers
-    person: Strangers
-    odd_one: Strangers
+    agreement: float
+    kin: float
+    room: float

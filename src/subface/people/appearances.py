@@ -11,7 +11,7 @@ from subface.faces.decision import Decision
 from subface.faces.method import Templates
 from subface.faces.results import Candidate, Identification
 from subface.faces.search import FaceSearch
-from subface.people.naming import TWICE
+from subface.people.naming import TWICE, decide
 from subface.storage.store import Store
 from subface.video.frames import Frame, Gap
 from subface.video.joining import Joiner
@@ -38,7 +38,7 @@ class Appearance(Identification):
         The file, the camera, or a stream's scheme, host and port.
     status : {"known", "unknown"}
     name : str or None
-        Set only if `score` passed `threshold`.
+        Set only if `score` passed `threshold` and there is no `rival`.
     score : float or None
         The mean, over evenly spaced frames, of the score against the closest person. None if
         nobody is enrolled.
@@ -102,7 +102,6 @@ class Judge:
         with self.store.searching() as index:
             if index is None:
                 return Identification(None, "unknown")
-            threshold = float(index.threshold(false_alarms).value)
             rankings = index.search(templates, self.decision.top + _RUNNERS_UP)
             votes = Counter[str]()
             for ranking in rankings:
@@ -111,8 +110,8 @@ class Judge:
                 Candidate(name, float(np.mean(index.score(templates, name))))
                 for name, _ in votes.most_common(self.decision.top + _RUNNERS_UP)
             ]
-        means.sort(key=lambda candidate: -candidate.score)
-        found = Identification.decide(tuple(means[: self.decision.top]), threshold)
+            means.sort(key=lambda candidate: -candidate.score)
+            found = decide(index, means, replace(self.decision, false_alarms=false_alarms))
         mostly_poor = bool(self.store.recognizer.too_poor(templates).mean() > 0.5)
         return replace(found, too_poor=found.name is None and mostly_poor)
 

@@ -5,16 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from subface.faces.decision import Decision
+from subface.faces.decision import DEFAULT_FALSE_ALARMS, Decision
 from subface.faces.face import Face
 from subface.faces.method import Templates
-from subface.faces.results import Identification
+from subface.faces.results import Candidate, Identification
 from subface.storage.roster import FittedMethod
 from subface.storage.store import Store
 
 # A person is seldom twice in one photo, so a second face that fits them is likely a stranger's.
 # It must pass a threshold that strangers pass this many times less often, as a mirror image does.
 TWICE = 1000
+# Of two people who both fit, one clearly wins by a lead that makes a score this many times rarer.
+_CLEARLY = 10
 
 
 def name_templates(
@@ -26,18 +28,45 @@ def name_templates(
     with store.searching() as fitted:
         if fitted is None:
             return [Identification(None, "unknown")] * len(templates)
-        threshold = float(fitted.threshold(decision.false_alarms).value)
-        found = fitted.search(templates, decision.top)
-        results = [Identification.decide(candidates, threshold) for candidates in found]
+        found = fitted.search(templates, max(decision.top, 2))
+        results = [decide(fitted, ranked, decision) for ranked in found]
+        repeated = replace(decision, false_alarms=decision.false_alarms / TWICE)
         named: set[str | None] = set()
         for at in sorted(range(len(found)), key=lambda at: -found[at][0].score):
             if one_photo and results[at].name and results[at].name in named:
-                clear = repeat_threshold(fitted, decision.false_alarms)
-                results[at] = Identification.decide(found[at], clear)
+                results[at] = decide(fitted, found[at], repeated)
             named.add(results[at].name)
     for at in np.flatnonzero(store.recognizer.too_poor(templates)).tolist():
         results[at] = replace(results[at], too_poor=results[at].name is None)
     return results
+
+
+def decide(fitted: FittedMethod, ranked: Sequence[Candidate], decision: Decision) -> Identification:
+    """Name the first of the `ranked` people if they pass the threshold and have no rival."""
+    best, threshold = ranked[0], float(fitted.threshold(decision.false_alarms).value)
+    found = Identification(
+        None, "unknown", None, best.score, threshold, None, tuple(ranked[: decision.top])
+    )
+    if best.score <= threshold:
+        return found
+    if rival := rival_of(fitted, best, ranked, decision.false_alarms):
+        return replace(found, rival=rival)
+    return replace(found, status="known", name=best.name)
+
+
+def rival_of(
+    fitted: FittedMethod, person: Candidate, ranked: Sequence[Candidate], false_alarms: float
+) -> str | None:
+    """The first other person in `ranked`, if the face fits them too and is not clearly `person`."""
+    other = next((one for one in ranked if one.name != person.name), None)
+    # A stricter rate must not remove a rival, and so give a name that the usual one withholds.
+    if (
+        other is None
+        or other.score <= fitted.threshold(max(false_alarms, DEFAULT_FALSE_ALARMS)).value
+    ):
+        return None
+    rare, common = (fitted.threshold(DEFAULT_FALSE_ALARMS * times).value for times in (1, _CLEARLY))
+    return other.name if person.score - other.score <= rare - common else None
 
 
 def repeat_threshold(fitted: FittedMethod, false_alarms: float) -> float:

@@ -20,12 +20,8 @@ from subface.methods.gabor.model import METHOD, load_model
 
 # Raise this with any change to the code that alters templates, so that galleries rebuild theirs.
 _RECIPE = 3
-# The lowest under which the sets from one room keep the promise in benchmarks.accuracy.
-_PRIORS = Priors(
-    photo=Strangers(mean=1.75, spread=1.5),
-    person=Strangers(mean=2.5, spread=1.6),
-    odd_one=Strangers(mean=0.9, spread=1.2),
-)
+# Round figures under which relatives and the sets from one room keep the promise in the benchmarks.
+_PRIORS = Priors(Strangers(mean=1.75, spread=1.5), agreement=0.5, kin=0.05, room=0.2)
 # A crop counts as close from the first to the second ratio of the face's width to its own side,
 # and as aligned from the first to the second log odds of being a face.
 _CLOSE, _ALIGNED = (1.2, 1.35), (-4, 1)

@@ -19,13 +19,9 @@ from subface.methods.sface.yunet import YuNetDetector
 
 # Raise this with any change to the code that alters templates, so that galleries rebuild theirs.
 _RECIPE = 2
-# The lowest under which the sets from one room keep the promise in benchmarks.accuracy. A network
-# was trained to ignore the room, so these are little above ordinary strangers'.
-_PRIORS = Priors(
-    photo=Strangers(mean=1.18, spread=1.1, degrees=62),
-    person=Strangers(mean=1.6, spread=1.1, degrees=62),
-    odd_one=Strangers(mean=1.3, spread=1.1, degrees=62),
-)
+# Round figures under which relatives and the sets from one room keep the promise in the benchmarks.
+# A network was trained to ignore the room, and it sees a family's likeness all the better.
+_PRIORS = Priors(Strangers(mean=1.35, spread=1.1, degrees=62), agreement=0.6, kin=1 / 3, room=0.1)
 
 
 class SFace(TrainedMethod):
