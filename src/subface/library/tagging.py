@@ -95,6 +95,8 @@ class TagRun:
             else:
                 self._carry_out(edit, sidecar, path)
         except (PhotoError, DataFileError) as error:
+            if not names and not sidecars.is_ours(sidecar):
+                return Tagging(path, "unchanged")  # `scan` has reported it
             return Tagging(path, "error", names, str(error))
         return _result(path, names, edit)
 

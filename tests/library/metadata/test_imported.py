@@ -10,7 +10,9 @@ from PIL import Image
 from scenes import blank, portraits, scene
 
 import subface
+from subface.library.imported.claims import Claim
 from subface.library.imported.companions import Companions
+from subface.library.imported.fitting import place
 from subface.library.imported.weighing import name_groups
 from subface.library.xmp.orientation import to_stored
 
@@ -95,6 +97,23 @@ def test_a_box_that_a_crop_left_behind_names_nobody(empty, couple, tmp_path, are
     couple.save(tmp_path / "p.jpg", xmp=packet(faces({"Cy": area}, size)))
     (remark,) = subface.scan(empty, tmp_path / "p.jpg").remarks
     assert ("p.jpg: the box for Cy does not fit" in remark, people(empty)) == (True, {})
+
+
+def test_the_name_on_a_cropped_portrait_is_suggested(scanned, album):
+    (album / "c0.jpg.xmp").write_bytes(packet(faces({"Cy": ALONE}, (900, 238))))
+    library = subface.Library(scanned)
+    for stem in ("a0", "b0"):
+        takeout(album / f"{stem}.jpg.json", "Someone")
+        subface.scan(scanned)
+        assert [library.path(one.photo).stem for one in library.suggestions("Cy")] == ["c0"]
+        assert (found(scanned, "Cy"), people(scanned)) == ([], {"Cy": 0, "Someone": 0})
+
+
+def test_a_box_that_fits_among_boxes_that_have_slipped_is_not_used():
+    boxes = [("Ada", RIGHT), ("Bob", (0.2, *LEFT[1:]))]
+    claims = [Claim(name, "box", (area,)) for name, area in boxes]
+    assert [one.kind for one in place(claims, [LEFT, RIGHT])] == ["stale", "stale"]
+    assert [one.kind for one in place(claims, [RIGHT])] == ["box", "hidden"]
 
 
 def test_a_raw_files_regions_are_not_the_jpegs(scanned, album):

@@ -144,6 +144,15 @@ def test_a_dry_run_says_the_same_and_writes_nothing(named, album):
     assert planned == subface.tag(named)
 
 
+def test_the_commands_say_what_they_leave(named, album, run):
+    (album / "c0.jpg.xmp").write_bytes(packet(faces({"Cy": LEFT}, (900, 10))))
+    assert "the box for Cy does not fit" in run(f"scan {named.path}").output
+    assert "11 sidecars would be written" in run(f"tag {named.path} --dry-run").output
+    subface.tag(named)
+    assert "The name is still in 4 sidecars" in run(f"remove {named.path} Bob").output
+    assert "The names stay in 8 sidecars" in run(f"unscan {named.path}").output
+
+
 def test_corrections_reach_the_sidecars(library, tagged, album):
     library.reject([face_in(library, "a0", person="Ada")])
     tagged.rename("Ada", "Augusta")

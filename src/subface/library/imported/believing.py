@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +15,20 @@ from subface.people.corrections import (
     replace_enrolled,
 )
 from subface.people.enrollment.likeness import Likeness
+from subface.storage.decisions import FaceDecision
 from subface.storage.faces import FaceRow
 from subface.storage.schema import Status
 from subface.storage.store import Store
 
 # More of a person's enrolled faces would hardly move their centroid.
 _FACES_READ = 16
+
+
+class _Unmatched(NamedTuple):
+    """A photo's faces that have no name, and the people whom it lists who have no face in it."""
+
+    faces: dict[FaceRow, FaceDecision]
+    people: set[int]
 
 
 def believe(
@@ -34,8 +43,9 @@ def believe(
     lone = _lone_imports(store, set(tags.values()))
     tags = dict(sorted({**lone, **tags}.items()))
     faces, persons = list(tags), list(tags.values())
+    tagged = set(persons)
     # Those whom the faces resemble are the rivals that matter.
-    people = {*persons, *filter(None, (face.likeliest for face in faces))} - set(lone.values())
+    people = {*tagged, *filter(None, (face.likeliest for face in faces))} - set(lone.values())
     enrolled = {one: store.enrolled.templates(one, _FACES_READ)[1] for one in sorted(people)}
     names = np.array(persons + [one for one, own in enrolled.items() for _ in own])
     templates = np.concatenate([store.faces.templates([f.id for f in faces]), *enrolled.values()])
@@ -68,7 +78,7 @@ def believe(
         best = typical[person] or ([] if has else ids[:1])
         enroll_best(store, store.faces.rows(best), person, FACES_TO_ENROLL - has)
     replace_enrolled(store, (said for said in lost if said.person not in held))
-    dismiss_if_faceless(store, (said.person for said in lost if said.person not in persons))
+    dismiss_if_faceless(store, (said.person for said in lost if said.person not in tagged))
     return {face: person for face, person in tags.items() if face.id not in given}
 
 
@@ -78,33 +88,56 @@ def settle_listed(store: Store) -> None:
     for photo, person in store.mentions.without_boxes():
         names[photo].add(person)
     # The people whom the first round enrols can be recognised in the second.
-    for _ in range(2 if names else 0):
-        faces = {photo: store.faces.of_photo(photo) for photo in names}
-        listed = {
-            photo: names[photo] - {face.person or 0 for face in faces[photo]} for photo in names
-        }
-        free = [
-            f for own in faces.values() for f in own if f.status == Status.OPEN and not f.person
-        ]
-        said = store.decisions.of(face.id for face in free)
-        free = [face for face in free if said[face.id].imported is None]
-        groups, members = defaultdict(list), defaultdict(list)
-        for face in free:
-            groups[face.photo].append(face.face_group or -face.id)
-            members[face.face_group].append(face)
-        # A face that only resembles someone is theirs, if the photo lists them.
-        resembling = (face for face in free if face.guess in listed[face.photo])
-        found = {(f.photo, f.guess or 0): f for f in sorted(resembling, key=lambda f: f.score or 0)}
-        for group, person, photos in name_groups(groups, listed):
-            found |= {(f.photo, person): f for f in members[group] if f.photo in photos}
-        tags = {f: one for (_, one), f in found.items() if one not in said[f.id].rejected}
-        doubted = believe(store, tags)
-        if len(doubted) == len(tags):
-            return
+    for _ in range(2):
+        unmatched = _unmatched(store, names)
+        tags = _match(unmatched)
+        given = store.decisions.of(face.id for face in tags.keys() - believe(store, tags).keys())
+        if not given:
+            break
         # Once the user has taken such a name away, it is not given again.
-        given = store.decisions.of(face.id for face in tags if face not in doubted)
-        store.apply({face: one._replace(imported=0) for face, one in given.items()})
+        store.apply({face: said._replace(imported=0) for face, said in given.items()})
         update_names(store)
+    # One face and one name are worth a question, though the person may be turned away.
+    for faces, people in unmatched.values():
+        if len(faces) == len(people) == 1 and faces.keys().isdisjoint(tags):
+            ((face, said),) = faces.items()
+            store.apply({face.id: said._replace(doubted=min(people))}, undoable=False)
+    update_names(store)
+
+
+def _unmatched(store: Store, names: Mapping[int, set[int]]) -> dict[int, _Unmatched]:
+    found = {}
+    for photo, people in names.items():
+        faces = store.faces.of_photo(photo)
+        free = [face for face in faces if face.status == Status.OPEN and not face.person]
+        said = store.decisions.of(face.id for face in free) if free else {}
+        found[photo] = _Unmatched(
+            {face: said[face.id] for face in free if said[face.id].imported is None},
+            people - {face.person for face in faces},
+        )
+    return found
+
+
+def _match(photos: Mapping[int, _Unmatched]) -> dict[FaceRow, int]:
+    """A face is a listed person's if it resembles them at all, or if its group takes the name."""
+    faces = [face for photo in photos.values() for face in photo.faces]
+    found = {
+        (face.photo, face.guess): face
+        for face in sorted(faces, key=lambda face: face.score or 0)
+        if face.score and face.guess in photos[face.photo].people
+    }
+    groups, members = defaultdict(list), defaultdict(list)
+    for face in faces:
+        groups[face.photo].append(face.face_group or -face.id)
+        members[face.face_group].append(face)
+    listed = {photo: one.people for photo, one in photos.items()}
+    for group, person, shown in name_groups(groups, listed):
+        found |= {(face.photo, person): face for face in members[group] if face.photo in shown}
+    return {
+        face: person
+        for (photo, person), face in found.items()
+        if person and person not in photos[photo].faces[face].rejected
+    }
 
 
 def _lone_imports(store: Store, people: set[int]) -> dict[FaceRow, int]:

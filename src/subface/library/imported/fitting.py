@@ -13,6 +13,8 @@ from subface.library.imported.claims import Claim
 _OFF_CENTRE = 0.35
 # Two readings whose mean overlaps are closer than this cannot be told apart.
 _CLEARLY_BETTER = 0.1
+# A box that overlaps a face more than this, and does not fit it, has slipped.
+_GRAZING = 0.1
 
 
 class Placed(NamedTuple):
@@ -62,15 +64,20 @@ def _place_together(claims: Sequence[Claim], faces: Sequence[Area]) -> Iterator[
         for fit, score in zip(fits, quality, strict=True)
     )
     free = [area for at, area in enumerate(faces) if at not in fits[best].values()]
-    for at, (claim, area) in enumerate(zip(claims, readings[best], strict=True)):
+    misfits = [
+        at
+        for at, area in enumerate(readings[best])
+        if at not in fits[best] and any(overlap(area, face) > _GRAZING for face in free)
+    ]
+    # If most of the boxes have slipped, the others fit by chance.
+    is_unclear |= len(misfits) >= max(len(fits[best]), 1)
+    for at, claim in enumerate(claims):
         if at in fits[best] and not is_unclear:
             yield Placed(claim.name, claim.kind, fits[best][at])
         elif claim.kind == "denial":
             yield Placed(claim.name, "denial")
-        elif is_unclear or any(overlap(area, face) > _CLEARLY_BETTER for face in free):
-            yield Placed(claim.name, "stale")
         else:
-            yield Placed(claim.name, "hidden")
+            yield Placed(claim.name, "stale" if is_unclear or at in misfits else "hidden")
 
 
 def _fits(areas: Sequence[Area], faces: Sequence[Area]) -> dict[int, int]:

@@ -58,8 +58,12 @@ def import_names(store: Store, files: Sequence[TaggedFile]) -> list[str]:
     mentions: dict[int, dict[int, Says]] = {file.id: {} for file in files}
     for one in (one for one in heard if one.kind in _SAYS):
         person = person_called(store, one.name)
+        # A crop may have cut the person out. Only a photo of one is worth a suggestion.
+        is_moot = one.kind == "stale" and not (
+            len(one.file.claims) == len(store.faces.of_photo(one.file.photo)) == 1
+        )
         # A name that the user has taken away does not return without a face.
-        if not (person or one.kind == "stale" or store.mentions.called(one.name)):
+        if not (person or is_moot or store.mentions.called(one.name)):
             person = _introduce(store, one.name)
         if person:
             mentions[one.file.id][person] = _SAYS[one.kind]

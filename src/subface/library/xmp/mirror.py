@@ -71,10 +71,10 @@ def mirror_of(photo: Embedded, shared: Packet | None = None) -> Packet:
     has_comment = photo.has_comment or _exif_texts("UserComment", photo.exif.get("UserComment"))
     for name, (kind, tag, number) in _MAPPING.items():
         is_caption = name == "dc:description"
-        if not mirror.texts(name) and not (is_caption and has_comment):
-            exif = _exif_texts(tag, photo.exif.get(tag))
-            iptc = list(filter(None, map(_text, photo.iptc.get(number, []))))
-            texts = (exif or iptc) if is_caption else (iptc or exif)
+        exif = _exif_texts(tag, photo.exif.get(tag))
+        iptc = list(filter(None, map(_text, photo.iptc.get(number, []))))
+        texts = (exif or iptc) if is_caption else (iptc or exif)
+        if texts and not mirror.texts(name) and not (is_caption and has_comment):
             mirror.put(name, texts if kind in ("Bag", "Seq") else texts[:1], kind)
     if not is_dated:
         _complete_date(mirror, photo.exif)
@@ -113,7 +113,7 @@ def record(sidecar: Packet, theirs: Iterable[str]) -> None:
 
 def content(packet: Packet) -> dict[str, str]:
     """The checksums of the properties that other programs read."""
-    return {k: v for k, v in packet.digests().items() if not k.startswith("subface:")}
+    return packet.digests(but=("subface:",))
 
 
 def _complete_date(mirror: Packet, exif: dict[str, Any]) -> None:

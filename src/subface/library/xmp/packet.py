@@ -4,6 +4,7 @@ import copy
 import hashlib
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TypeAlias
 
 from lxml import etree
@@ -37,6 +38,7 @@ _EMPTY = (
     '<?xpacket end="w"?>'
 ).encode()
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_SYNTAX = f"{{{NAMESPACES['rdf']}}}", f"{{{NAMESPACES['xml']}}}"
 _INDENT = re.compile(rb">\s+<")
 # Real packets nest about ten deep, and `_plain` is recursive.
 _TOO_DEEP = "/".join("*" * 100)
@@ -81,10 +83,14 @@ class Packet:
         tags = (tag for node in self._rdf.iterfind("*") for tag, _ in _fields(node))
         return [_name(tag) for tag in dict.fromkeys(tags)]
 
-    def digests(self) -> dict[str, str]:
-        """A checksum of each property's value, which does not depend on how a program spells it."""
-        fields = (one for node in self._rdf.iterfind("*") for one in _fields(node))
-        return {_name(tag): checksum(repr(_plain(content))) for tag, content in fields}
+    def digests(self, but: tuple[str, ...] = ()) -> dict[str, str]:
+        """A checksum of each value, however it is spelled, `but` for the names with a prefix."""
+        fields = (
+            (_name(tag), one) for node in self._rdf.iterfind("*") for tag, one in _fields(node)
+        )
+        return {
+            name: checksum(repr(_plain(one))) for name, one in fields if not name.startswith(but)
+        }
 
     def get(self, name: str) -> Element | None:
         """A property that is written as an element, as lists and structures are."""
@@ -239,16 +245,17 @@ def _body(structure: Element) -> Element:
 
 def _fields(node: Element) -> list[tuple[str, Element | str]]:
     """The attributes and elements that are content, and not RDF's syntax."""
-    syntax = f"{{{NAMESPACES['rdf']}}}", f"{{{NAMESPACES['xml']}}}"
     found: list[tuple[str, Element | str]] = [*node.items()]
     found += [(str(child.tag), child) for child in node.iterfind("*")]
-    return [one for one in found if one[0].startswith("{") and not one[0].startswith(syntax)]
+    return [one for one in found if one[0].startswith("{") and not one[0].startswith(_SYNTAX)]
 
 
 def _plain(content: Element | str) -> object:
     """A value as nested lists. Only a Seq's order has a meaning."""
     if isinstance(content, str):
         return content.strip()
+    if len(content) == 0 and not content.attrib:
+        return (content.text or "").strip()
     if entries := items(content):
         texts = [repr(_plain(entry)) for entry in entries]
         return texts if content.find(_tag("rdf:Seq")) is not None else sorted(texts)
@@ -256,6 +263,7 @@ def _plain(content: Element | str) -> object:
     return fields or (content.text or content.get(_tag("rdf:resource"), "")).strip()
 
 
+@lru_cache(maxsize=1024)
 def _tag(name: str) -> str:
     if name.startswith("{"):
         return name

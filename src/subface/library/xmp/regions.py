@@ -21,7 +21,7 @@ NAME_LISTS = {"dc:subject": "subface:WrittenKeywords", PEOPLE: "subface:WrittenP
 # Checksums of the names that another program has copied from this sidecar into the photo.
 COPIED = "subface:CopiedNames"
 _REGION_LISTS = {MWG: "mwg-rs:RegionList", MICROSOFT: "MPRI:Regions"}
-_ENTRY = re.compile(r"(?:by (\S+) at (\d{1,9})x(\d{1,9}) )?(\S+) (\S+) (\S+) (\S+) (.+)")
+_ENTRY = re.compile(r"(?:by (\S+) at ([1-9]\d{,8})x([1-9]\d{,8}) )?(\S+) (\S+) (\S+) (\S+) (.+)")
 
 
 class Region(NamedTuple):
