@@ -33,8 +33,6 @@ class Plan:
 
 def described(store: Store, plan: Plan) -> Erasure:
     """The plan as the user is told it."""
-    from subface.library.tagging import sidecars_of_ours
-
     said, rows = store.decisions.of(plan.faces).values(), store.faces.rows(plan.faces)
     visits = store.visits.among(row.photo for row in rows)
     return Erasure(
@@ -46,8 +44,19 @@ def described(store: Store, plan: Plan) -> Erasure:
         files=len(plan.files),
         decisions=sum(one != NOTHING for one in said),
         changes=store.history.count(),
-        sidecars=sidecars_of_ours(store, {row.photo for row in rows}),
+        sidecars=_count_sidecars(store, plan, {row.photo for row in rows}),
     )
+
+
+def _count_sidecars(store: Store, plan: Plan, photos: set[int]) -> int:
+    """How many of the plan's files, or else of these photos', have a sidecar that `tag` wrote."""
+    from subface.library.xmp import sidecars
+
+    if plan.files:
+        paths = [path for path, file in store.files.ids_by_path().items() if file in plan.files]
+    else:
+        paths = [path for copies in store.files.paths(photos).values() for path in copies]
+    return sum(sidecars.is_ours(sidecars.own_path(path)) for path in paths)
 
 
 def plan_person(store: Store, entry: Entry) -> Plan:

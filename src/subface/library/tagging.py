@@ -169,12 +169,6 @@ class TagRun:
         return edit.changed
 
 
-def sidecars_of_ours(store: Store, photos: Iterable[int]) -> int:
-    """How many of these photos' files have a sidecar in which subface has written."""
-    paths = (path for own in store.files.paths(photos).values() for path in own)
-    return sum(sidecars.is_ours(sidecars.own_path(path)) for path in paths)
-
-
 def _result(path: str, names: tuple[str, ...], edit: editing.Edit) -> Tagging:
     message = " ".join(edit.remarks) or None
     return Tagging(path, "written" if edit.changed else "unchanged", names, message)
