@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from subface.faces.face import Face as Face
     from subface.faces.results import *  # noqa: F403
     from subface.library.results import *  # noqa: F403
+    from subface.library.searching import PhotoQuery as PhotoQuery
     from subface.people.appearances import Appearance as Appearance
     from subface.recognizer import Recognizer as Recognizer
     from subface.recognizer import compare as compare
@@ -74,8 +75,9 @@ _EXPORTS = {
     "api.commands": "scan groups name find tag reject ignore unscan undo",
     "library.results": (
         "Scan Group Naming FoundPhoto Tagging Summary GroupPreview PersonPreview IndexedFace "
-        "PhotoMatch Suggestion"
+        "PhotoMatch Suggestion Found Original PhotoPage SkippedFile"
     ),
+    "library.searching": "PhotoQuery",
     "recognizer": "Recognizer compare",
     "server": "serve",
     "api.training": "train",

@@ -51,7 +51,7 @@ def test_the_whole_job_on_the_command_line(run, album):
     assert "no group 1" in run("name g.db 1 Ada", 2).stderr
     run("name g.db 2 Bob")
     assert rows("find g.db Ada Bob") == [
-        {"source": str(album / "both.jpg"), "copies": [], "error": None}
+        {"source": str(album / "both.jpg"), "copies": [], "error": None, "taken": None, "times": []}
     ]
     assert len(run("find g.db Ada Bob --any --copy-to out").stdout.splitlines()) == 11
     assert len(list(Path("out").iterdir())) == 11
@@ -226,14 +226,14 @@ def test_kills_during_a_scan_lose_nothing(album, tmp_path, monkeypatch):
         return [(p, [gallery.crop(f.id) for f in gallery.faces(p)]) for p in gallery.people()]
 
     # Photos are examined once, so that the time goes into storing them.
-    examined = {}
+    examined, read = {}, examining.Examiner.photo
 
-    def examine(file, *others):
+    def examine(examiner, file):
         if file.path not in examined:
-            examined[file.path] = examining.examine(file, *others)
+            examined[file.path] = read(examiner, file)
         return examined[file.path]
 
-    monkeypatch.setattr(scanning, "examine", examine)
+    monkeypatch.setattr(examining.Examiner, "photo", examine)
     monkeypatch.setattr(scanning, "_COMMIT_SECONDS", -1)
     recognizer, old = Recognizer(), shutil.copy(FORMAT_1, tmp_path / "old.db")
     Gallery.open(old, recognizer=recognizer).close()

@@ -9,8 +9,9 @@ from subface.api.gallery import Gallery
 from subface.api.library import Library, PathLike
 from subface.faces.results import Change
 from subface.faces.search import FaceSearch
+from subface.files.periods import DateLike
 from subface.library import locations
-from subface.library.results import FoundPhoto, Group, Naming, Scan, Tagging
+from subface.library.results import Found, Group, Naming, Scan, Tagging
 from subface.parallel import Progress
 from subface.people.lookup import PersonLike
 from subface.recognizer import MethodLike, Recognizer
@@ -21,6 +22,7 @@ GalleryLike: TypeAlias = Gallery | PathLike
 def scan(
     gallery: GalleryLike,
     *folders: PathLike | Iterable[PathLike],
+    exclude: str | Iterable[str] = (),
     method: MethodLike = None,
     min_face: int | None = None,
     cropped: bool = False,
@@ -38,7 +40,10 @@ def scan(
     gallery : Gallery or path
         A gallery is created if there is none at the path.
     *folders : paths, or lists of them
-        Folders or photos. By default, the folders that were scanned before.
+        Folders, photos or videos. By default, the folders that were scanned before.
+    exclude : str or list of str, optional
+        Shell patterns for the names, or the ends of the paths, of files and folders to leave out.
+        Later scans remember them, until one is given the pattern "".
     method : str or Recognizer, optional
         For a new or empty gallery. Any other must have it already.
     min_face, cropped : optional
@@ -69,7 +74,9 @@ def scan(
     with opening as opened:
         opened.use_method(method)
         library = Library(opened, progress)
-        return library.scan(sources, min_face=min_face, cropped=cropped, reread=reread, jobs=jobs)
+        return library.scan(
+            sources, exclude=exclude, min_face=min_face, cropped=cropped, reread=reread, jobs=jobs
+        )
 
 
 def groups(
@@ -117,10 +124,12 @@ def find(
     gallery: GalleryLike,
     *names: PersonLike | Iterable[PersonLike],
     any: bool = False,
+    since: DateLike | None = None,
+    until: DateLike | None = None,
     copy_to: PathLike | None = None,
     progress: Progress | None = None,
-) -> list[FoundPhoto]:
-    """List the indexed photos that show all of these people. No photo is read.
+) -> Found:
+    """List the indexed photos and videos that show all of these people.
 
     Parameters
     ----------
@@ -128,18 +137,21 @@ def find(
     *names : str or Person, or lists of them
     any : bool, default False
         List the photos that show at least one of them.
+    since, until : str, int or date, optional
+        "2015", "2015-06" or "2015-06-30". Both ends are included, and undated photos left out.
     copy_to : path, optional
-        A folder that gets a copy of each photo. No file in it is replaced.
+        A folder that gets each shot once, at its best size, under a name that starts with its
+        date. No file in it is replaced.
     progress : callable, optional
         As in `groups`.
 
     Returns
     -------
-    list of FoundPhoto
-        Sorted by path. Copies of a photo count once.
+    Found
+        A list of `FoundPhoto` in order of date, then the undated by path. Copies count once.
     """
     with _library(gallery, progress) as library:
-        return library.find(_flat(names), any=any, copy_to=copy_to)
+        return library.find(_flat(names), any=any, since=since, until=until, copy_to=copy_to)
 
 
 def tag(

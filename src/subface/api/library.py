@@ -3,10 +3,14 @@
 import math
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
+
+from PIL import Image
 
 from subface.api.gallery import Gallery
 from subface.errors import InputError, NotIndexedError
@@ -14,9 +18,13 @@ from subface.faces.results import Erasure
 from subface.faces.search import FaceSearch
 from subface.files.names import counted
 from subface.files.outputs import OutputFolder
-from subface.library import browsing, corrections, erasing, finding, locations, results
+from subface.files.periods import DateLike
+from subface.files.photos import acquire_preview
+from subface.library import browsing, corrections, erasing, locations, originals, results, searching
 from subface.library.corrections import Look
+from subface.library.searching import PhotoQuery
 from subface.library.updating import catch_up, update_groups, update_names
+from subface.library.walking import REASONS, patterns_of
 from subface.parallel import Progress
 from subface.people.corrections import FACES_TO_ENROLL
 from subface.people.lookup import Who, look_up, name_for, whole_number
@@ -25,6 +33,7 @@ from subface.storage.files import Folder
 from subface.storage.schema import Status
 from subface.storage.store import Store
 from subface.storage.views import Page
+from subface.video.frames import is_video
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -56,11 +65,13 @@ class Library:
         self._gallery, self._progress = gallery, progress
         self._catching_up = threading.Lock()
         self._last_look = Look(0, 0)
+        self._skipped: dict[str, str] = {}
 
     def scan(
         self,
         folders: Iterable[PathLike] = (),
         *,
+        exclude: str | Iterable[str] = (),
         min_face: int | None = None,
         cropped: bool = False,
         reread: bool = False,
@@ -69,9 +80,12 @@ class Library:
         """Index every face in these folders, or in those scanned before, as `subface.scan`."""
         from subface.library.scanning import ScanOptions, ScanRun
 
-        options = ScanOptions(FaceSearch(cropped, min_face), reread, jobs, self._progress)
-        run = ScanRun(self._gallery.store, options)
+        search, patterns = FaceSearch(cropped, min_face), patterns_of(exclude)
+        run = ScanRun(
+            self._gallery.store, ScanOptions(search, reread, jobs, self._progress, patterns)
+        )
         run.run(locations.absolutes(folders))
+        self._skipped = run.skipped
         with self._reading() as store:
             held = browsing.summary(store)
             return results.Scan(
@@ -83,7 +97,13 @@ class Library:
                 named=held.named,
                 groups=held.groups,
                 dormant=len(store.faces.dormant()),
+                skipped=dict(Counter(run.skipped.values()).most_common()),
             )
+
+    def skipped(self) -> list[results.SkippedFile]:
+        """List what this object's last `scan` passed over, by path. The gallery keeps no list."""
+        paths = sorted(self._skipped.items())
+        return [results.SkippedFile(path, reason, REASONS[reason]) for path, reason in paths]
 
     def revision(self) -> int:
         """A number that changes whenever any program changes the index. It is cheap to poll."""
@@ -96,10 +116,12 @@ class Library:
         with self._reading() as store:
             return browsing.summary(store)
 
-    def groups(self, offset: int = 0, limit: int | None = None) -> list[results.GroupPreview]:
-        """List the groups that wait for a name, the largest first."""
+    def groups(
+        self, offset: int = 0, limit: int | None = None, *, singles: bool = True
+    ) -> list[results.GroupPreview]:
+        """List the groups that wait for a name, the largest first; `singles` are of one face."""
         with self._reading(shows_groups=True) as store:
-            return browsing.group_previews(store, _page(offset, limit))
+            return browsing.group_previews(store, _page(offset, limit), singles=singles)
 
     def groups_with_paths(self, *, output: PathLike | None = None) -> list[results.Group]:
         """List all groups with their photos, and draw them in `output`, as `subface.groups`.
@@ -141,7 +163,7 @@ class Library:
         offset: int = 0,
         limit: int | None = None,
     ) -> list[results.IndexedFace]:
-        """List the faces of one person, group or photo, or those that are ignored."""
+        """List the faces of one person (by date), group or photo, or those that are ignored."""
         if sum(one is not None for one in (person, group, photo)) + ignored != 1:
             raise InputError("Give one of `person`, `group`, `photo` and `ignored`.")
         with self._reading(shows_groups=group is not None) as store:
@@ -156,23 +178,52 @@ class Library:
             rows = store.views.faces(by, value, _page(offset, limit))
             return [browsing.described(store, row) for row in rows]
 
+    def search(self, query: PhotoQuery) -> results.PhotoPage:
+        """Get a page of the photos and videos that a query asks for, with their counts."""
+        with self._reading() as store:
+            return searching.search(store, query)
+
     def photos(
         self, people: Iterable[Who], any: bool = False, offset: int = 0, limit: int | None = None
     ) -> list[results.PhotoMatch]:
-        """List the photos that show all of these people, or `any` of them."""
+        """List the photos that have faces of all of these people, or of `any` of them, by date."""
+        query = _about(PhotoQuery(people, any, offset=offset, limit=limit))
         with self._reading() as store:
-            rows = browsing.photos_of(store, people, any, _page(offset, limit))
-        return [results.PhotoMatch(one, tuple(map(int, faces.split(",")))) for one, faces in rows]
+            return list(searching.search(store, query, faceless=False).photos)
 
     def find(
-        self, people: Iterable[Who], *, any: bool = False, copy_to: PathLike | None = None
-    ) -> list[results.FoundPhoto]:
-        """List the files of those photos, and copy them to a folder, as `subface.find`."""
+        self,
+        people: Iterable[Who],
+        *,
+        any: bool = False,
+        since: DateLike | None = None,
+        until: DateLike | None = None,
+        copy_to: PathLike | None = None,
+    ) -> results.Found:
+        """List the files that a `search` finds, and copy their `originals`, as `subface.find`."""
+        query = _about(PhotoQuery(people, any, since, until))
         with self._reading(scanned=True) as store:
-            rows = browsing.photos_of(store, people, any, Page(), faceless=True)
-            paths = store.files.paths(photo for photo, _ in rows)
-        found = finding.found_photos(paths.values())
-        return found if copy_to is None else list(finding.copied(found, OutputFolder(copy_to)))
+            page = searching.search(store, query)
+            files = searching.with_files(store, page.photos)
+        copies = [] if copy_to is None else self._copy(files, copy_to)
+        files |= {one.photo: replace(files[one.photo], error=one.error) for one in copies}
+        found = results.Found(files.values())
+        found.undated, found.copied = page.undated, sum(not one.error for one in copies)
+        return found
+
+    def originals(self, photos: PhotoQuery | Iterable[int]) -> list[results.Original]:
+        """List the files of a search or a selection by date, with a name for each.
+
+        Resized twins of one shot come once, at the best size. To tell, some photos are read.
+        """
+        with self._reading() as store:
+            if isinstance(photos, PhotoQuery):
+                photos = [one.photo for one in searching.search(store, photos).photos]
+            ids = {whole_number("photo", photo) for photo in photos}
+            wanted = originals.candidates(store, ids)
+        if missing := ids.difference(one.photo for one in wanted):
+            raise NotIndexedError(f"{store.path} has no photo {min(missing)}. List them again.")
+        return originals.originals(wanted)
 
     def suggestions(
         self, person: Who | None = None, offset: int = 0, limit: int | None = None
@@ -203,6 +254,18 @@ class Library:
             raise NotIndexedError(f"{store.path} has no photo {photo}. List them again.")
         return Path(locations.first_present(*paths.values()))
 
+    def picture(self, photo: int, *, at: float = 0, side: float = math.inf) -> Image.Image:
+        """Get an upright photo, or a video's frame `at` so many seconds, up to `side` pixels."""
+        if is_video(path := str(self.path(photo))):
+            from subface.video.file import VideoFile
+
+            with VideoFile.open(path) as video:
+                image = Image.fromarray(video.frame_at(min(at, video.duration or at)).pixels)
+        else:
+            image = acquire_preview(path, side)[0]
+        image.thumbnail((min(side, image.width), min(side, image.height)))
+        return image
+
     def name(self, group: int, who: Who, *, seen: int | None = None) -> results.Naming:
         """Give a group's faces to a person, who may be new, and enrol the best few.
 
@@ -219,6 +282,21 @@ class Library:
         """Say whose these faces are: confirm a guess or a suggestion, or move them."""
         with self._correcting() as store:
             return _named(store, browsing.rows_of(store, faces), name_for(store, who), 0)
+
+    def add_face(self, photo: int, box: Sequence[float], who: Who) -> results.IndexedFace:
+        """Name a face that was missed, by its (x, y, width, height) in the upright photo.
+
+        If no face can be seen in the box, the photo is found for the person and nothing is
+        enrolled. A box around a face that the index has names that face.
+        """
+        from subface.library import missed
+
+        self._gallery.store.database.check_writable()
+        path = str(self.path(photo))
+        boxed = missed.read_box(self._gallery.recognizer, path, box)
+        with self._correcting() as store:
+            face = missed.name_box(store, path, photo, boxed, name_for(store, who))
+            return browsing.described(store, *store.faces.rows([face]))
 
     def reject(self, faces: Iterable[int], person: Who | None = None) -> None:
         """Say that faces are not this person, or not the one whom each is named or suggested as.
@@ -288,6 +366,7 @@ class Library:
             plan = erasing.plan_unscan(store, folders, dormant=dormant)
             erased = erasing.described(store, plan)
             erasing.unscan(store, plan)
+        self._skipped = {}
         if plan.whole_index:
             store.database.shrink()
         return erased
@@ -295,6 +374,20 @@ class Library:
     def drop(self) -> None:
         """`unscan` everything."""
         self.unscan()
+
+    def _copy(self, photos: Iterable[int], folder: PathLike) -> list[results.Original]:
+        """A folder that is made for the copies is left out of later scans."""
+        store, place = self._gallery.store, locations.absolute(folder)
+        is_new, output = not os.path.lexists(place), OutputFolder(folder)
+        if is_new and not store.database.read_only:
+            with store.writing():
+                if any(locations.inside([place], store.files.folders(Folder.SCANNED))):
+                    store.files.add_folders(locations.with_real([place]), Folder.OUTPUT)
+        files = self.originals(photos)
+        for file in files:
+            if file.error is None:
+                output.copy(Path(file.source), name=file.name)
+        return files
 
     def _members(self, store: Store, group: int, seen: int | None) -> list[FaceRow]:
         if seen is None:
@@ -336,6 +429,12 @@ def _named(store: Store, faces: list[FaceRow], name: str, enroll: int) -> result
     update_names(store)
     person = store.people[name].person
     return results.Naming(name, person, len(faces), enrolled, store.views.count_photos(person))
+
+
+def _about(query: PhotoQuery) -> PhotoQuery:
+    if not query.people:
+        raise InputError("Name at least one person.")
+    return query
 
 
 def _page(offset: int, limit: int | None) -> Page:

@@ -1,5 +1,7 @@
 """`subface scan`, `groups`, `name`, `find`, `tag`, `reject`, `ignore` and `unscan`."""
 
+import os
+import sys
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -19,6 +21,10 @@ from subface.cli.output import (
 )
 
 _UPDATING = "Updating the index"
+_OFFER = (
+    "The method sface recognises everyday photos far better than the default.\n"
+    "It needs 11 MB from huggingface.co, once; no photo leaves this machine. Use sface?"
+)
 _GROUP_HELP = "A number that subface groups printed."
 
 
@@ -28,7 +34,14 @@ _GROUP_HELP = "A number that subface groups printed."
     "folders",
     metavar="[FOLDER...]",
     nargs=-1,
-    help="Folders of photos. Default: those scanned before.",
+    help="Folders of photos and videos. Default: those scanned before.",
+)
+@click.option(
+    "--exclude",
+    metavar="PATTERN",
+    multiple=True,
+    help="Leave out files and folders such as Screenshots or '*.gif', in later scans too. "
+    "'' forgets the patterns.",
 )
 @options.method
 @options.cropped
@@ -41,6 +54,7 @@ _GROUP_HELP = "A number that subface groups printed."
 def scan(
     gallery: Path,
     folders: tuple[str, ...],
+    exclude: tuple[str, ...],
     method: str | None,
     cropped: bool,
     min_face: int | None,
@@ -50,11 +64,17 @@ def scan(
 ) -> None:
     """Index every face in a photo library. Creates the gallery if need be."""
     from subface.api.commands import scan
+    from subface.library.walking import REASONS
 
+    is_open = method is None and not os.path.lexists(gallery)
+    can_ask = not json and _can_ask()
+    if is_open and can_ask and folders and all(map(os.path.lexists, folders)):
+        method = "sface" if click.confirm(_OFFER, default=True, err=True) else None
     with progress("Reading photos") as advance:
         result = scan(
             gallery,
             folders,
+            exclude=exclude,
             method=method,
             cropped=cropped,
             min_face=min_face,
@@ -65,7 +85,7 @@ def scan(
     if json:
         print_json(result)
     else:
-        others = {"of them moved": result.moved, "deleted": result.forgotten}
+        others = {"of them moved": result.moved, "deleted or left out": result.forgotten}
         print_line(
             f"{count(result.read, 'file')} read, {result.unchanged:,} unchanged"
             + "".join(f", {number:,} {what}" for what, number in others.items() if number)
@@ -74,6 +94,13 @@ def scan(
         print_line(
             f"The index has {count(result.faces, 'face')} in {count(result.photos, 'photo')}: "
             f"{result.named:,} with a name, and {count(result.groups, 'group')} without."
+        )
+        for reason, number in result.skipped.items():
+            print_line(f"Skipped {count(number, 'file')}: {REASONS[reason]}.")
+    if is_open and not can_ask:
+        remark(
+            f"{gallery} uses the default method. For everyday photos sface is far more accurate, "
+            f"and downloads 11 MB once: subface rebuild {gallery} --method sface"
         )
     for message in () if json else result.remarks:
         remark(message)
@@ -111,8 +138,12 @@ def groups(gallery: Path, output: Path | None, json: bool) -> None:
         for group in found:
             print_json(group)
     elif found:
-        rows = [[one.group, one.faces, one.looks_like, *one.photos[:1], ""][:4] for one in found]
-        print_table(("Group", "Faces", "Looks like", "First photo"), rows)
+        several = [one for one in found if one.faces > 1]
+        rows = [[one.group, one.faces, one.looks_like, *one.photos[:1], ""][:4] for one in several]
+        if rows:
+            print_table(("Group", "Faces", "Looks like", "First photo"), rows)
+        if singles := len(found) - len(several):
+            print_line(f"Not listed: {count(singles, 'face')} seen only once. --json has them.")
     if not found:
         remark("No face is waiting for a name.")
     elif not json:
@@ -144,21 +175,38 @@ def name(gallery: Path, group: int, name: str, json: bool) -> None:
 @options.gallery
 @click.argument("names", metavar="NAME...", nargs=-1, required=True, help="Enrolled people.")
 @click.option("--any", is_flag=True, help="Photos with any of them, not only all.")
-@click.option("--copy-to", metavar="DIR", type=PATH, help="Copy the photos into this folder.")
+@options.since
+@options.until
+@click.option("--copy-to", metavar="DIR", type=PATH, help="Copy them here, named by date.")
 @options.json
 def find(
-    gallery: Path, names: tuple[str, ...], any: bool, copy_to: Path | None, json: bool
+    gallery: Path,
+    names: tuple[str, ...],
+    any: bool,
+    since: str | None,
+    until: str | None,
+    copy_to: Path | None,
+    json: bool,
 ) -> None:
-    """List the indexed photos that show all of these people."""
+    """List the indexed photos and videos that show all of these people, by date."""
     from subface.api.commands import find
 
     with open_gallery(gallery) as opened, progress(_UPDATING) as advance:
-        found = find(opened, names, any=any, copy_to=copy_to, progress=advance)
+        found = find(
+            opened, names, any=any, since=since, until=until, copy_to=copy_to, progress=advance
+        )
     for photo in found:
         print_json(photo) if json else print_line(photo.source)
     errors = [photo.error for photo in found if photo.error]
-    copied = "" if copy_to is None else f", {len(found) - len(errors):,} copied to {copy_to}"
+    copied = "" if copy_to is None else f", {found.copied:,} copied to {copy_to}"
     remark(f"{count(len(found), 'photo')} found{copied}.")
+    if copy_to is not None and (twins := len(found) - found.copied - len(errors)):
+        remark(f"{count(twins, 'smaller copy', 'smaller copies')} stayed behind.")
+    if found.undated:
+        remark(
+            f"Left out {count(found.undated, 'undated photo')}. If an earlier version of subface "
+            f"indexed them, this reads their dates: subface scan {gallery}"
+        )
     _fail_on(errors)
 
 
@@ -238,6 +286,10 @@ def unscan(gallery: Path, folders: tuple[str, ...], dormant: bool) -> None:
         )
     if erased.decisions:
         remark(f"Erased what you said about {count(erased.decisions, 'face')}.")
+
+
+def _can_ask() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def _fail_on(errors: Iterable[str]) -> None:

@@ -42,6 +42,8 @@ method = click.option(
     metavar="M",
     help="The recognition method, such as sface for everyday photos. Default: gabor-k2dpca.",
 )
+since = click.option("--since", metavar="DATE", help="From 2015, 2015-06 or 2015-06-30 on.")
+until = click.option("--until", metavar="DATE", help="Up to the end of this year, month or day.")
 jobs = click.option("--jobs", metavar="N", type=int, help="Cores to use. Default: all, up to 8.")
 
 

@@ -6,6 +6,7 @@ from PIL import Image, ImageDraw
 
 from subface.drawing.lettering import fitted
 from subface.faces.results import Identification
+from subface.files.outputs import OUTPUT_MARK
 from subface.files.photos import PhotoLike, acquire_colour
 from subface.files.pixels import jpeg_bytes
 
@@ -46,4 +47,4 @@ def annotated_jpeg(source: PhotoLike, faces: Iterable[Identification]) -> bytes:
     image = acquire_colour(source)
     draw_faces(image, faces)
     image.thumbnail((_JPEG_MAX_SIDE, _JPEG_MAX_SIDE))
-    return jpeg_bytes(image, _QUALITY)
+    return jpeg_bytes(image, _QUALITY, OUTPUT_MARK)

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from PIL import Image, ImageDraw, ImageOps
+from PIL.PngImagePlugin import PngInfo
 
 from subface.drawing.lettering import fitted
+from subface.files.outputs import OUTPUT_MARK
 from subface.files.photos import PhotoLike, acquire_colour
 
 _INK, _FAINT, _NEUTRAL = "#111827", "#4b5563", "#374151"
@@ -72,8 +74,9 @@ def contact_sheet(
             write(tile.detail, (middle, y + _DETAIL / 2 + 1), 12, room, _FAINT, "mm")
         top += height
     write(footer, (_MARGIN, top + _MARGIN / 2), 12, width, _FAINT, "lm")
-    file = io.BytesIO()
-    sheet.save(file, "PNG")
+    file, texts = io.BytesIO(), PngInfo()
+    texts.add_text("comment", OUTPUT_MARK)
+    sheet.save(file, "PNG", pnginfo=texts)
     return file.getvalue()
 
 

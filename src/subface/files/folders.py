@@ -1,39 +1,51 @@
 """Finding the photos in folders."""
+# ruff: noqa: SIM905, PTH122 - a `Path` for each of many files costs more than listing it
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypeAlias
 
 from subface.files.photos import is_photo_file
 
-PHOTO_SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .mpo .png .pgm .ppm .pbm .pnm .gif .bmp .tif .tiff .webp .avif "  # noqa: SIM905
-    ".heic .heif .hif".split()
-)
-# Many camera raw files start as TIFF does, but Pillow would read only their thumbnail.
+JPEG_OR_HEIF = frozenset(".jpg .jpeg .heic .heif .hif".split())
 RAW_SUFFIXES = frozenset(
-    ".3fr .arw .cr2 .cr3 .crw .dng .iiq .nef .nrw .orf .pef .raf .rw2 .rwl .srw .x3f".split()  # noqa: SIM905
+    ".3fr .arw .cr2 .cr3 .crw .dng .iiq .nef .nrw .orf .pef .raf .rw2 .rwl .srw .x3f".split()
 )
-# Opening and closing a gallery that lies among the photos would drop this process's locks on it.
-_DATABASE_SUFFIXES = frozenset({".db", ".sqlite", ".sqlite3"})
-# A library may have one of these beside each photo, and opening them all would slow every scan.
-_SIDECAR_SUFFIXES = frozenset({".xmp", ".aae", ".json"})
-_NEVER_OPENED = RAW_SUFFIXES | {".thm"} | _DATABASE_SUFFIXES | _SIDECAR_SUFFIXES
-_LITTER = frozenset(
-    {
-        "__macosx",
-        "@eadir",
-        "@__thumb",
-        "@recycle",
-        "#recycle",
-        "#snapshot",
-        "$recycle.bin",
-        "system volume information",
-        "lost+found",
-        "folder.jpg",
-    }
+PHOTO_SUFFIXES = (JPEG_OR_HEIF | RAW_SUFFIXES).union(
+    ".jpe .jfif .mpo .png .pgm .ppm .pbm .pnm .gif .bmp .tif .tiff .webp .avif .jxl".split()
 )
+# These are no photos, and are never opened to see. Closing a gallery that lies among the photos
+# would drop this process's locks on it, and a library may have a sidecar beside each photo.
+_BOOKKEEPING = frozenset(".db .sqlite .sqlite3 .db-journal .xmp .aae .json .ini".split())
+# Systems keep a folder for each photo or each day in some of these.
+_LITTER = re.compile(
+    r"\..*|__macosx|@eadir|@__thumb|[@#]recycle|#snapshot|\$recycle\.bin"
+    r"|system volume information|lost\+found|.*\.(lrdata|lrcat-data)",
+    re.IGNORECASE | re.DOTALL,
+)
+# How the paths of other programs' previews end.
+_PREVIEW_FILE = re.compile(r"folder\.jpg|.*\.(thm|lrv|lrf|cop|cot|cof)", re.IGNORECASE)
+_PREVIEW_FOLDER = re.compile(
+    r"""
+    # Apple Photos, iPhoto, Aperture and Capture One keep the originals in one sub-folder.
+    \.(photoslibrary|photolibrary|migratedphotolibrary|aplibrary|cocatalog)
+        /(?!originals$|masters$)[^/]+$
+    | \.lrlibrary/(.+/)?(previews|proxies)$
+    | /captureone/(cache|settings\d*)$
+    | \.(imovielibrary|fcpbundle)/.*/(render\ files|transcoded\ media|analysis\ files)$
+    | /(ipod\ photo\ cache|generated\ images\.bundle|m4root/(thmbnl|sub))$
+    | /adobe\ premiere\ pro\ video\ previews$
+    | /appdata_\w+/preview$  # Nextcloud
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+# The files by which PhotoPrism marks its storage, many programs their caches, and Immich its own.
+_CACHE_MARKS = (".ppstorage", "CACHEDIR.TAG")
+_IMMICH_MARK, _IMMICH_CACHES = ".immich", ("thumbs", "encoded-video", "profile")
+# A Pixel phone calls a pair PXL_1.RAW-01.COVER.jpg and PXL_1.RAW-02.ORIGINAL.dng.
+_PIXEL_PART = re.compile(r"\.raw-\d+\..*")
 _Entry: TypeAlias = os.DirEntry[str]
 _Identity: TypeAlias = tuple[int, int] | Path
 
@@ -46,18 +58,15 @@ def find_photos(
     In a folder, a photo is known by its extension or its first bytes; `also` adds extensions.
     What cannot be read is yielded too, so that the reader reports it and the batch goes on.
     """
-    for source in sources:
-        if os.path.isdir(source):  # noqa: PTH112 - unlike Path.is_dir, never raises
-            yield from _walk(Path(source), {_identity(Path(source))}, also)
-        else:
-            yield Path(source)
+    return Walk(also).photos(sources)
 
 
 def photos_by_folder(
     root: Path, also: frozenset[str] = frozenset()
 ) -> Iterator[tuple[str | None, Path]]:
     """Each photo with the name of the sub-folder of `root` that it is under, or None."""
-    entries = _entries(root)
+    walk = Walk(also)
+    entries = walk.entries(root)
     # A link to a sibling must not take over that person's photos.
     siblings = {_identity(root)} | {
         _identity(root / entry.name)
@@ -67,38 +76,95 @@ def photos_by_folder(
     for entry in entries:
         path = root / entry.name
         if not _is_folder(entry):
-            if _is_photo(entry, path, also):
-                yield None, path
+            yield None, path
         elif not entry.is_symlink() or _is_new(path, siblings):
-            for photo in _walk(path, siblings, also):
+            for photo in walk.below(path, siblings):
                 yield entry.name, photo
 
 
-def _walk(folder: Path, seen: set[_Identity], also: frozenset[str]) -> Iterator[Path]:
-    try:
-        entries = _entries(folder)
-    except OSError:
-        yield folder
-        return
-    for entry in entries:
-        path = folder / entry.name
-        if not _is_folder(entry):
-            if _is_photo(entry, path, also):
+class Walk:
+    """The rules of `find_photos`. A subclass may add a `reason`, and hears of each `skip`."""
+
+    def __init__(self, also: frozenset[str] = frozenset()) -> None:
+        self._also = also
+
+    def photos(self, sources: Iterable[str | os.PathLike[str]]) -> Iterator[Path]:
+        for source in sources:
+            if os.path.isdir(source):  # noqa: PTH112 - unlike Path.is_dir, never raises
+                yield from self.below(Path(source), {_identity(Path(source))})
+            else:
+                yield Path(source)
+
+    def below(self, folder: Path, seen: set[_Identity]) -> Iterator[Path]:
+        try:
+            entries = self.entries(folder)
+        except OSError:
+            yield folder
+            return
+        for entry in entries:
+            path = folder / entry.name
+            if not _is_folder(entry):
                 yield path
-        elif _is_new(path, seen):
-            yield from _walk(path, seen, also)
+            elif _is_new(path, seen):
+                yield from self.below(path, seen)
+
+    def entries(self, folder: Path) -> list[_Entry]:
+        """A folder's photos and sub-folders, in sorted order. A raw file gives way to its JPEG."""
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: os.path.normcase(entry.name))
+        entries = [entry for entry in entries if self._is_wanted(entry)]
+        shots = {_shot(entry) for entry in entries if _suffix(entry) in JPEG_OR_HEIF}
+        raws = {one for one in entries if _suffix(one) in RAW_SUFFIXES and _shot(one) in shots}
+        for entry in raws:
+            self.skip(entry.path, "paired")
+        return [entry for entry in entries if entry not in raws]
+
+    def reason(self, entry: _Entry, is_folder: bool) -> str | None:
+        """Why an entry is passed over unopened, if it is; "" if that is not worth telling."""
+        name, suffix = entry.name, _suffix(entry)
+        if is_folder:
+            if self.is_litter(name):
+                return "hidden" if name.startswith(".") else "preview"
+            return "preview" if _is_cache(entry) else None
+        if name.startswith("."):
+            # macOS keeps a file's attributes in `._NAME` where the drive cannot.
+            is_media = suffix in PHOTO_SUFFIXES or suffix in self._also
+            return "hidden" if is_media and not name.startswith("._") else ""
+        if _PREVIEW_FILE.fullmatch(name):
+            return "preview"
+        return "" if suffix in _BOOKKEEPING else None
+
+    def skip(self, path: str, reason: str, *, is_folder: bool = False) -> None:
+        """Called for each file or folder that is passed over."""
+
+    @staticmethod
+    def is_litter(name: str) -> bool:
+        """Whether a folder of this name is hidden, or is a system's."""
+        return _LITTER.fullmatch(name) is not None
+
+    def _is_wanted(self, entry: _Entry) -> bool:
+        is_folder = _is_folder(entry)
+        reason = self.reason(entry, is_folder)
+        if reason is None and not (is_folder or _suffix(entry) in self._also or _is_photo(entry)):
+            reason = "other"
+        if reason:
+            self.skip(entry.path, reason, is_folder=is_folder)
+        return reason is None
 
 
-def _entries(folder: Path) -> list[_Entry]:
-    with os.scandir(folder) as entries:
-        wanted = [
-            entry
-            for entry in entries
-            if not entry.name.startswith(".")
-            and entry.name.lower() not in _LITTER
-            and not entry.name.endswith(".lrdata")
-        ]
-    return sorted(wanted, key=lambda entry: os.path.normcase(entry.name))
+def _suffix(entry: _Entry) -> str:
+    return os.path.splitext(entry.name)[1].lower()
+
+
+def _shot(entry: _Entry) -> str:
+    """What the names of a raw file and its JPEG have in common."""
+    return _PIXEL_PART.sub("", os.path.splitext(entry.name)[0].lower())
+
+
+def _is_cache(folder: _Entry) -> bool:
+    marks = (_IMMICH_MARK,) if folder.name in _IMMICH_CACHES else _CACHE_MARKS
+    is_marked = any(os.path.exists(f"{folder.path}{os.sep}{one}") for one in marks)  # noqa: PTH110
+    return is_marked or _PREVIEW_FOLDER.search(f"/{folder.path}".replace(os.sep, "/")) is not None
 
 
 def _identity(folder: Path) -> _Identity:
@@ -126,16 +192,12 @@ def _is_folder(entry: _Entry) -> bool:
     return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
 
 
-def _is_photo(entry: _Entry, path: Path, also: frozenset[str]) -> bool:
-    suffix = path.suffix.lower()
-    if suffix in also:
-        return True
+def _is_photo(entry: _Entry) -> bool:
+    is_named_so = _suffix(entry) in PHOTO_SUFFIXES
     if not (os.path.isfile(entry) if entry.is_symlink() else entry.is_file()):  # noqa: PTH113
         # A broken link to a photo is worth a report; reading a pipe would hang.
-        return suffix in PHOTO_SUFFIXES and not os.path.exists(entry)  # noqa: PTH110
-    if suffix in PHOTO_SUFFIXES or suffix in _NEVER_OPENED:
-        return suffix in PHOTO_SUFFIXES
+        return is_named_so and not os.path.exists(entry)  # noqa: PTH110
     try:
-        return is_photo_file(path)
+        return is_named_so or is_photo_file(Path(entry))
     except OSError:
         return True

@@ -12,6 +12,8 @@ from pathlib import Path
 from subface.errors import InputError
 from subface.files.names import file_name
 
+# The comment in each picture and video that subface draws, by which a scan leaves them out.
+OUTPUT_MARK = "Made by subface"
 # The mode of an ordinary new file, before the user's umask.
 _ANYONE = 0o666
 
@@ -46,9 +48,9 @@ class OutputFolder:
         """
         return self._claim(data, source, suffix, group, [source, *shows])
 
-    def copy(self, source: Path, *, group: str | None = None) -> Path:
-        """Copy a photo or a video, keeping its date."""
-        return self._claim(source, source, None, group, [source])
+    def copy(self, source: Path, *, group: str | None = None, name: str | None = None) -> Path:
+        """Copy a photo or a video, under its own name or another, keeping its date."""
+        return self._claim(source, source.with_name(name or source.name), None, group, [source])
 
     def reserve(self, source: Path, *, suffix: str, shows: Iterable[Path] = ()) -> Path:
         """A new empty file named after `source`, for a writer that needs a path."""

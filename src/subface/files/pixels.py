@@ -97,10 +97,9 @@ def displayable(image: Image.Image) -> Image.Image:
     return shown
 
 
-def jpeg_bytes(image: Image.Image, quality: int) -> bytes:
-    """The image as a JPEG file with its colour profile, and without its place, date or comment."""
+def jpeg_bytes(image: Image.Image, quality: int, comment: str = "") -> bytes:
+    """The image as a JPEG file with its colour profile, and none of its other metadata."""
     file = io.BytesIO()
-    image.save(
-        file, "JPEG", quality=quality, comment=b"", icc_profile=image.info.get("icc_profile")
-    )
+    profile = image.info.get("icc_profile")
+    image.save(file, "JPEG", quality=quality, comment=comment.encode(), icc_profile=profile)
     return file.getvalue()

@@ -24,6 +24,16 @@ def overlap(first: Area, second: Area) -> float:
     return shared / (first[2] * first[3] + second[2] * second[3] - shared) if shared else 0
 
 
+def same_faces(drawn: Sequence[Area], found: Sequence[Area]) -> dict[int, int]:
+    """`paired`, but a box that is drawn beside a face, and only overlaps it, is another face."""
+
+    def holds_centre(outer: Area, inner: Area) -> bool:
+        return all(0 < inner[at] + inner[at + 2] / 2 - outer[at] < outer[at + 2] for at in (0, 1))
+
+    pairs = paired(drawn, found).items()
+    return {one: other for one, other in pairs if holds_centre(found[other], drawn[one])}
+
+
 def paired(first: Sequence[Area], second: Sequence[Area]) -> dict[int, int]:
     """For each of the first areas that has a partner among the second, that one's position."""
     overlaps = [(overlap(a, b), i, j) for i, a in enumerate(first) for j, b in enumerate(second)]

@@ -8,7 +8,7 @@ from subface.errors import InputError, NotIndexedError
 from subface.files.names import printable
 from subface.library import locations
 from subface.library.results import Group, GroupPreview, IndexedFace, Summary
-from subface.people.lookup import Who, look_up, whole_number
+from subface.people.lookup import whole_number
 from subface.storage.faces import FaceRow
 from subface.storage.roster import Entry
 from subface.storage.schema import Status
@@ -24,14 +24,15 @@ def check_scanned(store: Store) -> None:
 
 
 def summary(store: Store) -> Summary:
-    named, waiting, ignored, groups = store.views.counts()
+    named, waiting, ignored, groups, singles = store.views.counts()
     scanned, photos = bool(store.state().scanned), store.files.count_photos()
-    return Summary(scanned, photos, named + waiting + ignored, named, waiting, groups, ignored)
+    faces = named + waiting + ignored
+    return Summary(scanned, photos, faces, named, waiting, groups, ignored, singles)
 
 
-def group_previews(store: Store, page: Page) -> list[GroupPreview]:
+def group_previews(store: Store, page: Page, *, singles: bool) -> list[GroupPreview]:
     previews, seen = [], store.state().grouping
-    for group, faces in store.views.groups(page):
+    for group, faces in store.views.groups(page, least=1 if singles else 2):
         covers = tuple(row.id for row in store.views.faces("group", group, Page(_COVERS)))
         person = store.views.resembled(group, faces)
         previews.append(GroupPreview(group, faces, covers, person, store.people.name(person), seen))
@@ -54,19 +55,6 @@ def groups_with_paths(store: Store) -> list[Group]:
     ]
 
 
-def photos_of(
-    store: Store, people: Iterable[Who], any: bool, page: Page, *, faceless: bool = False
-) -> list[tuple[int, str]]:
-    """As `Views.photos`, for all of one person or more, or for `any` of them."""
-    ids = {look_up(store, who).person for who in ([people] if isinstance(people, str) else people)}
-    if not ids:
-        raise InputError("Name at least one person.")
-    least = 1 if any else len(ids)
-    return store.views.photos(
-        sorted(ids), store.mentions.ids_of(ids), least, page, faceless=faceless
-    )
-
-
 def described(store: Store, row: FaceRow) -> IndexedFace:
     return IndexedFace(
         id=row.id,
@@ -78,6 +66,9 @@ def described(store: Store, row: FaceRow) -> IndexedFace:
         group=row.face_group if row.person is None and row.status == Status.OPEN else None,
         confirmed=row.status == Status.CONFIRMED,
         score=row.score,
+        taken=store.dates.of(row.photo),
+        time=row.time,
+        pictured=row.pictured,
     )
 
 

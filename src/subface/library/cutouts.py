@@ -8,7 +8,7 @@ from PIL import Image
 
 from subface.faces.geometry import Box
 from subface.faces.search import FaceSearch, prominent
-from subface.files.outputs import OutputFolder
+from subface.files.outputs import OUTPUT_MARK, OutputFolder
 from subface.files.photos import acquire_colour
 from subface.files.pixels import jpeg_bytes
 from subface.library.boxes import paired
@@ -51,7 +51,7 @@ def _cut_out(recognizer: Recognizer, photo: Image.Image, box: Box, others: Seque
     tried = []
     for margin in _MARGINS:
         picture, (x, y) = _framed(photo, box, others, margin)
-        tried.append(jpeg_bytes(picture, _QUALITY))
+        tried.append(jpeg_bytes(picture, _QUALITY, OUTPUT_MARK))
         found = [face.box for face in prominent(recognizer.detect(tried[-1]))]
         in_place = [0 < x - left < wide and 0 < y - top < high for left, top, wide, high in found]
         if in_place == [True]:

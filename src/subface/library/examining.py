@@ -1,19 +1,26 @@
 """The part of a scan that runs on every core: reading one file, with no use of the gallery."""
 
 import hashlib
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from PIL import Image
 
-from subface.errors import PhotoError
+from subface.errors import MissingDecoderError, PhotoError
 from subface.faces.face import Face
+from subface.faces.geometry import Box
 from subface.faces.search import FaceSearch
 from subface.files.decoding import photo_errors
+from subface.files.outputs import OUTPUT_MARK
 from subface.files.photos import PhotoLike
 from subface.files.pixels import jpeg_bytes
+from subface.library.boxes import same_faces
+from subface.library.dating import date_taken
 from subface.library.imported.claims import Claim, read_claims
+from subface.library.xmp.embedded import read_embedded
 from subface.recognizer import Recognizer
+from subface.storage.dates import Taken
 from subface.storage.faces import NewFace
 from subface.storage.files import IndexedPhoto
 from subface.storage.records import checksum
@@ -27,7 +34,7 @@ class ScannedFile:
     """A file's stamps, taken before it was read, and what has been learned of it since.
 
     `beside` are the files that describe it, and `key` is the checksum of its SHA-256.
-    `photo` is None unless it was decoded.
+    `photo` is None unless it was decoded. `skipped` is a key of `Scan.skipped`.
     """
 
     path: str
@@ -37,45 +44,126 @@ class ScannedFile:
     key: bytes | None = None
     photo: IndexedPhoto | None = None
     faces: list[NewFace] = field(default_factory=list)
+    taken: Taken | None = None
     claims: list[Claim] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     error: str | None = None
+    skipped: str | None = None
+
+
+@dataclass(frozen=True)
+class Examiner:
+    """Reads each file's date and names, and its faces too unless its key is among the `known`.
+
+    `gallery` is the gallery's identity, and `drawn` is `Faces.drawn`. A file that the user has
+    `named` is read even if subface made it.
+    """
+
+    recognizer: Recognizer
+    search: FaceSearch
+    gallery: str
+    known: set[bytes]
+    drawn: Mapping[bytes, list[Box]]
+    named: Collection[str]
+
+    def photo(self, file: ScannedFile) -> ScannedFile:
+        return _attempt(self._photo, file)
+
+    def video(self, file: ScannedFile, tick: Callable[[], None]) -> ScannedFile:
+        """`tick` is called for each frame."""
+        return _attempt(lambda one: self._video(one, tick), file)
+
+    def _photo(self, file: ScannedFile) -> None:
+        inside = None
+        try:
+            inside = read_embedded(file.path)
+        except MissingDecoderError:
+            raise
+        except PhotoError:
+            pass  # decoding it gives the better message
+        if inside and self._is_output(file, inside.comment):
+            return
+        file.key = file.key or file_key(file.path)
+        if file.key not in self.known:
+            file.photo, file.faces = read_faces(file.path, self.recognizer, self.search, self.drawn)
+            file.key = file.photo.key
+        file.taken = date_taken(file.path, file.beside, inside or {})
+        file.claims, file.remarks, errors = read_claims(file.path, file.beside, self.gallery)
+        if errors:
+            # With a stamp that fits nothing, each scan tries the sidecar again.
+            file.sidecars, file.error = bytes(len(file.sidecars)), " ".join(errors)
+
+    def _video(self, file: ScannedFile, tick: Callable[[], None]) -> None:
+        from subface.library.videos import read_footage
+        from subface.video.file import VideoFile
+
+        with VideoFile.open(file.path) as video:
+            if self._is_output(file, video.tags.get("comment")):
+                return
+            file.taken = date_taken(file.path, file.beside, video.tags)
+            if file.key in self.known:
+                return
+            file.key = checksum(digest := _digest(file.path))
+            if file.key in self.known:
+                return
+            footage = read_footage(video, self.recognizer, self.search, tick)
+        file.photo = IndexedPhoto(file.key, footage.size, footage.pixels, footage.seconds)
+        for stay, timing in footage.timings():
+            (new,) = new_faces([stay.face], digest, self.recognizer)
+            file.faces.append(new._replace(timing=timing, trail=stay.trail))
+        if footage.damage:
+            file.remarks = [footage.damage.removeprefix(f"{file.path}: ")]
+
+    def _is_output(self, file: ScannedFile, comment: object) -> bool:
+        if comment in (OUTPUT_MARK, OUTPUT_MARK.encode()) and file.path not in self.named:
+            file.key, file.skipped = None, "output"
+        return file.skipped is not None
 
 
 def file_key(path: str) -> bytes:
     """The key by which the index knows this file's photo, or `PhotoError`."""
-    with photo_errors(path), Path(path).open("rb") as file:
-        return checksum(hashlib.file_digest(file, "sha256").digest())
+    return checksum(_digest(path))
 
 
-def examine(
-    file: ScannedFile, recognizer: Recognizer, search: FaceSearch, known: set[bytes], gallery: str
-) -> ScannedFile:
-    """Read the file's names, and its faces too unless its key is among the `known`."""
+def read_faces(
+    source: PhotoLike,
+    recognizer: Recognizer,
+    search: FaceSearch,
+    drawn: Mapping[bytes, list[Box]] = {},
+) -> tuple[IndexedPhoto, list[NewFace]]:
+    """All that the index keeps of a photo, with any boxes `drawn` in it, or `PhotoError`."""
+    photo = search.read(source)
+    faces, digest = recognizer.find(photo, search), photo.digest
+    pixels = photo.checksum if faces or drawn else None
+    if boxes := drawn.get(pixels or b""):
+        found = same_faces(boxes, [face.box for face in faces]).values()
+        faces = [face for at, face in enumerate(faces) if at not in found]
+        faces += recognizer.detect(source, boxes=boxes)
+    indexed = IndexedPhoto(checksum(digest), photo.size, pixels if faces else None)
+    return indexed, new_faces(faces, digest, recognizer)
+
+
+def new_faces(faces: Sequence[Face], digest: bytes, recognizer: Recognizer) -> list[NewFace]:
+    """The faces of a file with this SHA-256."""
+    return [
+        NewFace(face.box, digest, face.cropped, _jpeg(face), template)
+        for face, template in zip(faces, recognizer.embed(faces), strict=True)
+    ]
+
+
+def _attempt(read: Callable[[ScannedFile], None], file: ScannedFile) -> ScannedFile:
     try:
-        file.key = file.key or file_key(file.path)
-        if file.key not in known:
-            file.photo, file.faces = read_faces(file.path, recognizer, search)
-            file.key = file.photo.key
-        file.claims, file.remarks, errors = read_claims(file.path, file.beside, gallery)
-        if errors:
-            # With a stamp that fits nothing, each scan tries the sidecar again.
-            file.sidecars, file.error = bytes(len(file.sidecars)), " ".join(errors)
+        read(file)
+    except MissingDecoderError:
+        file.key, file.skipped = None, "missing_extra"
     except PhotoError as error:
         file.key, file.error = None, str(error)
     return file
 
 
-def read_faces(
-    source: PhotoLike, recognizer: Recognizer, search: FaceSearch
-) -> tuple[IndexedPhoto, list[NewFace]]:
-    """All that the index keeps of a photo, or `PhotoError`."""
-    photo = search.read(source)
-    faces, digest = recognizer.find(photo, search), photo.digest
-    return IndexedPhoto(checksum(digest), photo.size, photo.checksum if faces else None), [
-        NewFace(face.box, digest, face.cropped, _jpeg(face), template)
-        for face, template in zip(faces, recognizer.embed(faces), strict=True)
-    ]
+def _digest(path: str) -> bytes:
+    with photo_errors(path), Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _jpeg(face: Face) -> bytes:

@@ -11,6 +11,7 @@ from functools import cache
 from subface.files.folders import find_photos
 from subface.storage.files import IndexedFile, path_key
 from subface.storage.records import checksum
+from subface.video.frames import VIDEO_SUFFIXES
 
 
 def absolute(path: str | os.PathLike[str]) -> str:
@@ -43,30 +44,11 @@ def inside(paths: Iterable[str], folders: Iterable[str]) -> Iterator[str]:
             yield path
 
 
-def not_left_out(paths: list[str], left_out: set[bytes], scanned: Iterable[str]) -> list[str]:
-    """The paths to scan. `left_out` has the keys of what was unscanned; the nearest counts."""
-    if not left_out:
-        return paths
-    wanted, real = set(with_real(scanned)), cache(os.path.realpath)
-
-    @cache
-    def is_left_out(path: str) -> bool:
-        if path in wanted or (above := os.path.dirname(path)) == path:
-            return False
-        return path_key(path) in left_out or is_left_out(above)
-
-    def followed(path: str) -> str:
-        folder, name = os.path.split(path)
-        return os.path.join(real(folder), name)
-
-    return [path for path in paths if not (is_left_out(path) or is_left_out(followed(path)))]
-
-
 def with_paths(files: Mapping[bytes, IndexedFile], scanned: list[str]) -> dict[str, IndexedFile]:
     """The index's files by path. Those whose paths were erased are looked for on the disk."""
     known = {file.path: file for file in files.values() if file.path is not None}
     if len(known) < len(files):
-        found = map(str, find_photos(filter(os.path.lexists, scanned)))
+        found = map(str, find_photos(filter(os.path.lexists, scanned), also=VIDEO_SUFFIXES))
         known |= {path: files[key] for path in found if (key := path_key(path)) in files}
     return known
 
@@ -100,7 +82,7 @@ def first_present(paths: list[str]) -> str:
 
 def drives(paths: Iterable[str]) -> set[str]:
     """The folders above these files that a drive may be behind: mount points and links."""
-    above = {one for folder in set(map(os.path.dirname, paths)) for one in _upwards(folder)}
+    above = {one for folder in set(map(os.path.dirname, paths)) for one in upwards(folder)}
     return {folder for folder in above if os.path.ismount(folder) or os.path.islink(folder)}
 
 
@@ -117,12 +99,12 @@ def offline(paths: Iterable[str], folders: Collection[str]) -> set[str]:
 
     @cache
     def is_cut_off(folder: str) -> bool:
-        return any(one in folders and is_away(one) for one in _upwards(folder))
+        return any(one in folders and is_away(one) for one in upwards(folder))
 
     return {path for path in paths if is_cut_off(os.path.dirname(path))}
 
 
-def _upwards(folder: str) -> Iterator[str]:
+def upwards(folder: str) -> Iterator[str]:
     """The folder and those above it, but for the root."""
     while (parent := os.path.dirname(folder)) != folder:
         yield folder

@@ -1,6 +1,6 @@
 """What the photo library tells its caller. `dataclasses.asdict` of each result is its JSON form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from subface.faces.geometry import Box
@@ -19,7 +19,7 @@ class Scan:
     moved : int
         Those of the unchanged files that had another path.
     forgotten : int
-        Files that have been deleted.
+        Files that have been deleted, or are left out now.
     offline : int
         Files that were kept because their drive or folder is absent.
     errors : tuple of str
@@ -29,7 +29,11 @@ class Scan:
     dormant : int
         Faces whose photos are gone, and whose names or corrections wait for them to come back.
     remarks : tuple of str
-        A message for each name in other programs' metadata that was not taken, with the reason.
+        A message for each name in other programs' metadata that was not taken, with the reason,
+        and for each video that was read in spite of damage.
+    skipped : dict of str to int
+        The files that were passed over, by reason: "placeholder", "missing_extra", "excluded",
+        "nomedia", "preview", "output", "paired", "hidden" or "other". A reason with none is absent.
     """
 
     read: int
@@ -44,6 +48,25 @@ class Scan:
     groups: int
     dormant: int = 0
     remarks: tuple[str, ...] = ()
+    skipped: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SkippedFile:
+    """A file that a scan passed over, or a hidden or system folder that it did not enter.
+
+    Attributes
+    ----------
+    source : str
+    reason : str
+        A key of `Scan.skipped`.
+    message : str
+        The reason in words.
+    """
+
+    source: str
+    reason: str
+    message: str
 
 
 @dataclass(frozen=True)
@@ -95,7 +118,7 @@ class Naming:
 
 @dataclass(frozen=True)
 class FoundPhoto:
-    """A photo that `find` found.
+    """A photo or video that `find` found.
 
     Attributes
     ----------
@@ -105,10 +128,55 @@ class FoundPhoto:
         The paths of other files with the same bytes.
     error : str or None
         Why it could not be copied, if that was asked for.
+    taken : str or None
+        Its date in ISO 8601, with the time and the offset from UTC as far as they are known.
+    times : tuple of float
+        The seconds at which the people appear in a video.
     """
 
     source: str
     copies: tuple[str, ...] = ()
+    error: str | None = None
+    taken: str | None = None
+    times: tuple[float, ...] = ()
+
+
+class Found(list[FoundPhoto]):
+    """The list that `find` returns.
+
+    Attributes
+    ----------
+    undated : int
+        The photos of these people that `since` or `until` left out for lack of a date.
+    copied : int
+        The files that were copied. Resized twins of one shot count once.
+    """
+
+    undated = 0
+    copied = 0
+
+
+@dataclass(frozen=True)
+class Original:
+    """A file to copy or download.
+
+    Attributes
+    ----------
+    photo : int
+    source : str
+        Its path.
+    name : str
+        A file name that starts with its date, and that no other of the same answer has.
+    twins : tuple of int
+        The smaller copies of the same shot, for which it stands.
+    error : str or None
+        Why it cannot be read.
+    """
+
+    photo: int
+    source: str
+    name: str
+    twins: tuple[int, ...] = ()
     error: str | None = None
 
 
@@ -147,8 +215,8 @@ class Summary:
         With or without faces. Copies count once.
     faces, named, waiting, ignored : int
         All faces, and how many have a name, wait for one, or are ignored.
-    groups : int
-        The groups that the waiting faces form.
+    groups, singles : int
+        The groups that the waiting faces form, and how many of those are one face.
     """
 
     scanned: bool = False
@@ -158,6 +226,7 @@ class Summary:
     waiting: int = 0
     groups: int = 0
     ignored: int = 0
+    singles: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True)
@@ -223,6 +292,10 @@ class IndexedFace:
         Whether a person gave the name, here or in another program.
     score : float or None
         Its score against the person whom it is guessed or suggested to be.
+    taken : str or None
+        Its photo's date, as in `FoundPhoto`.
+    time, pictured : float or None
+        In a video, the seconds at which it appears, and at which it has this box.
     """
 
     id: int
@@ -234,6 +307,9 @@ class IndexedFace:
     group: int | None
     confirmed: bool
     score: float | None
+    taken: str | None = None
+    time: float | None = None
+    pictured: float | None = None
 
 
 @dataclass(frozen=True)
@@ -244,11 +320,37 @@ class PhotoMatch:
     ----------
     photo : int
     faces : tuple of int
-        The ids of their faces in it.
+        The ids of their faces in it. There is none if only its metadata says that they are there.
+    taken, times
+        As in `FoundPhoto`.
+    seconds : float or None
+        Its length, if it is a video.
     """
 
     photo: int
     faces: tuple[int, ...]
+    taken: str | None = None
+    times: tuple[float, ...] = ()
+    seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class PhotoPage:
+    """The answer to a `PhotoQuery`.
+
+    Attributes
+    ----------
+    photos : tuple of PhotoMatch
+        Those from the query's `offset`, up to its `limit`.
+    total : int
+        The number on all pages.
+    undated : int
+        As in `Found`.
+    """
+
+    photos: tuple[PhotoMatch, ...]
+    total: int
+    undated: int
 
 
 @dataclass(frozen=True)

@@ -3,23 +3,24 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from subface.errors import InputError
 from subface.faces.search import FaceSearch
-from subface.files.folders import find_photos
 from subface.library import locations
-from subface.library.examining import ScannedFile, examine
+from subface.library.examining import Examiner, ScannedFile
 from subface.library.imported.believing import settle_listed
 from subface.library.imported.companions import Companions
 from subface.library.imported.importing import IMPORTING, TaggedFile, import_names
 from subface.library.recalling import recall
 from subface.library.updating import catch_up, update_groups, update_names
+from subface.library.walking import LibraryWalk, is_placeholder
 from subface.parallel import Progress, ordered_map
 from subface.storage.faces import NewFace
 from subface.storage.files import Folder, IndexedFile, path_key
 from subface.storage.store import Store
+from subface.video.frames import is_video
 
 # Commits wait for the disk, so files are stored in groups; a kill costs at most this much work.
 _COMMIT_SECONDS = 1.0
@@ -33,10 +34,14 @@ class ScanOptions:
     reread: bool = False
     jobs: int | None = None
     progress: Progress | None = None
+    exclude: Sequence[str] = ()
 
 
 class ScanRun:
-    """One call of `scan`. `counts`, `errors` and `remarks` are those of its result."""
+    """One call of `scan`. `counts`, `errors` and `remarks` are those of its result.
+
+    `skipped` has the reason for each path that was passed over.
+    """
 
     def __init__(self, store: Store, options: ScanOptions) -> None:
         self._store, self._options = store, options
@@ -47,6 +52,7 @@ class ScanRun:
         self.counts = Counter(read=0, unchanged=0, moved=0, forgotten=0, offline=0)
         self.errors: list[str] = []
         self.remarks: list[str] = []
+        self.skipped: dict[str, str] = {}
 
     def run(self, given: Sequence[str]) -> None:
         """Scan these absolute paths, or with none the folders that were scanned before."""
@@ -55,27 +61,38 @@ class ScanRun:
         _ = store.recognizer.pairs  # refuses a method that cannot group faces
         with store.reading():
             roots = store.files.folders(Folder.SCANNED)
-            left_out = store.files.folder_keys(Folder.LEFT_OUT)
         check_sources(given, roots)
-        sources = given or roots
-        present = [source for source in sources if os.path.lexists(source)]
-        paths = list(dict.fromkeys(map(str, find_photos(present))))
-        paths = locations.not_left_out(paths, left_out, [*given, *roots])
+        # A folder that was once named is scanned, even if it lies in one that is left out.
+        sources = [*given, *(one for one in roots if not given or locations.is_within(one, given))]
+        present = [source for source in dict.fromkeys(sources) if os.path.lexists(source)]
         with store.writing():
             store.set(scanned=True)
-            store.files.forget_folders(map(path_key, locations.with_real(given)), Folder.LEFT_OUT)
-            store.files.add_folders(filter(os.path.isdir, present), Folder.SCANNED)
+            walk = self._remember(given, present)
+        paths = walk.files(present)
+        self.skipped = walk.skipped
+        with store.writing():
             store.files.add_folders(sorted(locations.drives(paths)), Folder.DRIVE)
         catch_up(store, self._options.progress, groups=False)
-        self._read(self._changed(paths))
+        self._read(self._changed(paths), set(given))
         with store.writing():
-            self._finish(sources, set(paths))
+            self._finish(sources, set(paths) - self.skipped.keys(), walk)
             has_news = self._with_names or store.groups.any_unsettled()
         update_groups(store, settle=True)
         if has_news:
             with store.writing():
                 store.history.begin(IMPORTING, resume=self._change)
                 settle_listed(store)
+
+    def _remember(self, given: Sequence[str], present: Sequence[str]) -> LibraryWalk:
+        """Store what this scan says about folders, and return the walk that follows from it all."""
+        files, reasons = self._store.files, {Folder.LEFT_OUT: "excluded", Folder.OUTPUT: "output"}
+        files.forget_folders(map(path_key, locations.with_real(given)), *reasons)
+        files.add_folders(filter(os.path.isdir, present), Folder.SCANNED)
+        if "" in self._options.exclude:
+            files.forget_folders(files.folder_keys(Folder.EXCLUDED), Folder.EXCLUDED)
+        files.add_folders(filter(None, dict.fromkeys(self._options.exclude)), Folder.EXCLUDED)
+        left_out = {key: why for kind, why in reasons.items() for key in files.folder_keys(kind)}
+        return LibraryWalk(files.folders(Folder.EXCLUDED), left_out)
 
     def _changed(self, paths: list[str]) -> list[ScannedFile]:
         """The files that must be looked at. One whose sidecar alone has changed has its key."""
@@ -85,7 +102,7 @@ class ScanRun:
             self._known_photos = set() if self._options.reread else store.files.photo_keys()
         same_photos, companions = [], Companions()
         for path in paths:
-            beside = companions.of(path)
+            beside = [one for one in companions.of(path) if not is_placeholder(one)]
             stamps = locations.stamp(path), locations.stamp(*beside)
             old = known.get(path_key(path))
             if old is not None and (old.stamp, old.sidecars) == stamps:
@@ -99,19 +116,40 @@ class ScanRun:
                 file.key = store.files.photo(photo).key
         return changed
 
-    def _read(self, files: list[ScannedFile]) -> None:
-        options, recognizer = self._options, self._store.recognizer
-        with self._store.reading():
-            gallery = self._store.state().identity
-        total, queue, committed = len(files), [], time.monotonic()
-        files.reverse()  # each is let go of once it is stored, since it then holds crops
-        for file in ordered_map(
-            lambda one: examine(one, recognizer, options.search, self._known_photos, gallery),
-            (files.pop() for _ in range(total)),
-            total=total,
-            jobs=options.jobs,
-            progress=options.progress,
-        ):
+    def _read(self, files: list[ScannedFile], named: set[str]) -> None:
+        """Photos come first, and on every core. A worker with a video would keep Ctrl-C waiting."""
+        store, options, total = self._store, self._options, len(files)
+        with store.reading():
+            gallery, drawn = store.state().identity, store.faces.drawn()
+        known = self._known_photos
+        examiner = Examiner(store.recognizer, options.search, gallery, known, drawn, named)
+        videos: list[ScannedFile] = []
+        photos: list[ScannedFile] = []
+        while files:  # each is let go of once it is stored, since it then holds crops
+            (videos if is_video(files[-1].path) else photos).append(files.pop())
+        done = 0
+
+        def report() -> None:
+            if options.progress is not None:
+                options.progress(done, total)
+
+        def counted(examined: Iterable[ScannedFile]) -> Iterator[ScannedFile]:
+            nonlocal done
+            for file in examined:
+                done += 1
+                report()
+                yield file
+
+        each = (photos.pop() for _ in range(len(photos)))
+        self._store_all(
+            counted(ordered_map(examiner.photo, each, total=len(photos), jobs=options.jobs))
+        )
+        while videos:
+            self._store_all(counted([examiner.video(videos.pop(), report)]))
+
+    def _store_all(self, files: Iterable[ScannedFile]) -> None:
+        queue, committed = [], time.monotonic()
+        for file in files:
             queue.append(file)
             if time.monotonic() - committed > _COMMIT_SECONDS:
                 self._commit(queue)
@@ -128,6 +166,8 @@ class ScanRun:
                 self.remarks += (f"{file.path}: {remark}" for remark in file.remarks)
                 if file.error is not None:
                     self.errors.append(file.error)
+                if file.skipped is not None:
+                    self.skipped[file.path] = file.skipped
 
     def _record(self, file: ScannedFile, key: bytes) -> None:
         files = self._store.files
@@ -146,7 +186,7 @@ class ScanRun:
             self._replaced[old.photo] = photo
         # With a stamp that fits nothing, the next scan reads the names if this one is killed.
         sidecars = bytes(len(file.sidecars)) if file.claims else file.sidecars
-        files.put(file.path, photo, file.stamp, sidecars)
+        self._put(file, photo, sidecars)
         files.hide_if_erased([photo])
         if file.claims:
             file.faces = []
@@ -156,10 +196,15 @@ class ScanRun:
         if not self._options.reread:
             self._known_photos.add(key)
 
+    def _put(self, file: ScannedFile, photo: int, sidecars: bytes) -> int:
+        stored = self._store.files.put(file.path, photo, file.stamp, sidecars)
+        self._store.dates.put(stored, photo, file.taken)
+        return stored
+
     def _add_faces(self, photo: int, checksums: Sequence[bytes], found: list[NewFace]) -> None:
         """Add the faces that the photo lacks, but not those that were erased unless asked to."""
         faces = self._store.faces
-        for new, known in [(new, faces.at(checksums, new.box)) for new in found]:
+        for new, known in [(new, faces.earlier(checksums, new)) for new in found]:
             photos = {row.id: row.photo for row in faces.rows(filter(None, known))} if known else {}
             is_erased = bool(known) and not any(known) and not self._options.reread
             if photo not in photos.values() and not is_erased:
@@ -179,7 +224,7 @@ class ScanRun:
             files.forget([earlier.id])
         self.counts.update(("read",) if left is None else ("unchanged", "moved"))
 
-    def _finish(self, sources: Sequence[str], seen: set[str]) -> None:
+    def _finish(self, sources: Sequence[str], seen: set[str], walk: LibraryWalk) -> None:
         """Only now, with every file seen, is it certain that a photo has not merely moved."""
         store, files = self._store, self._store.files
         unseen = {
@@ -188,7 +233,7 @@ class ScanRun:
             if path not in seen and locations.is_within(path, sources)
         }
         offline = locations.offline(unseen, files.folders(Folder.SCANNED, Folder.DRIVE))
-        deleted = [unseen[path] for path in unseen.keys() - offline if locations.is_missing(path)]
+        deleted = [unseen[path] for path in unseen.keys() - offline if walk.is_gone(path)]
         self.counts.update(offline=len(offline), forgotten=len(deleted))
         files.forget(deleted)
         recall(store, store.faces.detach(files.forget_photos_without_files()), self._replaced)
@@ -196,9 +241,8 @@ class ScanRun:
         tagged = []
         for file, photo in self._with_names:
             if (now := files.at(file.path)) and now.photo == photo:
-                files.put(file.path, photo, file.stamp, file.sidecars)
-                now = files.at(file.path) or now  # one whose path was hidden has a new id
-                tagged.append(TaggedFile(now.id, photo, file.path, file.claims))
+                stored = self._put(file, photo, file.sidecars)
+                tagged.append(TaggedFile(stored, photo, file.path, file.claims))
         self.remarks += import_names(store, tagged)
         self._change = store.history.change
         files.hide_if_erased(file.photo for file in tagged)

@@ -42,6 +42,7 @@ class TagRun:
             self._scanned = store.files.folders(Folder.SCANNED)
             self._drives = store.files.folders(Folder.DRIVE)
             self._people = set(map(regions.folded, store.people))
+            self._videos = store.files.videos(file.photo for file in self._files.values())
             photo = cache(store.files.photo)
             for face in sorted(store.faces.named(), key=lambda face: face.box):
                 name, size = store.people.by_id[face.person or 0].name, photo(face.photo).size
@@ -51,6 +52,7 @@ class TagRun:
         """A result for each file that has a named face, or of which there is something to say."""
         # The photos of removed people have no path here, and their sidecars still have the names.
         files = locations.with_paths(self._files, self._scanned)
+        files = {path: file for path, file in files.items() if file.photo not in self._videos}
         offline = locations.offline(files, self._scanned + self._drives)
         results = list(self._strays(files.keys() - offline))
         for done, (path, file) in enumerate(files.items(), 1):

@@ -125,7 +125,8 @@ def replace_enrolled(store: Store, lost: Iterable[FaceDecision]) -> None:
 def enroll_best(store: Store, faces: Sequence[FaceRow], person: int, most: int) -> int:
     """Enrol at `most` so many of these indexed faces, if they are confirmed. Returns how many."""
     said = store.decisions.of(face.id for face in faces if face.status == Status.CONFIRMED)
-    spare = [face for face in faces if face.id in said and not said[face.id].enrolled]
+    usable = {face for face, one in said.items() if not one.enrolled and not one.faceless}
+    spare = [face for face in faces if face.id in usable]
     crops = store.faces.crops(_best(store, spare, most))
     decoded = [store.faces.decoded(crop) for crop in crops]
     enrolled = {}

@@ -16,6 +16,7 @@ class FaceDecision(NamedTuple):
     group; 0 is a group that format 2 did not record. `imported` is a short checksum of the name
     that was last read from another program's metadata, and `by_import` says that `person` came
     from there and not from the user. `doubted` is the person of a tag that was not believed.
+    `drawn` says that the user drew its box, and `faceless` that no face can be seen in that.
     """
 
     person: int | None = None
@@ -27,6 +28,8 @@ class FaceDecision(NamedTuple):
     imported: int | None = None
     by_import: bool = False
     doubted: int | None = None
+    drawn: bool = False
+    faceless: bool = False
 
     def named(self, person: int) -> "FaceDecision":
         """With this person's name, whatever was said before."""

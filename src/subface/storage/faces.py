@@ -2,9 +2,11 @@
 
 A face that is in the index has a `photo`, and a `crop` with a template. It also has a place in each
 version of its photo: the checksum of that version's pixels, and its box there. A face that is
-erased leaves its places behind, with no face in them.
+erased leaves its places behind, with no face in them. A face in a video has its place in the
+one frame that its crop shows.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -15,7 +17,7 @@ from subface.faces.face import Face
 from subface.faces.geometry import Box
 from subface.faces.method import Method, Templates
 from subface.storage.database import AMONG, Database, damaged, listed
-from subface.storage.records import same_place, seal, stored_face, unseal
+from subface.storage.records import frame_checksum, same_place, seal, stored_face, unseal
 from subface.storage.schema import Status
 from subface.storage.visits import IS_VISIT
 
@@ -27,14 +29,30 @@ _IS_SAID = (
 _LAST_TEMPLATE = "(SELECT coalesce(max(crop), 0) FROM index_templates)"
 
 
+class Timing(NamedTuple):
+    """When a face appears in a video, and the frame that its crop and box are of, in seconds.
+
+    Faces with one `scene` are in view together, as those of a photo are.
+    """
+
+    time: float
+    pictured: float
+    scene: int
+
+
 class NewFace(NamedTuple):
-    """All that the index keeps of a face. `source_hash` is the SHA-256 of its photo's file."""
+    """All that the index keeps of a face. `source_hash` is the SHA-256 of its photo's file.
+
+    In a video, `trail` has the time and the box of each frame that shows it.
+    """
 
     box: Box
     source_hash: bytes
     cropped: bool
     jpeg: bytes
     template: Templates
+    timing: Timing | None = None
+    trail: Sequence[tuple[float, Box]] = ()
 
 
 class FaceRow(NamedTuple):
@@ -42,6 +60,7 @@ class FaceRow(NamedTuple):
 
     `person` has the face, by a decision or by its score. `guess` is the best candidate for an open
     face, if the `score` is worth a question. It came into its group at the grouping `joined`.
+    The last three are the `Timing` of a face in a video.
     """
 
     id: int
@@ -57,6 +76,9 @@ class FaceRow(NamedTuple):
     score: float | None
     face_group: int | None
     joined: int
+    time: float | None
+    pictured: float | None
+    scene: int | None
 
     @property
     def box(self) -> Box:
@@ -89,21 +111,48 @@ class Faces:
     def add(self, checksum: bytes, box: Box) -> int:
         """Make a face that is in no photo of the index, and return its id."""
         face = self._database.append("faces", photo=None)
-        self._add_place(face, checksum, box)
+        self.place(face, checksum, box)
         return face
 
     def index(self, photo: int, checksum: bytes, new: NewFace, face: int | None = None) -> int:
         """Put a face into a photo of the index: a new one, or one that is in none."""
-        row = {"source_hash": new.source_hash, "cropped": new.cropped, "jpeg": new.jpeg}
-        crop = self._database.append("index_crops", **row)
+        picture = {"source_hash": new.source_hash, "cropped": new.cropped, "jpeg": new.jpeg}
+        crop = self._database.append("index_crops", **picture)
         self.add_template(crop, new.template)
+        timing = new.timing._asdict() if new.timing else dict.fromkeys(Timing._fields)
         if face is None:
-            face = self._database.append("faces", photo=photo, crop=crop, **_columns(new.box))
+            row = {"photo": photo, "crop": crop, **_columns(new.box), **timing}
+            face = self._database.append("faces", **row)
         else:
-            self._move(face, photo, new.box, crop)
-        if face not in self.at([checksum], new.box):
-            self._add_place(face, checksum, new.box)
+            self._move(face, photo, new.box, crop, timing.values())
+        if new.timing is not None:
+            # An empty place in the whole video shows, once it has no face, that one was erased.
+            self.place(face, checksum, (0, 0, 0, 0))
+            checksum = frame_checksum(checksum, new.timing.pictured)
+        self.place(face, checksum, new.box)
         return face
+
+    def place(self, face: int, checksum: bytes, box: Box) -> None:
+        """Give a face this place, unless it has it."""
+        if face not in self.at([checksum], box):
+            self._database.append("places", checksum=checksum, face=face, **_columns(box))
+
+    def earlier(self, checksums: Sequence[bytes], new: NewFace) -> list[int | None]:
+        """`at` a new face's place; in a video, at any of the places that it passes through."""
+        if new.timing is None:
+            return self.at(checksums, new.box)
+        places = ((frame_checksum(checksums[0], time), box) for time, box in new.trail)
+        return [face for frame, box in places for face in self.at([frame], box)]
+
+    def drawn(self) -> dict[bytes, list[Box]]:
+        """The boxes that the user has drawn, by the checksum of their photo."""
+        boxes = defaultdict(list)
+        for checksum, x, y, width, height in self._execute(
+            "SELECT DISTINCT checksum, x, y, width, height FROM decisions"
+            " CROSS JOIN places USING (face) WHERE drawn"
+        ):
+            boxes[checksum].append((x, y, width, height))
+        return dict(boxes)
 
     def at(self, checksums: Sequence[bytes], box: Box) -> list[int | None]:
         """The faces that have this place in a photo, with None for one that was erased."""
@@ -134,7 +183,7 @@ class Faces:
         """Let a face that is in no photo replace a new one that has turned out to be it."""
         self._execute("DELETE FROM faces WHERE id = ?", (new.id,))
         self._execute("UPDATE places SET face = ? WHERE face = ?", (face, new.id))
-        self._move(face, new.photo, new.box, new.crop)
+        self._move(face, new.photo, new.box, new.crop, new[-len(Timing._fields) :])
 
     def detach(self, photos: Iterable[int]) -> list[FaceRow]:
         """Take the faces out of photos that are gone. Each keeps its template, but no picture."""
@@ -270,16 +319,13 @@ class Faces:
     def discard_templates(self) -> None:
         self._execute("DELETE FROM index_templates")
 
-    def _move(self, face: int, photo: int, box: Box, crop: int) -> None:
+    def _move(self, face: int, photo: int, box: Box, crop: int, timing: Iterable[object]) -> None:
         self._blank_templates(listed([face]))
         self._execute(
-            "UPDATE faces SET photo = ?, x = ?, y = ?, width = ?, height = ?, crop = ?, scored = 0"
-            " WHERE id = ?",
-            (photo, *map(int, box), crop, face),
+            "UPDATE faces SET photo = ?, x = ?, y = ?, width = ?, height = ?, crop = ?, scored = 0,"
+            " time = ?, pictured = ?, scene = ? WHERE id = ?",
+            (photo, *map(int, box), crop, *timing, face),
         )
-
-    def _add_place(self, face: int, checksum: bytes, box: Box) -> None:
-        self._database.append("places", checksum=checksum, face=face, **_columns(box))
 
     def _blank_pictures(self, faces: str) -> None:
         crops = f"(SELECT crop FROM faces WHERE id {AMONG})"

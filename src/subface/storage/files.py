@@ -20,6 +20,8 @@ class Folder(IntEnum):
     DRIVE = 0  # a mount point or a link above an indexed file
     SCANNED = 1
     LEFT_OUT = 2  # unscanned, while a folder above it is still scanned
+    OUTPUT = 3  # made by `find` for its copies, inside a folder that is scanned
+    EXCLUDED = 4  # a pattern in place of a path
 
 
 class IndexedFile(NamedTuple):
@@ -39,11 +41,13 @@ class IndexedPhoto(NamedTuple):
     """`key` is the checksum of its file's SHA-256, and `size` its upright (width, height).
 
     `pixels` is its `Photo.checksum`, which is not kept without a face, or by format 2.
+    `seconds` is the length of a video, which the index treats as a photo in every other way.
     """
 
     key: bytes
     size: tuple[int, int]
     pixels: bytes | None
+    seconds: float | None = None
 
     @property
     def checksums(self) -> tuple[bytes, ...]:
@@ -78,7 +82,7 @@ class Files:
         known = self.folder_keys(kind)
         for folder in folders:
             if (key := path_key(folder)) not in known:
-                path = None if kind == Folder.LEFT_OUT else os.fsencode(folder)
+                path = None if kind in (Folder.LEFT_OUT, Folder.OUTPUT) else os.fsencode(folder)
                 self._database.append("folders", key=key, kind=kind, path=path, depth=0)
 
     def forget_folders(self, keys: Iterable[bytes], *kinds: Folder) -> None:
@@ -91,7 +95,8 @@ class Files:
     def hide(self, gives_away: Callable[[str], bool]) -> None:
         """Overwrite the paths for which this is true, unless a photo with a face needs one.
 
-        A hidden folder is known by a folder above it and by its own checksum.
+        A hidden folder is known by a folder above it and by its own checksum. A pattern stays, or
+        the next scan would read what it excludes.
         """
         rows = self._execute(
             "SELECT id, path, EXISTS (SELECT 1 FROM faces WHERE photo = index_files.photo)"
@@ -103,7 +108,7 @@ class Files:
         self._execute(f"UPDATE index_files SET path = NULL WHERE id {AMONG}", (listed(needed),))
         query = "SELECT key, kind, path, depth FROM folders WHERE path NOT NULL"
         for key, kind, stored, depth in self._execute(query).fetchall():
-            if gives_away(path := os.fsdecode(stored)):
+            if kind != Folder.EXCLUDED and gives_away(path := os.fsdecode(stored)):
                 self.forget_folders([key], kind)
                 for levels, above in enumerate(map(str, Path(path).parents), depth + 1):
                     if not gives_away(above):
@@ -135,22 +140,23 @@ class Files:
         row = self._execute(query, (key[:4], key)).fetchone()
         return None if row is None else _file(*row)
 
-    def put(self, path: str, photo: int, stamp: bytes, sidecars: bytes) -> None:
-        """Record which photo a file holds now."""
+    def put(self, path: str, photo: int, stamp: bytes, sidecars: bytes) -> int:
+        """Record which photo a file holds now, and return the file's id."""
         old = self.at(path)
         if old is not None and old.photo == photo and old.path is not None:
             # Checksums have one length, so the row stays where it is.
             query = "UPDATE index_files SET stamp = ?, sidecars = ? WHERE id = ?"
             self._execute(query, (stamp, sidecars, old.id))
-            return
+            return old.id
         if old is not None:
             self.forget([old.id])
         row = {"key": path_key(path), "stamp": stamp, "sidecars": sidecars}
-        self._database.append("index_files", photo=photo, path=os.fsencode(path), **row)
+        return self._database.append("index_files", photo=photo, path=os.fsencode(path), **row)
 
     def forget(self, files: Iterable[int]) -> None:
         ids = listed(files)
-        self._execute(f"DELETE FROM mentions WHERE file {AMONG}", (ids,))
+        for table in ("mentions", "dates"):
+            self._execute(f"DELETE FROM {table} WHERE file {AMONG}", (ids,))
         self._execute(
             "UPDATE index_files SET photo = NULL, key = NULL, stamp = NULL, sidecars = NULL,"
             f" path = NULL WHERE id {AMONG}",
@@ -178,14 +184,19 @@ class Files:
         return photo
 
     def photo(self, photo: int) -> IndexedPhoto:
-        query = "SELECT key, width, height, pixels FROM index_photos WHERE id = ?"
-        key, width, height, pixels = self._execute(query, (photo,)).fetchone()
-        return IndexedPhoto(key, (width, height), pixels)
+        query = "SELECT key, width, height, pixels, seconds FROM index_photos WHERE id = ?"
+        key, width, height, *rest = self._execute(query, (photo,)).fetchone()
+        return IndexedPhoto(key, (width, height), *rest)
+
+    def videos(self, photos: Iterable[int]) -> dict[int, float]:
+        """The length in seconds of those of the photos that are videos."""
+        query = f"SELECT id, seconds FROM index_photos WHERE id {AMONG} AND seconds NOT NULL"
+        return dict(self._execute(query, (listed(photos),)))
 
     def add_photo(self, photo: IndexedPhoto) -> int:
         width, height = photo.size
         row = {"key": photo.key, "width": width, "height": height, "pixels": photo.pixels}
-        return self._database.append("index_photos", **row)
+        return self._database.append("index_photos", seconds=photo.seconds, **row)
 
     def count_photos(self) -> int:
         return int(self._database.value("SELECT count(DISTINCT photo) FROM index_files"))
@@ -198,8 +209,8 @@ class Files:
             f" AND id NOT {IS_VISIT}"
         )
         self._execute(
-            "UPDATE index_photos SET key = NULL, width = NULL, height = NULL, pixels = NULL"
-            f" WHERE id {AMONG}",
+            "UPDATE index_photos SET key = NULL, width = NULL, height = NULL, pixels = NULL,"
+            f" seconds = NULL WHERE id {AMONG}",
             (listed(photos),),
         )
         return photos

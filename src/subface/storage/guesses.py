@@ -11,6 +11,8 @@ from subface.storage.database import AMONG, Database, listed
 from subface.storage.schema import Status
 
 OPEN = f"status = {Status.OPEN} AND photo NOT NULL"
+# Faces in view together are seldom one person's. For that rule, each scene of a video is a photo.
+_PHOTO = "photo + (coalesce(scene, 0) << 32)"
 
 
 class Member(NamedTuple):
@@ -58,7 +60,8 @@ class Guesses:
 
     def all(self) -> list[Guess]:
         """Each face that has a guess, by id."""
-        query = f"SELECT {', '.join(Guess._fields)} FROM faces WHERE guess NOT NULL"
+        columns = f"id, {_PHOTO}, guess, score, person, face_group"
+        query = f"SELECT {columns} FROM faces WHERE guess NOT NULL"
         return sorted(map(Guess._make, self._execute(query)))
 
     def name(self, names: Iterable[tuple[int | None, int]]) -> None:
@@ -75,7 +78,7 @@ class Guesses:
 
     def confirmed(self) -> list[tuple[int, int]]:
         """The photo and the person of each confirmed face."""
-        query = f"SELECT photo, person FROM faces WHERE status = {Status.CONFIRMED}"
+        query = f"SELECT {_PHOTO}, person FROM faces WHERE status = {Status.CONFIRMED}"
         return self._execute(f"{query} AND photo NOT NULL").fetchall()
 
     def count_faces(self) -> int:
@@ -100,7 +103,7 @@ class Groups:
 
     def members(self, *, settled_too: bool) -> list[Member]:
         """The open faces that are not settled, or all of them, by id."""
-        query = f"SELECT id, photo, coalesce(face_group, 0), settled FROM faces WHERE {OPEN}"
+        query = f"SELECT id, {_PHOTO}, coalesce(face_group, 0), settled FROM faces WHERE {OPEN}"
         rows = self._execute(query + ("" if settled_too else " AND settled = 0"))
         return list(map(Member._make, sorted(rows)))
 

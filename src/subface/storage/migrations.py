@@ -87,6 +87,9 @@ def _to_format_3(database: Database) -> None:
         "ALTER TABLE templates RENAME TO enrolled_templates",
         "ALTER TABLE enrolled_templates RENAME COLUMN face TO crop",
         "ALTER TABLE index_photos ADD COLUMN pixels BLOB",
+        "ALTER TABLE index_photos ADD COLUMN seconds REAL",
+        # With a stamp that fits nothing, the next scan reads each file's date.
+        "UPDATE index_files SET sidecars = zeroblob(length(sidecars)) WHERE key NOT NULL",
         "ALTER TABLE index_crops RENAME COLUMN face TO id",
         "ALTER TABLE index_crops RENAME COLUMN crop TO jpeg",
         "ALTER TABLE index_templates RENAME COLUMN face TO crop",

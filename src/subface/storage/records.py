@@ -71,6 +71,11 @@ def checksum(data: bytes) -> bytes:
     return hashlib.blake2b(data, digest_size=16).digest()
 
 
+def frame_checksum(video: bytes, seconds: float) -> bytes:
+    """The checksum of one frame's places, from that of its video's pixels."""
+    return checksum(video + f"{seconds:.3f}".encode())
+
+
 def same_place(first: Box, second: Box) -> bool:
     """Whether two boxes in one photo are about one face, as any two detectors may draw them."""
     x, y, width, height = (one - other for one, other in zip(first, second, strict=True))

@@ -22,7 +22,8 @@ class Status(IntEnum):
 _BOX = "x INTEGER, y INTEGER, width INTEGER, height INTEGER"
 _DECISION = (
     "person INTEGER, enrolled INTEGER, rejected TEXT, ignored INTEGER, merged INTEGER,"
-    " left_group INTEGER, imported INTEGER, by_import INTEGER, doubted INTEGER"
+    " left_group INTEGER, imported INTEGER, by_import INTEGER, doubted INTEGER,"
+    " drawn INTEGER, faceless INTEGER"
 )
 _APPENDED_AND_BLANKED = {
     "people": "revision INTEGER PRIMARY KEY, person INTEGER NOT NULL, name TEXT, faces INTEGER,"
@@ -33,7 +34,8 @@ _APPENDED_AND_BLANKED = {
     "folders": "id INTEGER PRIMARY KEY, key BLOB, kind INTEGER, path BLOB, depth INTEGER",
     "index_files": "id INTEGER PRIMARY KEY, photo INTEGER, key BLOB, stamp BLOB, sidecars BLOB,"
     " path BLOB",
-    "index_photos": "id INTEGER PRIMARY KEY, key BLOB, width INTEGER, height INTEGER, pixels BLOB",
+    "index_photos": "id INTEGER PRIMARY KEY, key BLOB, width INTEGER, height INTEGER, pixels BLOB,"
+    " seconds REAL",
     "index_crops": "id INTEGER PRIMARY KEY, source_hash BLOB, cropped INTEGER, jpeg BLOB",
     "index_templates": "crop INTEGER PRIMARY KEY, vector BLOB",
     "visit_labels": "photo INTEGER PRIMARY KEY, label TEXT",
@@ -55,7 +57,8 @@ TABLES = {
     "faces": f"id INTEGER PRIMARY KEY AUTOINCREMENT, photo INTEGER, {_BOX}, crop INTEGER,"
     " status INTEGER DEFAULT 0, person INTEGER, guess INTEGER, score REAL,"
     " scored INTEGER DEFAULT 0, face_group INTEGER, settled INTEGER DEFAULT 0,"
-    " joined INTEGER DEFAULT 0, compared INTEGER",
+    " joined INTEGER DEFAULT 0, compared INTEGER, time REAL, pictured REAL, scene INTEGER",
+    "dates": "file INTEGER PRIMARY KEY, photo INTEGER, source INTEGER, taken TEXT",
     "mentions": "file INTEGER, person INTEGER, says INTEGER",
     "merges": "person INTEGER PRIMARY KEY, successor INTEGER",
     "aliases": "name BLOB, person INTEGER",
@@ -81,6 +84,7 @@ _INDEXES = {
     "mentions_by_person": "mentions (person)",
     "aliases_by_name": "aliases (name)",
     "places_by_face": "places (face)",
+    "dates_by_photo": "dates (photo, source, taken)",
     "faces_by_photo": "faces (photo, crop)",
     "faces_by_person": "faces (person, photo, width) WHERE person NOT NULL",
     "faces_by_status": "faces (status, person, face_group, width, photo) WHERE photo NOT NULL",

@@ -9,6 +9,7 @@ from subface.methods.table import parse_method
 from subface.parallel import Progress
 from subface.recognizer import Recognizer
 from subface.storage.database import Database, damaged
+from subface.storage.dates import Dates
 from subface.storage.decisions import NOTHING, Decisions, FaceDecision
 from subface.storage.enrolled_crops import EnrolledCrops
 from subface.storage.faces import Faces
@@ -64,7 +65,7 @@ class Store:
         self.people = People(database, self.enrolled, recognizer.method)
         self.faces, self.files = Faces(database, recognizer.method), Files(database)
         self.guesses, self.groups, self.views = Guesses(database), Groups(database), Views(database)
-        self.mentions = Mentions(database, self.people)
+        self.mentions, self.dates = Mentions(database, self.people), Dates(database)
         self.visits = Visits(database)
         self._model = recognizer.spec, recognizer.fingerprint
 
@@ -215,6 +216,7 @@ class Store:
         now = self.decisions.of(former.decisions)
         self.apply(*former, undoable=False)
         self.enrolled.blank_unused(said.enrolled for said in now.values())
+        self.faces.delete(f for f in now if now[f].drawn and not former.decisions[f].drawn)
         self.faces.delete_unused(now)
 
     def erase(self, faces: Iterable[int], *, keep_places: bool) -> None:

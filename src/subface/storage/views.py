@@ -1,9 +1,10 @@
 """What a person browsing the index sees: counts, and pages of groups, faces and photos."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from subface.storage.database import AMONG, Database, listed
+from subface.storage.dates import taken
 from subface.storage.faces import FACE_COLUMNS, FaceRow
 from subface.storage.guesses import OPEN
 from subface.storage.mentions import SHOWN
@@ -12,6 +13,8 @@ from subface.storage.visits import IS_VISIT
 
 _WAITING = f"{OPEN} AND person IS NULL"
 _NAMED = "person NOT NULL AND +photo NOT NULL"
+# A photo's date if it has one, its id, and the ids of some of its faces between commas.
+PhotoRow: TypeAlias = tuple[str | None, int, str | None]
 
 
 class Page(NamedTuple):
@@ -23,9 +26,10 @@ class Page(NamedTuple):
 
 # Each way to choose faces, with the order in which they are shown.
 _FACES = {
-    "person": "person = ? AND +photo NOT NULL ORDER BY photo, id",
+    "person": "person = ? AND +photo NOT NULL"
+    f" ORDER BY {taken('faces.photo')} NULLS LAST, photo, time, id",
     "group": f"{_WAITING} AND face_group = ? ORDER BY width DESC, id DESC",
-    "photo": "photo = ? ORDER BY x, id",
+    "photo": "photo = ? ORDER BY time, x, id",
     "status": "status = ? AND photo NOT NULL ORDER BY id",
 }
 
@@ -36,25 +40,27 @@ class Views:
     def __init__(self, database: Database) -> None:
         self._execute = database.execute
 
-    def counts(self) -> tuple[int, int, int, int]:
-        """The faces that are named, waiting and ignored, and the groups."""
+    def counts(self) -> tuple[int, int, int, int, int]:
+        """The faces that are named, waiting and ignored; the groups, and those of one face."""
         queries = (
             f"count(*) FROM faces WHERE {_NAMED}",
             f"count(*) FROM faces WHERE {_WAITING}",
             f"count(*) FROM faces WHERE status = {Status.IGNORED} AND photo NOT NULL",
-            f"count(DISTINCT face_group) FROM faces WHERE {_WAITING}",
         )
-        named, waiting, ignored, groups = (
-            self._execute(f"SELECT {query}").fetchone()[0] for query in queries
-        )
-        return named, waiting, ignored, groups
+        named, waiting, ignored = (self._execute(f"SELECT {one}").fetchone()[0] for one in queries)
+        groups, singles = self._execute(
+            "SELECT count(*), total(size = 1) FROM (SELECT count(*) AS size FROM faces"
+            f" WHERE {_WAITING} AND face_group IS NOT NULL GROUP BY face_group)"
+        ).fetchone()
+        return named, waiting, ignored, groups, int(singles)
 
-    def groups(self, page: Page) -> list[tuple[int, int]]:
-        """Each waiting group and its number of faces, the largest first."""
+    def groups(self, page: Page, least: int = 1) -> list[tuple[int, int]]:
+        """Each waiting group of at `least` so many faces and their number, the largest first."""
         return self._execute(
             f"SELECT face_group, count(*) FROM faces WHERE {_WAITING}"
-            " AND face_group IS NOT NULL GROUP BY face_group ORDER BY 2 DESC, 1 LIMIT ? OFFSET ?",
-            page,
+            " AND face_group IS NOT NULL GROUP BY face_group HAVING count(*) >= ?"
+            " ORDER BY 2 DESC, 1 LIMIT ? OFFSET ?",
+            (least, *page),
         ).fetchall()
 
     def waiting(self) -> list[tuple[int, int]]:
@@ -98,18 +104,25 @@ class Views:
         ).fetchall()
 
     def photos(
-        self, people: Sequence[int], ids: str, least: int, page: Page, *, faceless: bool = False
-    ) -> list[tuple[int, str]]:
-        """Each photo with at `least` so many of the people, and their faces' ids between commas.
+        self, people: Sequence[int], ids: str, least: int, *, faceless: bool
+    ) -> list[PhotoRow]:
+        """Each photo with at `least` so many of the people, and their faces.
 
         `ids` is `Mentions.ids_of` the people. With `faceless`, there are also the photos that have
         only the metadata's word for all of them.
         """
         return self._execute(
-            "SELECT photo, group_concat(id) FROM (SELECT photo, person, id FROM faces"
-            f" WHERE person {AMONG} AND {_NAMED} UNION ALL {SHOWN}) GROUP BY photo"
-            " HAVING count(DISTINCT person) >= ?"
-            f" AND photo NOT {IS_VISIT} AND (? OR count(id))"
-            " ORDER BY photo LIMIT ? OFFSET ?",
-            (listed(people), ids, least, faceless, *page),
+            f"SELECT {taken('shown.photo')}, photo, group_concat(id)"
+            f" FROM (SELECT photo, person, id FROM faces WHERE person {AMONG} AND {_NAMED}"
+            f" UNION ALL {SHOWN}) AS shown GROUP BY photo"
+            " HAVING count(DISTINCT person) >= ? AND (? OR count(id))"
+            f" AND photo NOT {IS_VISIT} ORDER BY photo",
+            (listed(people), ids, least, faceless),
+        ).fetchall()
+
+    def all_photos(self) -> list[PhotoRow]:
+        """Every photo that has a path, with no faces."""
+        return self._execute(
+            f"SELECT {taken('index_files.photo')}, photo, NULL FROM index_files"
+            " WHERE path NOT NULL GROUP BY photo ORDER BY photo"
         ).fetchall()

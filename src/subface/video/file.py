@@ -77,6 +77,26 @@ class VideoFile(Video):
             return datetime.now(UTC)
         return written - timedelta(seconds=self.duration or 0)
 
+    @property
+    def tags(self) -> dict[str, str]:
+        """What the file says of itself, by FFmpeg's names."""
+        return self._container.metadata
+
+    def frame_at(self, seconds: float) -> Frame:
+        """The frame that a player shows at this time, or else the last. This moves the reader."""
+        origin, stream = self._container.start_time or 0, self._decoder.stream
+        shown = None
+        with suppress(av.FFmpegError):
+            if seconds > 0:
+                self._container.seek(origin + int(seconds * av.time_base))
+            for shown in self._container.decode(stream):
+                time = (shown.time or 0) - origin / av.time_base
+                if time + self._decoder.duration(shown) / 2 > seconds:
+                    break
+        if shown is None:
+            raise PhotoError(f"{self.name}: no frame can be decoded. Export it as MP4 (H.264).")
+        return Frame(seconds, self._decoder.duration(shown), self._decoder.pixels(shown))
+
     def close(self) -> None:
         self._container.close()
 

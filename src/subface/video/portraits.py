@@ -20,7 +20,11 @@ _HALF_PROFILE = 0.3
 
 def best_face(track: Track) -> Face:
     """The face by which a person would be recognised most easily."""
-    return max((sample.sighting for sample in track.samples), key=_merit).face
+    return best_sample(track).sighting.face
+
+
+def best_sample(track: Track) -> Sample:
+    return max(track.samples, key=lambda sample: _merit(sample.sighting))
 
 
 def varied_faces(tracks: list[Track]) -> list[Face]:

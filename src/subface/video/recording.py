@@ -15,6 +15,7 @@ from PIL import Image
 from subface.drawing.annotate import draw_faces
 from subface.errors import SubfaceError
 from subface.faces.results import Identification
+from subface.files.outputs import OUTPUT_MARK
 from subface.video.file import VideoFile
 from subface.video.frames import Frame, Video
 
@@ -45,6 +46,7 @@ class Recording:
         # written in fragments, so that it survives a kill, and is made whole at the end.
         options = {"movflags": "faststart"} if isinstance(source, VideoFile) else _IN_FRAGMENTS
         self._file = av.open(f"file:{path}", "w", "mp4", container_options=options)
+        self._file.metadata["comment"] = OUTPUT_MARK
         self._picture = self._file.add_stream("libx264", options=_PICTURE_OPTIONS)
         self._reformatter = VideoReformatter()
         self._tick: int | None = None

@@ -23,7 +23,7 @@ class Embedded:
     size: Size
     orientation: int
     xmp: Packet
-    has_comment: bool = False
+    comment: str | bytes = ""
     exif: dict[str, Any] = field(default_factory=dict)
     iptc: dict[int, list[bytes]] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
@@ -48,7 +48,7 @@ def read_embedded(photo: str) -> Embedded:
     """All of a photo's metadata. Only a PNG is decoded, since its metadata may come last."""
     with photo_header(photo) as image:
         found = read_xmp(image)
-        found.has_comment = bool(image.info.get("comment", "").strip())
+        found.comment = image.info.get("comment", "").strip()
         for kind, read in (("EXIF", _read_exif), ("IPTC", _read_iptc)):
             try:
                 with photo_errors(photo):

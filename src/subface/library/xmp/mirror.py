@@ -68,7 +68,7 @@ def mirror_of(photo: Embedded, shared: Packet | None = None) -> Packet:
         if not (in_exif or local in _OF_THE_FILE or (is_dated and local in _DATES)):
             mirror.copy(name, photo.xmp)
     # digiKam shows a comment in place of an EXIF or IPTC caption, but not of one in XMP.
-    has_comment = photo.has_comment or _exif_texts("UserComment", photo.exif.get("UserComment"))
+    has_comment = photo.comment or _exif_texts("UserComment", photo.exif.get("UserComment"))
     for name, (kind, tag, number) in _MAPPING.items():
         is_caption = name == "dc:description"
         exif = _exif_texts(tag, photo.exif.get(tag))
