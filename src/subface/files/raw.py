@@ -17,6 +17,8 @@ _CANON = {4: b"ftypcrx ", 6: b"HEAPCCDR", 8: b"CR\x02"}
 _SENSOR_PIXELS = (32803, 34892)  # TIFF's names for a colour filter array, and for linear raw
 # A preview serves if its long side has half of the sensor's pixels, or this many, as Sony's has.
 _FULL_PREVIEW = 1600
+# A sidecar must repeat these, and a preview may lack them.
+_TEXTS = (ExifTags.Base.ImageDescription, ExifTags.Base.Artist, ExifTags.Base.Copyright)
 # LibRaw's `flip` as an EXIF orientation.
 _ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)
 
@@ -61,6 +63,7 @@ def open_image(file: IO[bytes], label: str) -> Image.Image:
         image = DeferredImage(size, developed)
     exif = image.getexif()
     exif[ExifTags.Base.Orientation] = _ORIENTATIONS[sizes.flip & 7]
+    exif.update({tag: tags[tag] for tag in _TEXTS if tag in tags})
     if taken.timestamp() > 0:
         written = taken.strftime("%Y:%m:%d %H:%M:%S")
         exif.get_ifd(ExifTags.IFD.Exif).setdefault(ExifTags.Base.DateTimeOriginal, written)

@@ -234,6 +234,19 @@ def test_a_raw_files_sidecar_is_not_the_jpegs(tmp_path, says, raw, rating):
     )
 
 
+@pytest.mark.slow
+def test_a_raw_files_own_sidecar_repeats_its_caption_and_its_other_sidecar(data, tmp_path):
+    pytest.importorskip("rawpy")
+    photo = shutil.copyfile(data / "cases/raw/photo.dng", tmp_path / "a.dng")
+    write_tags({photo: ["EXIF:ImageDescription=Quay", "XMP:Label=Red"]})
+    (tmp_path / "a.xmp").write_bytes(packet(xmp_Rating=2, photoshop_SidecarForExtension="DNG"))
+    tag(photo, "Ada")
+    shown = [
+        sidecar_of(photo).texts(name) for name in ("dc:description", "xmp:Label", "xmp:Rating")
+    ]
+    assert shown == [["Quay"], ["Red"], ["2"]]
+
+
 def as_released(photo, source, *names):
     """The sidecar of the first release: a copy of the source, with the names."""
     sidecar = Packet(source)
