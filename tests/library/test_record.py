@@ -420,7 +420,7 @@ def test_ignoring_many_groups_takes_work_in_proportion(tmp_path):
         with Gallery.create(":memory:", toy_recognizer()) as gallery:
             (folder := Path(tmp_path, str(groups))).mkdir()
             toy_photo(*[(0, 0)] * groups, side=32).save(folder / "crowd.png")
-            subface.scan(gallery, folder)
+            subface.scan(gallery, folder, min_face=20)
             (library := Library(gallery)).ungroup(range(1, groups + 1))
             ids = [one.group for one in library.groups()]
             counted = []
