@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from subface.api.clustering import Clustering as Clustering
     from subface.api.clustering import GroupedFace as GroupedFace
     from subface.api.clustering import cluster as cluster
+    from subface.api.commands import attendance as attendance
     from subface.api.commands import find as find
     from subface.api.commands import groups as groups
     from subface.api.commands import ignore as ignore
@@ -39,6 +40,8 @@ if TYPE_CHECKING:
     from subface.watching.attendance import Attendance as Attendance
     from subface.watching.attendance import Attendee as Attendee
     from subface.watching.attendance import UnknownFace as UnknownFace
+    from subface.watching.days import AttendeeDay as AttendeeDay
+    from subface.watching.days import AttendeeDays as AttendeeDays
     from subface.watching.visits import Event as Event
     from subface.watching.watch import Watch as Watch
 
@@ -68,11 +71,12 @@ _EXPORTS = {
     "people.appearances": "Appearance",
     "watching.attendance": "Attendance Attendee UnknownFace",
     "api.demonstration": "demo Demo",
+    "watching.days": "AttendeeDay AttendeeDays",
     "watching.visits": "Event",
     "watching.watch": "Watch",
     "api.library": "Library",
     "api.clustering": "cluster Clustering GroupedFace",
-    "api.commands": "scan groups name find tag reject ignore unscan undo",
+    "api.commands": "scan groups name find tag reject ignore unscan undo attendance",
     "library.results": (
         "Scan Group Naming FoundPhoto Tagging Summary GroupPreview PersonPreview IndexedFace "
         "PhotoMatch Suggestion Found Original PhotoPage SkippedFile"

@@ -7,9 +7,11 @@ import subprocess
 import sys
 import time
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
 from sqlite3 import connect
 from types import SimpleNamespace
 
+import httpx
 import pytest
 from clips import shot, slides, stream
 from scenes import portraits, scene
@@ -17,6 +19,7 @@ from scenes import portraits, scene
 import subface
 from subface import Gallery, GalleryError, InputError, Library
 from subface.library import expiring
+from subface.server import Server
 from subface.watching import log
 
 ADA, BOB, DEE = (portraits(name)[4] for name in ("Ada", "Bob", "Dee"))
@@ -74,6 +77,66 @@ def test_naming_an_unknown_visitor_names_their_earlier_visits(door, logged, run)
     assert next(iter(door.watch(logged / "tue.mp4"))).name == "Dee"
     door.undo()
     assert visitors(door) == ["Ada", None, None]
+
+
+def test_attendance_has_a_row_for_each_person_and_day(door, run):
+    rows = [json.loads(row) for row in run(f"attendance {door.path} --json").stdout.splitlines()]
+    noon = datetime(2027, 1, 4, 12, tzinfo=UTC).astimezone()
+    times = {"first": noon.isoformat(), "last": (noon + timedelta(seconds=2)).isoformat()}
+    assert rows[0] == {
+        "date": str(noon.date()),
+        "name": "Ada",
+        "present": True,
+        **times,
+        "count": 1,
+    }
+    assert [(row["name"], row["present"]) for row in rows[1:]] == [
+        (name, False) for name in ("Bob", "Cy", "Ada", "Bob", "Cy")
+    ]
+    (face,) = Library(door).faces(person="Ada")
+    assert (face.camera, face.taken) == ("Porch", times["first"])
+    door.rename("Ada", "=Ada")
+    sheet = run(f"attendance {door.path} --csv --until {noon.date()}").stdout.splitlines()
+    assert sheet[0] == "date,name,present,first,last,count"
+    assert sheet[1:3] == [
+        f"{noon.date()},'=Ada,true,{times['first']},{times['last']},1",
+        f"{noon.date()},Bob,false,,,0",
+    ]
+    assert f"yes      {noon:%H:%M:%S}" in run(f"attendance {door.path}").stdout
+    assert "no face was seen" in run(f"attendance {door.path} --since 2028").stderr
+    assert "--since takes a date" in run(f"attendance {door.path} --since monday", 2).stderr
+
+
+def test_attendance_counts_dated_files_and_a_visit_past_midnight(door, tmp_path):
+    (folder := tmp_path / "files").mkdir()
+    for name, number in {"IMG_20200301_081500": 5, "IMG-20200302-WA0001": 6, "undated": 7}.items():
+        scene(portraits("Bob")[number]).save(folder / f"{name}.jpg")
+    slides(folder / "VID_20200301_170000.mp4", (None, 2), (BOB, 0.6))
+    subface.scan(door, folder, jobs=1)
+    list(door.watch(slides(tmp_path / "20200302_235959.mp4", (ADA, 3)), log=True))
+    rows = subface.attendance(door, until=2020)
+    assert [
+        (one.date.day, one.name, one.count, *(t and f"{t:%H:%M:%S}" for t in (one.first, one.last)))
+        for one in rows
+        if one.present
+    ] == [
+        (1, "Bob", 2, "08:15:00", "17:00:02"),
+        (2, "Ada", 1, "23:59:59", "23:59:59"),
+        (2, "Bob", 1, None, None),
+        (3, "Ada", 1, "00:00:00", "00:00:02"),
+    ]
+    assert (len(rows), rows.undated) == (9, 1)
+    assert len(subface.attendance(door, since="2020-03-03", until="2020-03")) == 3
+
+
+def test_the_route_gives_the_same_rows(door):
+    with Server(door, port=0) as server:
+        headers = {"Authorization": f"Bearer {server.token}"}
+        with httpx.Client(base_url=server.url, headers=headers, trust_env=False) as api:
+            rows = api.get("/api/attendance", params={"since": "2027-01"}).json()
+            assert api.get("/api/attendance", params={"until": "soon"}).status_code == 422
+    first = subface.attendance(door)[0]
+    assert (len(rows), datetime.fromisoformat(rows[0]["first"])) == (6, first.first)
 
 
 def test_a_clip_is_logged_once(door, logged):

@@ -15,6 +15,7 @@ from subface.library.results import Found, Group, Naming, Scan, Tagging
 from subface.parallel import Progress
 from subface.people.lookup import PersonLike
 from subface.recognizer import MethodLike, Recognizer
+from subface.watching.days import AttendeeDays
 
 GalleryLike: TypeAlias = Gallery | PathLike
 
@@ -263,6 +264,26 @@ def undo(gallery: GalleryLike) -> Change:
     """
     with _opened(gallery) as opened:
         return opened.undo()
+
+
+def attendance(
+    gallery: GalleryLike, *, since: DateLike | None = None, until: DateLike | None = None
+) -> AttendeeDays:
+    """Say who was there on each day, by the logged visits and the scanned photos and videos.
+
+    Parameters
+    ----------
+    gallery : Gallery or path
+    since, until : str, int or date, optional
+        "2015", "2015-06" or "2015-06-30". Both ends are included.
+
+    Returns
+    -------
+    list of AttendeeDay
+        Everyone's row for each day on which any face was seen, by date and then by name.
+    """
+    with _library(gallery) as library:
+        return library.attendance(since=since, until=until)
 
 
 def _opened(gallery: GalleryLike) -> AbstractContextManager[Gallery]:

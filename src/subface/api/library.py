@@ -18,7 +18,7 @@ from subface.faces.results import Erasure
 from subface.faces.search import FaceSearch
 from subface.files.names import counted
 from subface.files.outputs import OutputFolder
-from subface.files.periods import DateLike
+from subface.files.periods import DateLike, Period
 from subface.files.photos import acquire_preview
 from subface.library import browsing, corrections, erasing, locations, originals, results, searching
 from subface.library.corrections import Look
@@ -34,6 +34,7 @@ from subface.storage.schema import Status
 from subface.storage.store import Store
 from subface.storage.views import Page
 from subface.video.frames import is_video
+from subface.watching.days import AttendeeDays, daily_attendance
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -224,6 +225,14 @@ class Library:
         if missing := ids.difference(one.photo for one in wanted):
             raise NotIndexedError(f"{store.path} has no photo {min(missing)}. List them again.")
         return originals.originals(wanted)
+
+    def attendance(
+        self, *, since: DateLike | None = None, until: DateLike | None = None
+    ) -> AttendeeDays:
+        """List a row for each person and day, as `subface.attendance`."""
+        period = Period.of(since, until)
+        with self._reading() as store:
+            return daily_attendance(store, period)
 
     def suggestions(
         self, person: Who | None = None, offset: int = 0, limit: int | None = None

@@ -13,6 +13,7 @@ from subface import __version__
 from subface.cli import (
     INTERRUPTED,
     cluster,
+    days,
     demo,
     enroll,
     identify,
@@ -44,6 +45,7 @@ _BY_JOB: dict[str, list[click.Command]] = {
         enroll.enroll,
         identify.identify,
         watch.watch,
+        days.attendance,
         identify.verify,
         identify.compare,
     ],

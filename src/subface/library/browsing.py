@@ -56,6 +56,7 @@ def groups_with_paths(store: Store) -> list[Group]:
 
 
 def described(store: Store, row: FaceRow) -> IndexedFace:
+    camera, taken = store.visits.label_and_time(row.photo) or (None, store.dates.of(row.photo))
     return IndexedFace(
         id=row.id,
         photo=row.photo,
@@ -66,7 +67,8 @@ def described(store: Store, row: FaceRow) -> IndexedFace:
         group=row.face_group if row.person is None and row.status == Status.OPEN else None,
         confirmed=row.status == Status.CONFIRMED,
         score=row.score,
-        taken=store.dates.of(row.photo),
+        taken=taken,
+        camera=camera,
         time=row.time,
         pictured=row.pictured,
     )

@@ -296,6 +296,8 @@ class IndexedFace:
         Its photo's date, as in `FoundPhoto`.
     time, pictured : float or None
         In a video, the seconds at which it appears, and at which it has this box.
+    camera : str or None
+        The label of the camera, if this is a visit that began at `taken`. Its `photo` has no file.
     """
 
     id: int
@@ -310,6 +312,7 @@ class IndexedFace:
     taken: str | None = None
     time: float | None = None
     pictured: float | None = None
+    camera: str | None = None
 
 
 @dataclass(frozen=True)

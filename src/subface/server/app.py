@@ -11,7 +11,7 @@ from subface import __version__
 from subface.api.gallery import Gallery
 from subface.server.guard import Guard
 from subface.server.problems import explain_errors
-from subface.server.routes import library_routes, people_routes, photo_routes
+from subface.server.routes import attendance_routes, library_routes, people_routes, photo_routes
 from subface.server.uploads import Uploads
 
 _OPENAPI = "/openapi.json"
@@ -47,6 +47,7 @@ def create_app(
     app.include_router(photo_routes(gallery, uploads, false_alarms))
     app.include_router(people_routes(gallery, uploads.limit, false_alarms))
     app.include_router(library_routes(gallery, uploads))
+    app.include_router(attendance_routes(gallery))
     explain_errors(app, gallery.path)
     _add_file(app, _HEALTH, b'{"status":"ok"}', "application/json")
     public = {_OPENAPI, _HEALTH}

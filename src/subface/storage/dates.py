@@ -42,3 +42,16 @@ class Dates:
     def of(self, photo: int) -> str | None:
         date: str | None = self._database.value(f"SELECT {taken('?')}", photo)
         return date
+
+    def of_faces(self) -> list[tuple[str, int | None, float | None, float | None]]:
+        """The date and the person of each face that has a date, and its two times in a video."""
+        faces = f"SELECT {taken('faces.photo')} AS date, person, time, pictured FROM faces"
+        return self._database.execute(f"{faces} WHERE photo NOT NULL AND date NOT NULL").fetchall()
+
+    def count_undated(self) -> int:
+        """The photos and videos that show someone with a name, and have no date."""
+        query = (
+            "SELECT count(DISTINCT photo) FROM faces WHERE person NOT NULL"
+            " AND +photo IN (SELECT photo FROM index_files EXCEPT SELECT photo FROM dates)"
+        )
+        return int(self._database.value(query))

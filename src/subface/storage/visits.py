@@ -59,11 +59,11 @@ class Visits:
         query = f"SELECT photo FROM visits WHERE photo {AMONG}"
         return set(self._database.column(query, listed(photos)))
 
-    def label_and_time(self, photo: int) -> tuple[str, datetime] | None:
-        """The camera's label and the visit's start, if this photo is a visit."""
+    def label_and_time(self, photo: int) -> tuple[str, str] | None:
+        """The camera's label and the visit's start in ISO 8601, if this photo is a visit."""
         query = "SELECT label, began, zone FROM visits JOIN visit_labels USING (photo)"
         row = self._execute(f"{query} WHERE photo = ?", (photo,)).fetchone()
-        return None if row is None else (row[0], _moment(*row[1:]))
+        return None if row is None else (row[0], _moment(*row[1:]).isoformat())
 
     def called(self) -> dict[int, int]:
         """The person whom the camera saw, by the id of the face."""

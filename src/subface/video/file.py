@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -62,20 +60,6 @@ class VideoFile(Video):
                 f"{path}: not a video that can be read, or cut short. "
                 "Copy it again, or export it as MP4."
             ) from None
-
-    def clock_time(self, seconds: float) -> datetime:
-        return self._began + timedelta(seconds=seconds)
-
-    @cached_property
-    def _began(self) -> datetime:
-        """When filming began, as the file says. Otherwise it ended when the file was written."""
-        with suppress(KeyError, ValueError, OverflowError):
-            return datetime.fromisoformat(self._container.metadata["creation_time"]).astimezone()
-        try:
-            written = datetime.fromtimestamp(Path(self.name).stat().st_mtime, UTC)
-        except OSError:  # behind an address
-            return datetime.now(UTC)
-        return written - timedelta(seconds=self.duration or 0)
 
     @property
     def tags(self) -> dict[str, str]:

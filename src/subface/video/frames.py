@@ -8,7 +8,6 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Self, TypeAlias
 
@@ -62,10 +61,6 @@ class Video(ABC):
     @abstractmethod
     def __iter__(self) -> Iterator[Frame | Gap]:
         """The frames in order, once. After the last, `PhotoError` if the source was not whole."""
-
-    @abstractmethod
-    def clock_time(self, seconds: float) -> datetime:
-        """When the frame with this time was filmed."""
 
     @abstractmethod
     def close(self) -> None:

@@ -95,6 +95,7 @@ class LiveVideo(Video):
         return time.monotonic() - self._origin
 
     def clock_time(self, seconds: float) -> datetime:
+        """When the frame with this time arrived."""
         # Counted back from now, since the clock may have been set or the machine have slept.
         return datetime.now(UTC) - timedelta(seconds=self.now - seconds)
 

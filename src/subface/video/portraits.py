@@ -1,5 +1,7 @@
 """The faces of a track that are worth keeping: sharp ones, and for enrolment varied ones."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
@@ -23,8 +25,11 @@ def best_face(track: Track) -> Face:
     return best_sample(track).sighting.face
 
 
-def best_sample(track: Track) -> Sample:
-    return max(track.samples, key=lambda sample: _merit(sample.sighting))
+def best_sample(track: Track, among: Iterable[Sample] | None = None) -> Sample:
+    """The sample with that face, of all the track's or `among` some."""
+    return max(
+        track.samples if among is None else among, key=lambda sample: _merit(sample.sighting)
+    )
 
 
 def varied_faces(tracks: list[Track]) -> list[Face]:
@@ -43,10 +48,6 @@ def varied_faces(tracks: list[Track]) -> list[Face]:
         rows = (np.concatenate([one.prepared for one in some]) for some in (left, chosen))
         chosen.append(left[int(pairs.between(*rows).max(axis=1).argmin())])
     return [one.face for one in chosen]
-
-
-def clearest(samples: list[Sample]) -> Sample:
-    return max(samples, key=lambda sample: _merit(sample.sighting))
 
 
 def _repeats(one: Sighting, other: Sighting) -> bool:

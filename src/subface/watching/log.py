@@ -10,13 +10,13 @@ import numpy as np
 
 from subface.errors import GalleryError, InputError
 from subface.library import expiring
-from subface.library.examining import _jpeg
+from subface.library.examining import new_faces
 from subface.library.updating import catch_up
 from subface.storage.faces import NewFace
 from subface.storage.files import IndexedPhoto
 from subface.storage.records import checksum
 from subface.storage.store import Store
-from subface.video.portraits import clearest
+from subface.video.portraits import best_sample
 from subface.video.track import Track
 from subface.watching.visits import Event, Visit, Visits
 
@@ -154,9 +154,8 @@ class VisitLog:
                 scores = fitted.score(track.templates, name)
                 least = np.median(scores)
                 samples = [one for one, own in zip(samples, scores, strict=True) if own >= least]
-        best = clearest(samples)
-        face = best.sighting.face
-        return NewFace(face.box, digest, face.cropped, _jpeg(face), best.template[0])
+        face = best_sample(track, samples).sighting.face
+        return new_faces([face], digest, self._store.recognizer)[0]
 
     def _expire(self) -> None:
         with self._store.reading():

@@ -20,6 +20,7 @@ from subface.video.recording import Recording
 from subface.video.sources import open_video
 from subface.video.track import Track
 from subface.watching.attendance import Attendance, Register, UnknownFace, reserve_dated
+from subface.watching.clocks import clock_of
 from subface.watching.log import VisitLog
 from subface.watching.visits import DEFAULT_LINGER, Event, Visits, check_linger
 from subface.watching.webhook import Webhook
@@ -143,7 +144,7 @@ class Watch:
             if self._log is not None:
                 stack.enter_context(self._log)
             follower = Follower(self._judge, settings.search, video.name)
-            visits = Visits(settings.label_for(video), settings.lingering, video.clock_time)
+            visits = Visits(settings.label_for(video), settings.lingering, clock_of(video))
             recording = None
             if settings.annotate is not None:
                 path = reserve_dated(settings.annotate, "watch", ".mp4", [video.name])

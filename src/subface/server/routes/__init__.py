@@ -4,8 +4,9 @@ Names go in the query: in a path, clients and routers would act on "/", "." and 
 Photos reach the library as `bytes`, which it never takes for a path.
 """
 
+from subface.server.routes.attendance import attendance_routes
 from subface.server.routes.library import library_routes
 from subface.server.routes.people import people_routes
 from subface.server.routes.photos import photo_routes
 
-__all__ = ["library_routes", "people_routes", "photo_routes"]
+__all__ = ["attendance_routes", "library_routes", "people_routes", "photo_routes"]
