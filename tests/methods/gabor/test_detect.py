@@ -13,7 +13,7 @@ from subface.files.photos import acquire
 def gallery(tmp_path_factory):
     with Gallery.create(tmp_path_factory.mktemp("detect") / "people.db") as gallery:
         for name in NAMES[:4]:
-            gallery.enroll(name, [scene(portraits(name)[number]) for number in (0, 1, 3)])
+            gallery.enroll(name, [scene(path) for path in portraits(name)[:2]])
         yield gallery
 
 
