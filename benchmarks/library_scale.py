@@ -1,6 +1,7 @@
 """An index of 100,000 synthetic faces in 20,000 files, and how long each job on it takes."""
 
 from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -8,14 +9,15 @@ import numpy as np
 import subface
 from benchmarks.grouping import pairwise_f
 from benchmarks.timing import Row, in_child, megabytes
-from subface import Face, Gallery, Library, Recognizer
+from subface import Face, Gallery, Library, PhotoQuery, Recognizer
 from subface.api.demonstration import demo_photos
 from subface.library import locations
 from subface.matching.vectors import quantise, unit
+from subface.storage.dates import DateSource, Taken
 from subface.storage.faces import NewFace
 from subface.storage.files import IndexedPhoto
 
-FACES_A_PHOTO, ADDED, NAMED = 5, 1000, 20
+FACES_A_PHOTO, ADDED, NAMED, SHOWN = 5, 1000, 20, 60
 # The cosine of two synthetic faces of one person, about that of sface on news photos.
 LIKENESS = 0.6
 
@@ -61,7 +63,10 @@ def fill(gallery: Gallery, folder: Path, templates: np.ndarray, first: int) -> N
             key = number.to_bytes(16, "little")
             photo = store.files.add_photo(IndexedPhoto(key, (4000, 3000), key))
             sidecars = locations.stamp()
-            store.files.put(str(path), photo, locations.stamp(str(path)), sidecars)
+            file = store.files.put(str(path), photo, locations.stamp(str(path)), sidecars)
+            if number % 10:  # nine in ten have a date, out of order and over 15 years
+                taken = datetime(2010, 1, 1) + timedelta(hours=number * 7919 % 131_000)
+                store.dates.put(file, photo, Taken(DateSource.CAMERA, taken.isoformat()))
             for place, template in enumerate(faces):
                 box = (800 * place, 0, 100 + number % 500, 100)
                 store.faces.index(photo, key, NewFace(box, b"", False, b"", template))
@@ -91,7 +96,8 @@ def measure(
             found = [face.group for face in gallery.store.groups.members(settled_too=True)]
         notes["group"] = f"F {pairwise_f(people, found)[0]:.3f}; {len(set(found)):,} groups"
         timed("again", lambda: subface.scan(gallery, folder))
-        timed("page", lambda: (library.summary(), library.groups(limit=60)))
+        timed("page", lambda: (library.summary(), library.groups(limit=SHOWN, singles=False)))
+        timed("faces", lambda: library.faces(group=1, limit=SHOWN))
         for person in range(NAMED):
             # Naming a group embeds five crops and then does this; synthetic faces have no crops.
             crops = rng.integers(256, size=(5, 8, 8), dtype=np.uint8)
@@ -102,6 +108,15 @@ def measure(
         notes["name"] = f"{library.summary().named:,} faces have one of {NAMED} names"
         photos = timed("find", lambda: subface.find(gallery, "0"))
         notes["find"] = f"{len(photos):,} photos"
+        dated = timed("dated", lambda: subface.find(gallery, "0", since=2015, until=2018))
+        notes["dated"] = f"{len(dated):,} photos; {dated.undated:,} undated"
+        timed("people", lambda: (library.summary(), library.people()))
+        timed("person", lambda: library.faces(person="0", limit=SHOWN))
+        several = PhotoQuery(["0", "1", "2"], any=True, since=2015, limit=SHOWN)
+        notes["search"] = f"{timed('search', lambda: library.search(several)).total:,} photos"
+        timed("all", lambda: library.search(PhotoQuery(limit=SHOWN)))
+        timed("suggestions", lambda: library.suggestions(limit=SHOWN))
+        timed("ignored", lambda: library.faces(ignored=True, limit=SHOWN))
         timed("reject", lambda: library.reject([library.faces(person="0", limit=9)[-1].id]))
     return times, notes
 
@@ -114,9 +129,17 @@ def scale(scratch: Path, method: str, faces: int, clock: Callable[[], float]) ->
         "add": (f"add {ADDED:,} faces to them", 3),
         "again": (f"scan {faces // FACES_A_PHOTO:,} unchanged files again", 2),
         "find": ("find the commonest person", 0.1),
+        "dated": ("the same from 2015 to 2018", 0.1),
         "name": ("name one more person everywhere", np.inf),
         "reject": ("reject one face", np.inf),
-        "page": ("the counts and the first 60 groups", np.inf),
+        "page": (f"screen: the counts and the first {SHOWN} groups", 0.1),
+        "faces": ("screen: the largest group", 0.1),
+        "people": ("screen: the counts and the people", 0.1),
+        "person": ("screen: the commonest person, by date", 0.1),
+        "search": ("screen: any of the three commonest, since 2015", 0.1),
+        "all": ("screen: all photos, by date", 0.1),
+        "suggestions": ("screen: suggestions", 0.1),
+        "ignored": ("screen: ignored faces", 0.1),
     }
     for job, (work, limit) in jobs.items():
         yield Row(
