@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from albums import found
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageFile
 from stripes import toy_photo, toy_recognizer
 
 import subface
@@ -93,6 +93,17 @@ def test_each_source_gives_way_to_a_better_one(tmp_path):
     assert dated(photo, sidecar, takeout) == "1975-05-05T05:05:05+01:00"
 
 
+@pytest.mark.parametrize("last", [False, True])
+def test_a_png_is_decoded_only_if_its_date_follows_its_pixels(tmp_path, monkeypatch, last):
+    path = save(tmp_path / "a.png", DateTimeOriginal="2004:12:31 23:00:00")
+    data = path.read_bytes()
+    start, end = data.index(b"eXIf") - 4, data.index(b"IDAT") - 4
+    path.write_bytes(data[:start] + data[end:-12] + data[start:end] * last + data[-12:])
+    if not last:
+        monkeypatch.setattr(ImageFile.ImageFile, "load", lambda _: pytest.fail("it was decoded"))
+    assert dated(path) == ("2004-12-31T23:00:00" if last else None)
+
+
 @pytest.mark.parametrize(
     "content", ["", "{", "[]", '{"photoTakenTime": 1}', '{"photoTakenTime": {"timestamp": 1e99}}']
 )
@@ -169,6 +180,15 @@ def test_a_new_sidecar_or_name_changes_the_date_without_decoding(gallery, tmp_pa
     (tmp_path / "album/d-20141231.jpg").rename(tmp_path / "album/d.jpg")
     subface.scan(gallery)
     assert found(gallery, "Ada") == ["a", "2000-01-01", "c", "b", "d"]
+
+
+def test_a_date_that_tag_has_only_repeated_follows_the_photo(gallery, tmp_path):
+    for year in ("1990", "1991"):
+        save(tmp_path / "album/0.jpg", (0, 4), xmp=f'e:DateTimeOriginal="{year}-01-01"')
+        subface.scan(gallery)
+        assert subface.find(gallery, "Ada")[0].taken == f"{year}-01-01"
+        subface.tag(gallery)
+        assert year in (tmp_path / "album/0.jpg.xmp").read_text()
 
 
 def test_copies_are_named_by_date_and_twins_come_once(gallery, tmp_path):

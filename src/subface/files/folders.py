@@ -145,7 +145,7 @@ class Walk:
     def _is_wanted(self, entry: _Entry) -> bool:
         is_folder = _is_folder(entry)
         reason = self.reason(entry, is_folder)
-        if reason is None and not (is_folder or _suffix(entry) in self._also or _is_photo(entry)):
+        if reason is None and not (is_folder or _is_photo(entry, self._also)):
             reason = "other"
         if reason:
             self.skip(entry.path, reason, is_folder=is_folder)
@@ -192,8 +192,8 @@ def _is_folder(entry: _Entry) -> bool:
     return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
 
 
-def _is_photo(entry: _Entry) -> bool:
-    is_named_so = _suffix(entry) in PHOTO_SUFFIXES
+def _is_photo(entry: _Entry, also: frozenset[str]) -> bool:
+    is_named_so = (suffix := _suffix(entry)) in PHOTO_SUFFIXES or suffix in also
     if not (os.path.isfile(entry) if entry.is_symlink() else entry.is_file()):  # noqa: PTH113
         # A broken link to a photo is worth a report; reading a pipe would hang.
         return is_named_so and not os.path.exists(entry)  # noqa: PTH110

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from subface.errors import DataFileError
-from subface.library.xmp import sidecars
+from subface.library.xmp import mirror, sidecars
 from subface.library.xmp.embedded import Embedded
 from subface.library.xmp.packet import Packet
 from subface.storage.dates import DateSource, Taken
@@ -49,11 +49,8 @@ def date_taken(
         with suppress(DataFileError):
             if other.endswith(".json"):
                 found.append(_of_takeout(other, camera))
-            elif other.endswith(".xmp") and (packet := sidecars.read(other)) is not None:
-                shared = other != sidecars.own_path(path)
-                # A raw file's sidecar has the date of its JPEG too, but a stranger's has not.
-                if not sidecars.is_another_files(packet, path, shared=shared) or not camera:
-                    found += _of_xmp(packet, DateSource.CORRECTION)
+            elif other.endswith(".xmp"):
+                found += _of_sidecar(other, path)
     return min(filter(None, found), key=lambda one: one.source, default=None)
 
 
@@ -69,6 +66,15 @@ def _of_photo(inside: Embedded) -> Iterator[Taken | None]:
     yield _parsed(exif("DateTimeDigitized", "OffsetTimeDigitized"), DateSource.OTHER_METADATA)
     yield from later
     yield _parsed(exif("GPSDateStamp", ""), DateSource.OTHER_METADATA)
+
+
+def _of_sidecar(path: str, photo: str) -> Iterator[Taken | None]:
+    packet, shared = sidecars.read(path), path != sidecars.own_path(photo)
+    if packet is not None and not sidecars.is_another_files(packet, photo, shared=shared):
+        # What `tag` has only repeated from the photo is read there, where it may have changed.
+        for name in set(packet.names()) - mirror.changed_by_others(packet):
+            packet.remove(name)
+        yield from _of_xmp(packet, DateSource.CORRECTION)
 
 
 def _of_xmp(packet: Packet, source: DateSource) -> Iterator[Taken | None]:

@@ -74,21 +74,21 @@ class Examiner:
         return _attempt(lambda one: self._video(one, tick), file)
 
     def _photo(self, file: ScannedFile) -> None:
-        inside = None
         try:
             inside = read_embedded(file.path)
-        except MissingDecoderError:
-            raise
         except PhotoError:
-            pass  # decoding it gives the better message
-        if inside and self._is_output(file, inside.comment):
+            self.search.read(file.path)  # this has the better message, if it fails too
+            raise
+        if self._is_output(file, inside.comment):
             return
         file.key = file.key or file_key(file.path)
         if file.key not in self.known:
             file.photo, file.faces = read_faces(file.path, self.recognizer, self.search, self.drawn)
             file.key = file.photo.key
-        file.taken = date_taken(file.path, file.beside, inside or {})
-        file.claims, file.remarks, errors = read_claims(file.path, file.beside, self.gallery)
+        file.taken = date_taken(file.path, file.beside, inside)
+        file.claims, file.remarks, errors = read_claims(
+            file.path, inside, file.beside, self.gallery
+        )
         if errors:
             # With a stamp that fits nothing, each scan tries the sidecar again.
             file.sidecars, file.error = bytes(len(file.sidecars)), " ".join(errors)

@@ -23,9 +23,9 @@ from subface.storage.store import Store
 
 # Resizing rounds the sides, and a detector's box moves by up to this share of the face's width.
 _SAME_SHAPE, _SAME_PLACE = 0.01, 0.25
-# Shrunk to this many pixels a side, a resized copy differs by a few levels at most. Another shot
-# differs by far more wherever something has moved, and an edit wherever it shows.
-_THUMBNAIL, _SAME_LEVEL = 32, 12
+# Shrunk to this many pixels a side, a resized copy differs by up to so many levels. Another shot
+# differs by more wherever something has moved, and an edit wherever it shows.
+_THUMBNAIL, _SAME_LEVEL = 24, 16
 
 
 @dataclass(frozen=True)

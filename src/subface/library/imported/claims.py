@@ -4,12 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from subface.errors import DataFileError, InputError
-from subface.files.decoding import photo_header
 from subface.files.names import clean_name
 from subface.library.boxes import Area, paired
 from subface.library.imported import companions
 from subface.library.xmp import mirror, regions, sidecars
-from subface.library.xmp.embedded import Embedded, read_xmp
+from subface.library.xmp.embedded import Embedded
 from subface.library.xmp.orientation import TURNS, to_stored, to_upright, turned_size
 from subface.library.xmp.packet import Packet
 from subface.library.xmp.regions import Region
@@ -51,14 +50,11 @@ class Claims(NamedTuple):
     errors: list[str]
 
 
-def read_claims(photo: str, beside: Sequence[str], gallery: str) -> Claims:
-    """Read a photo and the files `beside` it. What this gallery wrote itself is no claim."""
-    found = Claims([], [], [])
-    with photo_header(photo) as image:
-        if not beside and not image.info.get("xmp"):
-            return found
-        inside = read_xmp(image)
-    found.remarks.extend(inside.remarks)
+def read_claims(photo: str, inside: Embedded, beside: Sequence[str], gallery: str) -> Claims:
+    """What is `inside` a photo and `beside` it. What this gallery wrote itself is no claim."""
+    found = Claims([], list(inside.remarks), [])
+    if not beside and not inside.xmp.names():
+        return found
     packets, boxes, listed = [], [], []
     for path in beside:
         try:

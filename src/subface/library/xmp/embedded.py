@@ -1,6 +1,9 @@
 """The metadata inside a photo's file."""
 
+import os
+import re
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from PIL import ExifTags, Image
@@ -11,6 +14,7 @@ from subface.library.xmp.orientation import turned_size
 from subface.library.xmp.packet import Packet
 
 _DAMAGED = "Its {} is damaged, and was not read."
+_PNG_METADATA, _PNG_TAIL = re.compile(b"eXIf|[iz]TXt|tEXt"), 1 << 20
 
 
 @dataclass
@@ -29,7 +33,7 @@ class Embedded:
     remarks: list[str] = field(default_factory=list)
 
 
-def read_xmp(image: Image.Image) -> Embedded:
+def _read_xmp(image: Image.Image) -> Embedded:
     """An opened photo's XMP and orientation, without its EXIF and IPTC."""
     orientation = stored_orientation(image)
     # Pillow gives the upright size of these two formats.
@@ -45,9 +49,11 @@ def read_xmp(image: Image.Image) -> Embedded:
 
 
 def read_embedded(photo: str) -> Embedded:
-    """All of a photo's metadata. Only a PNG is decoded, since its metadata may come last."""
+    """All of a photo's metadata. Only a PNG whose metadata comes last is decoded."""
     with photo_header(photo) as image:
-        found = read_xmp(image)
+        if image.format == "PNG" and not _ends_in_metadata(photo):
+            image.load = lambda: None  # type: ignore[method-assign]  # Pillow would decode it to see
+        found = _read_xmp(image)
         found.comment = image.info.get("comment", "").strip()
         for kind, read in (("EXIF", _read_exif), ("IPTC", _read_iptc)):
             try:
@@ -56,6 +62,12 @@ def read_embedded(photo: str) -> Embedded:
             except PhotoError:
                 found.remarks.append(_DAMAGED.format(kind))
     return found
+
+
+def _ends_in_metadata(png: str) -> bool:
+    with Path(png).open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _PNG_TAIL))
+        return _PNG_METADATA.search(file.read().rpartition(b"IDAT")[2]) is not None
 
 
 def _read_exif(image: Image.Image, found: Embedded) -> None:
@@ -76,4 +88,5 @@ def _read_iptc(image: Any, found: Embedded) -> None:
 
     for (record, number), content in (getiptcinfo(image) or {}).items():
         if record == 2 and content:
-            found.iptc[number] = content if isinstance(content, list) else [content]
+            values = content if isinstance(content, list) else [content]
+            found.iptc[number] = [value or b"" for value in values]
