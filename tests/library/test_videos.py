@@ -2,10 +2,11 @@
 
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 from albums import found
-from clips import shot, write_clip
+from clips import read_clip, shot, write_clip
 from scenes import portraits
 
 import subface
@@ -51,7 +52,7 @@ def test_each_appearance_is_one_face_with_its_time(library, named, album):
 
 
 @pytest.mark.slow
-def test_decisions_outlast_rereading_moving_and_new_metadata(library, named, album):
+def test_decisions_outlast_rereading_moving_new_metadata_and_converting(library, named, album):
     first = next(one for one in library.faces(person="Ada") if one.time == 0)
     library.reject([first.id])
     assert subface.scan(named, reread=True, min_face=70).faces == 16
@@ -60,6 +61,10 @@ def test_decisions_outlast_rereading_moving_and_new_metadata(library, named, alb
     moved.write_bytes(moved.read_bytes() + b"\0\0\0\x08free")
     scan = subface.scan(named)
     assert (scan.read, scan.faces, scan.dormant, times(named, "Ada")) == (1, 16, 0, [(5,)])
+    frames = [cv2.resize(one.pixels, None, fx=0.8, fy=0.8) for one in read_clip(moved)[0]]
+    write_clip(album / "20160102.avi", frames, "mjpeg", rate=5)
+    moved.unlink()
+    assert (subface.scan(named).dormant, times(named, "Ada")) == (0, [(5,)])
 
 
 @pytest.mark.slow

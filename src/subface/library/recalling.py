@@ -20,6 +20,8 @@ from subface.storage.store import Store
 _SAME_PERSON_RATE = 1e-6
 # The faces compared at once, and the closest few that are kept for each.
 _BLOCK, _CLOSEST = 256, 4
+# In seconds. The detector runs four times a second, so a face may be noticed a little later.
+_SAME_TIME = 0.5
 
 
 def recall(store: Store, gone: Sequence[FaceRow], replaced: Mapping[int, int]) -> None:
@@ -34,6 +36,8 @@ def recall(store: Store, gone: Sequence[FaceRow], replaced: Mapping[int, int]) -
         _inherit(store, face, other, recalled)
         _inherit(store, other, face, recalled)
 
+    _recall_appearances(store, recalled)
+
     # A file that was saved over another is most likely an edit of it, however heavy.
     by_photo = groupby(sorted(gone, key=lambda face: face.photo), lambda face: face.photo)
     left = {photo: [face.id for face in faces] for photo, faces in by_photo}
@@ -43,9 +47,7 @@ def recall(store: Store, gone: Sequence[FaceRow], replaced: Mapping[int, int]) -
         for face, other in _pairs(store, dict.fromkeys(faces, recalled), edited, least=0):
             _inherit(store, face, other, recalled)
 
-    # A face that was there when the user decided on another is not that other one.
-    away = {face: min(recalled, seen or recalled) for face, seen in store.faces.away().items()}
-    later = store.faces.after(min(away.values())) if away else []
+    away, later = _away_and_later(store, recalled)
     for face, other in _pairs(store, away, later, store.recognizer.method.same_shot_cosine):
         _inherit(store, face, other, recalled)
 
@@ -54,6 +56,25 @@ def recall(store: Store, gone: Sequence[FaceRow], replaced: Mapping[int, int]) -
     store.enrolled.blank_unused(store.history.release_crops(lost))
     store.faces.mark_compared()
     store.set(last_recalled=store.faces.last_crop(), named=False)
+
+
+def _away_and_later(store: Store, recalled: int) -> tuple[dict[int, int], list[FaceRow]]:
+    """The faces that are away, as `_pairs` takes them, and those that may be one of them."""
+    # A face that was there when the user decided on another is not that other one.
+    away = {face: min(recalled, seen or recalled) for face, seen in store.faces.away().items()}
+    return away, store.faces.after(min(away.values())) if away else []
+
+
+def _recall_appearances(store: Store, recalled: int) -> None:
+    """A converted video has other best frames, but each person comes and goes at the same times."""
+    if not (spans := store.faces.spans(store.faces.said(store.faces.away()))):
+        return
+    away, later = _away_and_later(store, recalled)
+    new = np.array(store.faces.spans(face.id for face in later)).reshape(-1, 3)
+    for face, *span in spans:
+        ids = new[abs(new[:, 1:] - span).max(axis=1) <= _SAME_TIME, 0].astype(int).tolist()
+        for _, other in _pairs(store, {face: away[face]}, store.faces.rows(ids), least=0):
+            _inherit(store, face, other, recalled)
 
 
 def _inherit(store: Store, earlier: int, face: int, recalled: int) -> None:

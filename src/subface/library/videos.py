@@ -51,7 +51,7 @@ class Footage:
             if stay.start >= first_end:
                 scene, first_end = scene + 1, math.inf
             first_end = min(first_end, stay.end)
-            yield stay, Timing(round(stay.start, 3), stay.pictured, scene)
+            yield stay, Timing(round(stay.start, 3), stay.end, stay.pictured, scene)
 
 
 def read_footage(

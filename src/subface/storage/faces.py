@@ -30,12 +30,13 @@ _LAST_TEMPLATE = "(SELECT coalesce(max(crop), 0) FROM index_templates)"
 
 
 class Timing(NamedTuple):
-    """When a face appears in a video, and the frame that its crop and box are of, in seconds.
+    """The seconds at which a face in a video comes and goes, and those of the frame of its crop.
 
     Faces with one `scene` are in view together, as those of a photo are.
     """
 
     time: float
+    until: float
     pictured: float
     scene: int
 
@@ -60,7 +61,7 @@ class FaceRow(NamedTuple):
 
     `person` has the face, by a decision or by its score. `guess` is the best candidate for an open
     face, if the `score` is worth a question. It came into its group at the grouping `joined`.
-    The last three are the `Timing` of a face in a video.
+    The last four are the `Timing` of a face in a video.
     """
 
     id: int
@@ -77,6 +78,7 @@ class FaceRow(NamedTuple):
     face_group: int | None
     joined: int
     time: float | None
+    until: float | None
     pictured: float | None
     scene: int | None
 
@@ -261,6 +263,11 @@ class Faces:
         )
         return dict(rows)
 
+    def spans(self, faces: Iterable[int]) -> list[tuple[int, float, float]]:
+        """The id, `time` and `until` of those of the faces that are, or were, in a video."""
+        query = f"SELECT id, time, until FROM faces WHERE id {AMONG} AND time NOT NULL"
+        return self._execute(query, (listed(faces),)).fetchall()
+
     def mark_compared(self) -> None:
         """Say that no face of the index is one of those that are `away`."""
         query = "UPDATE faces SET compared = ?1 WHERE photo IS NULL AND crop > 0"
@@ -323,7 +330,7 @@ class Faces:
         self._blank_templates(listed([face]))
         self._execute(
             "UPDATE faces SET photo = ?, x = ?, y = ?, width = ?, height = ?, crop = ?, scored = 0,"
-            " time = ?, pictured = ?, scene = ? WHERE id = ?",
+            " time = ?, until = ?, pictured = ?, scene = ? WHERE id = ?",
             (photo, *map(int, box), crop, *timing, face),
         )
 

@@ -57,7 +57,8 @@ TABLES = {
     "faces": f"id INTEGER PRIMARY KEY AUTOINCREMENT, photo INTEGER, {_BOX}, crop INTEGER,"
     " status INTEGER DEFAULT 0, person INTEGER, guess INTEGER, score REAL,"
     " scored INTEGER DEFAULT 0, face_group INTEGER, settled INTEGER DEFAULT 0,"
-    " joined INTEGER DEFAULT 0, compared INTEGER, time REAL, pictured REAL, scene INTEGER",
+    " joined INTEGER DEFAULT 0, compared INTEGER, time REAL, until REAL,"
+    " pictured REAL, scene INTEGER",
     "dates": "file INTEGER PRIMARY KEY, photo INTEGER, source INTEGER, taken TEXT",
     "mentions": "file INTEGER, person INTEGER, says INTEGER",
     "merges": "person INTEGER PRIMARY KEY, successor INTEGER",
