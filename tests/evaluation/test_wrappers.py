@@ -147,6 +147,17 @@ def test_features_of_known_layout_give_the_curve_of_the_built_in_method(known, n
     assert curve(known) == curve(f"{name}:n_components=4") != ()
 
 
+@pytest.mark.parametrize(
+    "robust",
+    [
+        "2dpca:loss=l21,n_components=2,distance=columns",
+        make_pipeline(FunctionTransformer(), TwoDPCA(2, loss="l21")),
+    ],
+)
+def test_components_that_are_not_nested_are_not_cut_into_a_curve(robust):
+    assert curve(robust) == ()
+
+
 def test_a_declared_layout_must_fit():
     with pytest.raises(InputError, match="ordered_components_ is 4"):
         curve(Declaring(decomposition.PCA(5)))

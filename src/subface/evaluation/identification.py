@@ -13,6 +13,7 @@ from subface.evaluation.splits import Split
 from subface.evaluation.trials import NO_ANSWER, Outcome, Trial
 from subface.faces.method import Rows, Scores, Templates
 from subface.methods.classical.method import NearestNeighbour
+from subface.methods.classical.wrappers import last_step
 
 # The usual number for cross-validation; with fewer images of each person, one fold for each.
 TUNING_FOLDS = 5
@@ -71,6 +72,9 @@ def _right_by_dimension(
     matcher: object, enrolled: TrainingSet, templates: Templates, truth: Rows
 ) -> Scores:
     if not isinstance(matcher, NearestNeighbour) or not matcher.ordered:
+        return np.empty(0)
+    # Its first d components are not those of a fit with d components.
+    if getattr(last_step(matcher.estimator), "loss", None) == "l21":
         return np.empty(0)
     probes, known = matcher.components(templates), matcher.components(enrolled.templates)
     nearest = metrics.nearest_by_dimension(probes, known, matcher.method.distance)

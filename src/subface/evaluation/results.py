@@ -173,7 +173,7 @@ class Result:
     open_set : OpenSet or None
         None if it was not asked for, or if the method has no threshold for these data.
     best_dimension : BestDimension or None
-        Only if it was asked for and the method's components have a known order.
+        Only if it was asked for and the method's components are known to be nested.
     failed_detections : int
         How many images gave no face, those that could not be read included.
     duplicates : float
