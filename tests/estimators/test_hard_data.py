@@ -237,6 +237,18 @@ def test_lda_finds_a_small_peak_from_any_number_of_spectra(count, shape):
     assert ours > max(0.95, theirs - 0.01)
 
 
+def test_lda_finds_the_peak_among_a_dozen_other_substances_from_few_spectra():
+    rows, labels = spectra(460)
+    bands = np.exp(-((np.linspace(0, 1, 120) - np.linspace(0, 1, 12)[:, None]) ** 2) / 0.01)
+    rows += np.random.default_rng(1).gamma(2, 3, (460, 12)) @ bands
+    rows[:, 47:49] += 0.05 * labels[:, None]
+    theirs, ours = (
+        model.fit(rows[:60], labels[:60]).score(rows[60:], labels[60:])
+        for model in (LinearDiscriminantAnalysis(), e.LDA())
+    )
+    assert ours > max(0.9, theirs - 0.02)
+
+
 @pytest.mark.parametrize(
     "model",
     [e.TwoDLDA(1), e.KernelLDA(), e.KernelLDA(kernel="cosine"), e.KernelTwoDLDA(1)],

@@ -20,8 +20,9 @@ _MOST_SPREAD_RATIO = 10
 _MOST_TOTAL_OVER_NEAR = 10
 # The default ridge is at most the smallest variance that is well measured.
 _MOST_MEAN_OVER_LEAST = 100
-# With fewer samples than this for each direction, chance shrinks the last variance over four times.
-_SAMPLES_PER_DIRECTION = 4
+# With fewer samples than this for each direction, chance shrinks the last variance over ten times.
+# It is also the least for which `WithinGram` has a pair of samples for each direction.
+_SAMPLES_PER_DIRECTION = 2
 # A kernel's eigenvalues fall without end, and the later ones differ with the centres.
 _MOST_KERNEL_DIRECTIONS = 128
 # A group that lies close together shows among this many people, and their pairs cost little.
