@@ -64,6 +64,24 @@ def test_whole_weights_are_repetition_and_zero_is_removal(model):
     assert_same_fit(model.fit(on_device, sample_weight=xp.asarray(WEIGHTS)), expected)
 
 
+@pytest.mark.parametrize("kernel", ["poly", "rbf", "cosine"])
+@pytest.mark.parametrize("method", [e.KernelPCA, e.KernelTwoDPCA])
+def test_copies_of_images_do_not_spoil_the_preimages(method, kernel):
+    weighted = method(3, kernel=kernel).fit(IMAGES, sample_weight=WEIGHTS)
+    repeated = clone(weighted).fit(IMAGES.repeat(WEIGHTS, axis=0))
+    found, expected = (m.inverse_transform(m.transform(OTHERS)) for m in (repeated, weighted))
+    np.testing.assert_allclose(found, expected, atol=1e-5 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_l21_takes_whole_weights_as_repetition(seed):
+    rng = np.random.default_rng(seed)
+    images, weights = rng.gamma(2, 1, (20, 2, 4)) * [4, 2, 1, 1], rng.integers(0, 4, 20)
+    found = e.TwoDPCA(2, loss="l21").fit(images, sample_weight=weights)
+    expected = clone(found).fit(images.repeat(weights, axis=0))
+    np.testing.assert_allclose(found.explained_variance_, expected.explained_variance_, 1e-6)
+
+
 @pytest.mark.parametrize("method", CLASSES)
 def test_fit_transform_scores_every_image(method):
     model = method(3, whiten=True)

@@ -70,6 +70,8 @@ class _Learned:
     """Learned from training rows `samples` (m, w), with a ridge of at least `least_ridge`."""
 
     def __init__(self, fitted: Projection, samples: Array, least_ridge: float = 0.0) -> None:
+        # Copies of a sample would pass for data without noise, and leave the regression no ridge.
+        samples = samples[list({row.tobytes(): i for i, row in enumerate(samples)}.values())]
         self._fitted, self._mean, self._samples = fitted, samples.mean(axis=0), samples
         self._scores = fitted.apply(samples[:, None])[:, 0]
         self._kernel = Kernel("rbf", _GAMMA_SHARE * scaled_gamma("rbf", self._scores[:, None]))

@@ -76,7 +76,8 @@ def _principal_axes(problem: Problem, weights: Array, step: _Step) -> Solution:
     """
     fitted, distances = step.solution.projection, step.distances
     assert fitted.mean is not None
-    median = np.quantile(distances, 0.5, weights=weights, method="inverted_cdf")
+    # Just under a half, so that rounding does not choose between the two middle distances.
+    median = np.quantile(distances, 0.5 - 1e-9, weights=weights, method="inverted_cdf")
     usual = max(median, _LEAST_DISTANCE * step.loss / problem.n_rows) or 1.0
     near = problem.weighing(weights / np.maximum(distances / usual, 1))
     assert near.row_weights is not None
