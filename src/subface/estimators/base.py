@@ -230,8 +230,8 @@ class Subspace(ImageTransformer):
         else:
             found = solver(problem)
             kept = asked or int(np.count_nonzero(found.projection.eigenvalues))
-        found = self._refined(replace(problem, n_components=kept), found, solver)
-        solution = found.leading(kept)
+        found = self._refined(problem, kept, found, solver)
+        solution = found if kept == len(found.projection.eigenvalues) else found.leading(kept)
         self.solver_, self.approximation_error_ = solution.solver, solution.error
         self.projection_, self._unsaved.prepared = solution.projection, None
         try:
@@ -242,9 +242,13 @@ class Subspace(ImageTransformer):
         return solution
 
     def _refined(
-        self, problem: Problem, solution: Solution, solver: Callable[[Problem], Solution]
+        self,
+        problem: Problem,
+        count: int,
+        solution: Solution,
+        solver: Callable[[Problem], Solution],
     ) -> Solution:
-        """What one kind of estimator makes of a solution, once the number of axes is settled."""
+        """What one kind of estimator makes of a solution, once the `count` of axes is settled."""
         return solution
 
     def _first_count(self, most: int) -> int:

@@ -110,7 +110,7 @@ class Incremental(Subspace):
             held = replace(given, samples=centres.reshape(problem.images.shape), y=labels)
             self._unsaved.batches = replace(batches, held=held)
         elif sums and sums.basis is None and sums.moments.scatter.size <= _MOST_KEPT_NUMBERS:
-            stream = streams.resumed(problem, sums)
+            stream = streams.resumed(problem, sums, solution.ends)
             self._unsaved.batches = replace(batches, stream=stream, extent=self._extent(given))
 
     def _checked_batch(self, X: Any) -> tuple[_Batches, Stack]:

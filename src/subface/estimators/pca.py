@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -83,11 +84,17 @@ class MostVariance(Incremental):
         return problem
 
     def _refined(
-        self, problem: Problem, solution: Solution, solver: Callable[[Problem], Solution]
+        self,
+        problem: Problem,
+        count: int,
+        solution: Solution,
+        solver: Callable[[Problem], Solution],
     ) -> Solution:
         if self.loss == "l2":
             return solution
-        return least_distances(problem, solution.leading(problem.n_components), solver)
+        return least_distances(
+            replace(problem, n_components=count), solution.leading(count), solver
+        )
 
     def _variances(self) -> Array:
         return to_host(self.explained_variance_).astype(np.float64)

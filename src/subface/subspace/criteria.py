@@ -109,19 +109,22 @@ def _fisher_on_gram(
     ridge = max(ridge, _ROUNDING * magnitude)
     # With T the total scatter, B'B v = m (T + ridge) v has the same axes as Fisher's problem, and
     # (T + ridge)^-1 passes through the centred rows to become (gram + ridge)^-1.
-    eye = np.eye(problem.positions)
     members = ((labels[:, None] == np.arange(len(counts))) - counts / len(labels)) / counts**0.5
-    between = np.kron(members, eye)
+    between = _at_each_position(members, problem.positions)
     gram[np.diag_indices_from(gram)] += ridge
     factor = cholesky_in_place(gram)
     white = triangular_solve(factor, between, lower=True)
-    reduced = np.kron(members.T @ members, eye) - ridge * (white.T @ white)
+    reduced = _at_each_position(members.T @ members, problem.positions) - ridge * (white.T @ white)
     shares, mix = top_eigenpairs(reduced, problem.n_components)
     values = _fisher_ratios(shares / np.maximum(1 - shares, _ROUNDING))
     vectors = triangular_solve(factor.T, white @ mix, lower=False)
     scores = between @ mix - ridge * vectors
     scale = inverse_root(np.sum(vectors * scores, axis=0) * (values > 0))
     return Axes(values, vectors * scale, total, shrinkage), scores * scale
+
+
+def _at_each_position(matrix: Array, positions: int) -> Array:
+    return matrix if positions == 1 else np.kron(matrix, np.eye(positions))
 
 
 def _spread(gram: Array, labels: Array, total: float) -> Spread:

@@ -106,11 +106,10 @@ def _from_matrix(
 def _on_rows(problem: Problem, rows: DeviceArray, axes: Axes, means: Array) -> Projection:
     """The axes with the rows as centres; `means` are the mean rows of the Gram matrix."""
     weights = _coefficients(problem, axes.vectors)
-    fitted = Projection(problem.kernel, _own_copy(rows), weights, means @ weights, axes.values)
-    if problem.labels is not None:
-        return fitted
-    shares = _shares(problem).ravel()
-    return replace(fitted, mean=shares[None], mean_square=float(np.vdot(means, shares)))
+    mean = problem.shares.reshape(1, -1) if problem.labels is None else None
+    square = 0.0 if mean is None else float(np.vdot(means, mean))
+    centres, offset = _own_copy(rows), means @ weights
+    return Projection(problem.kernel, centres, weights, offset, axes.values, mean, square)
 
 
 def _snapshots(problem: Problem, rows: DeviceArray) -> Solution:
@@ -124,7 +123,7 @@ def _snapshots(problem: Problem, rows: DeviceArray) -> Solution:
         rows = rows * device.put(scales)
     means, columns = np.empty((positions, width)), rows.T[:, None, :]
     band = device.block_rows(size, at_least=_BAND_COLUMNS)
-    shares = None if problem.row_weights is None else device.put(_shares(problem))
+    shares = None if problem.row_weights is None else device.put(problem.shares)
 
     def add(totals: list[Array], part: DeviceArray, first: int) -> None:
         grouped = reshaped(part[:, 0, :].T, -1, positions, part.shape[0])
@@ -184,7 +183,7 @@ def blocked(problem: Problem) -> Solution:
             f"An exact fit to {size:,} samples takes quadratic time, perhaps hours. {_REMEDY}",
             stacklevel=2,
         )
-    rows, means, shares = as_rows(problem.images), np.empty(size), _shares(problem).ravel()
+    rows, means, shares = as_rows(problem.images), np.empty(size), problem.shares.ravel()
     tile_rows = max(_TILE_ROWS, int(device.block_rows(1) ** 0.5))
 
     def multiply(vectors: Array) -> Array:
@@ -236,7 +235,7 @@ def _centred(problem: Problem, matrix: DeviceArray) -> tuple[DeviceArray, Array]
     With weights, each row and column is then multiplied by the root of its weight.
     """
     device, size, positions = device_of(matrix), matrix.shape[0], problem.positions
-    shares = None if problem.row_weights is None else device.put(_shares(problem))
+    shares = None if problem.row_weights is None else device.put(problem.shares)
     dtype: DTypeLike = np.float32 if matrix.dtype == device.xp.float32 else np.float64
     grouped = reshaped(matrix, -1, positions, size)
     rows = 4 * device.block_rows(size, at_least=1)
@@ -247,8 +246,9 @@ def _centred(problem: Problem, matrix: DeviceArray) -> tuple[DeviceArray, Array]
 
     means = sum_blocks(add, [(positions, size)], grouped, rows)[0]
     means *= positions / size if shares is None else 1
-    roots = problem.weighted(np.ones(size), power=0.5).reshape(-1, positions)
-    roots = device.put(roots, dtype)
+    roots = None
+    if problem.row_weights is not None:
+        roots = device.put(np.sqrt(problem.row_weights).reshape(-1, positions), dtype)
     across = device.put(means.reshape(positions, -1, positions), dtype)
     down = device.put(_less_mean(problem, means.T).reshape(-1, positions, 1, positions), dtype)
     grouped = reshaped(grouped, -1, *across.shape)
@@ -257,27 +257,21 @@ def _centred(problem: Problem, matrix: DeviceArray) -> tuple[DeviceArray, Array]
         for part in parts:
             grouped[part, ...] -= across
             grouped[part, ...] -= down[part, ...]
-            if shares is not None:
+            if roots is not None:
                 grouped[part, ...] *= roots[part, :, None, None] * roots
 
     share_on_host(subtract, slices(grouped.shape[0], max(1, rows // positions)), grouped)
     return reshaped(grouped, size, size), means
 
 
-def _shares(problem: Problem) -> Array:
-    """Each row's share in the mean at its position, shape (n, positions, 1)."""
-    weights = problem.weighted(np.ones(problem.n_rows)).reshape(-1, problem.positions, 1)
-    return np.asarray(weights / problem.position_weights)
-
-
 def _less_mean(problem: Problem, columns: Array) -> Array:
     """Columns (n * h, k) less their mean at each row position."""
     grouped = columns.reshape(-1, problem.positions, columns.shape[1])
-    means = np.einsum("npk,np->pk", grouped, _shares(problem)[..., 0])
+    means = np.einsum("npk,np->pk", grouped, problem.shares[..., 0])
     return np.asarray((grouped - means).reshape(columns.shape))
 
 
 def _coefficients(problem: Problem, vectors: Array) -> Array:
     """Mixes (n * h, k) of the centred and weighted rows, as mixes of the rows themselves."""
     grouped = problem.weighted(vectors, power=0.5).reshape(-1, problem.positions, vectors.shape[1])
-    return np.asarray((grouped - _shares(problem) * grouped.sum(axis=0)).reshape(vectors.shape))
+    return np.asarray((grouped - problem.shares * grouped.sum(axis=0)).reshape(vectors.shape))

@@ -33,7 +33,7 @@ class Moments:
     @property
     def means(self) -> Array:
         """One mean per row position, shape (positions, d)."""
-        return np.tensordot(self.counts / self.counts.sum(), self.person_means, 1)
+        return np.asarray(self.counts / self.counts.sum() @ self.person_means.swapaxes(0, 1))
 
     @property
     def between(self) -> Array:
@@ -96,13 +96,13 @@ def moments(
 
 def sum_by_label(rows: DeviceArray, labels: Array) -> tuple[Array, Array]:
     """The labels present, and for each the sum (h, d) of its images, given as rows (n * h, d)."""
-    device, order = device_of(rows), np.argsort(labels, kind="stable")
-    starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
-    present = labels[order[starts]]
+    device, counts = device_of(rows), np.bincount(labels)
+    (present,) = counts.nonzero()
     images = reshaped(rows, len(labels), -1, rows.shape[1])
-    if np.any(order[1:] < order[:-1]):
-        images = device.xp.take(images, device.put(order, np.int64), axis=0)
-    parts = map(slice, starts.tolist(), [*starts[1:].tolist(), len(labels)])
+    if (labels[1:] < labels[:-1]).any():
+        images = device.xp.take(images, device.put(labels.argsort(kind="stable"), np.int64), axis=0)
+    stops = counts[present].cumsum().tolist()
+    parts = map(slice, [0, *stops], stops)
     if device.is_host:
         # Among many people with few images each, the calls cost more than the sums.
         return present, np.array([np.add.reduce(images[part]) for part in parts])

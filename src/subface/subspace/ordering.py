@@ -22,8 +22,11 @@ def row_keys(images: Stack) -> Array:
 def end_rows(problem: Problem) -> Array:
     """The indices of the first and last few rows in the order of `row_keys`.
 
-    A row comes as often as its weight says, so that repeating it gives the same signs.
+    A row comes as often as its weight says, so that repeating it gives the same signs. A linear
+    axis is signed by its loadings, and needs none.
     """
+    if problem.kernel.power == 1:
+        return np.arange(0)
     keys = row_keys(problem.images)
     ends = np.arange(len(keys))
     if len(keys) > 2 * _END_ROWS:
@@ -36,10 +39,10 @@ def end_rows(problem: Problem) -> Array:
 
 
 def _outermost(indices: Array) -> Array:
-    return np.delete(indices, slice(_END_ROWS, -_END_ROWS))
+    return np.concatenate([indices[:_END_ROWS], indices[_END_ROWS:][-_END_ROWS:]])
 
 
-def axis_signs(fitted: Projection, problem: Problem, scores: Array | None) -> Array:
+def axis_signs(fitted: Projection, images: Stack, ends: Array, scores: Array | None) -> Array:
     """Signs for the axes that depend neither on the route nor on the order of the images.
 
     A linear axis has its largest loading positive, as in scikit-learn's PCA. Any other has a
@@ -51,9 +54,9 @@ def axis_signs(fitted: Projection, problem: Problem, scores: Array | None) -> Ar
         largest = np.argmax(sizes >= (1 - _TIE) * sizes.max(axis=0), axis=0)
         deciding = loadings[largest, np.arange(len(largest))]
     else:
-        ends, offsets = end_rows(problem), fitted.offset.reshape(-1, len(fitted.eigenvalues))
+        offsets = fitted.offset.reshape(-1, len(fitted.eigenvalues))
         if scores is None:
-            uncentred = fitted.scorer(HOST).score(take_rows(problem.images, ends))
+            uncentred = fitted.scorer(HOST).score(take_rows(images, ends))
         else:
             uncentred = scores[ends] + offsets[ends % len(offsets)]
         deciding = _irregular(len(ends)) @ (uncentred - offsets.mean(axis=0))

@@ -1,6 +1,7 @@
 """What a solver is asked."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -64,6 +65,14 @@ class Problem:
         if self.row_weights is None:
             return np.full((self.positions, 1), self.n_rows / self.positions)
         return np.asarray(self.row_weights.reshape(-1, self.positions, 1).sum(axis=0))
+
+    @cached_property
+    def shares(self) -> Array:
+        """Each row's share in the mean at its position, shape (n, positions, 1)."""
+        if self.row_weights is None:
+            count = self.n_rows // self.positions
+            return np.full((count, self.positions, 1), 1 / count)
+        return np.asarray(self.row_weights.reshape(-1, self.positions, 1) / self.position_weights)
 
     @property
     def device(self) -> Device:

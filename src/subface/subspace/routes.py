@@ -17,7 +17,7 @@ from subface.subspace.deflation import with_small_axes
 from subface.subspace.gram import MOST_EXACT_ROWS, blocked, gram, has_room_for_gram
 from subface.subspace.memory import has_room
 from subface.subspace.nystroem import MAX_CENTRES, nystroem
-from subface.subspace.ordering import axis_signs
+from subface.subspace.ordering import axis_signs, end_rows
 from subface.subspace.problem import Problem
 from subface.subspace.quadratic import quadratic
 from subface.subspace.solution import Solution
@@ -125,8 +125,9 @@ def finished(problem: Problem, solution: Solution | None, ends: Problem | None =
         # Dividing the scores by the weights' roots would magnify the light rows' errors.
         solution = replace(solution, scores=None, total=solution.total * problem.weight_unit)
         fitted = replace(fitted, eigenvalues=fitted.eigenvalues * problem.weight_unit)
-    signs = axis_signs(fitted, ends or problem, solution.scores)[: problem.n_components]
-    return replace(solution, projection=fitted).leading(problem.n_components, signs)
+    indices, count = end_rows(ends or problem), problem.n_components
+    signs = axis_signs(fitted, (ends or problem).images, indices, solution.scores)
+    return replace(solution, projection=fitted, ends=indices).leading(count, signs[:count])
 
 
 def _is_identity(problem: Problem, solution: Solution) -> bool:

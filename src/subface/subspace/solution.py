@@ -22,6 +22,8 @@ class Sums:
 
     def times(self, factor: float) -> "Sums":
         """As if every row counted `factor` times."""
+        if factor == 1:
+            return self
         counts, scatter = self.moments.counts * factor, self.moments.scatter * factor
         summed = replace(self.moments, counts=counts, scatter=scatter)
         return Sums(summed, self.basis, self.unexplained * factor)
@@ -42,6 +44,8 @@ class Solution:
     shrinkage: float = 0.0
     """The share by which the within-person scatter was shrunk, if the problem asked for that."""
     sums: Sums | None = None
+    ends: Array | None = None
+    """The indices of the rows that decided the axes' signs."""
 
     def leading(self, count: int, signs: Array | float = 1.0) -> "Solution":
         """The first `count` axes, times `signs`, with zero axes added if there are too few."""

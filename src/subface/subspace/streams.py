@@ -107,9 +107,10 @@ def started(problem: Problem, solver: str) -> Stream | None:
     return replace(resumed(problem, sums), start=start, sample=sample)
 
 
-def resumed(problem: Problem, sums: Sums) -> Stream:
-    """The stream that follows on from these sums of the problem's images."""
-    return Stream(problem.kernel, sums.times(problem.weight_unit), _ends(problem))
+def resumed(problem: Problem, sums: Sums, ends: Array | None = None) -> Stream:
+    """The stream that follows on from these sums of the problem's images, and their `end_rows`."""
+    rows = _ends(problem) if ends is None else take_rows(problem.images, ends)
+    return Stream(problem.kernel, sums.times(problem.weight_unit), rows)
 
 
 def extended(stream: Stream, batch: Problem, people: Array) -> Stream:

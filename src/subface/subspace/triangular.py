@@ -18,8 +18,9 @@ def cholesky_in_place(matrix: Array) -> Array:
         own, rest = slice(start, start + _PANEL), slice(start + _PANEL, None)
         matrix[start:, own] -= matrix[start:, :start] @ matrix[own, :start].T
         matrix[own, own] = corner = np.linalg.cholesky(matrix[own, own])
-        matrix[rest, own] = triangular_solve(corner, matrix[rest, own].T, lower=True).T
-        matrix[own, rest] = 0
+        if own.stop < len(matrix):
+            matrix[rest, own] = triangular_solve(corner, matrix[rest, own].T, lower=True).T
+            matrix[own, rest] = 0
     return matrix
 
 
