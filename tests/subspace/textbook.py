@@ -55,7 +55,8 @@ def two_d_lda(train, labels, test, count, regularization, width=None):
     between = sum((m - mean).T @ (m - mean) for m in own)
     directions = min(width or train.shape[2], (len(train) - 1) * train.shape[1])
     variance = np.trace(within + between) / directions
-    measured = (len(train) - len(set(labels))) * train.shape[1] / 2
+    freedom = (len(train) - len(set(labels))) * train.shape[1]
+    measured = np.clip(256, freedom / 4, freedom / 2)
     for place, value in enumerate(np.linalg.eigvalsh(within)[::-1][:directions], 1):
         if place < measured and value > 1e-12 * np.trace(within + between):
             variance = min(variance, 100 * value / (1 - place / measured) ** 2)

@@ -20,9 +20,9 @@ _MOST_SPREAD_RATIO = 10
 _MOST_TOTAL_OVER_NEAR = 10
 # The default ridge is at most the smallest variance that is well measured.
 _MOST_MEAN_OVER_LEAST = 100
-# With fewer samples than this for each direction, chance shrinks the last variance over ten times.
-# It is also the least for which `WithinGram` has a pair of samples for each direction.
-_SAMPLES_PER_DIRECTION = 2
+# Chance shrinks the last variance about ten times with two samples for each direction, and four
+# times with four. Few samples need all the directions that they can get, and these cost little.
+_CHEAP_DIRECTIONS = 256
 # A kernel's eigenvalues fall without end, and the later ones differ with the centres.
 _MOST_KERNEL_DIRECTIONS = 128
 # A group that lies close together shows among this many people, and their pairs cost little.
@@ -79,7 +79,7 @@ def _capped_by_small_directions(
     Columns that move together, as in a spectrum, vary far less in some directions than on average.
     Those may be what tells the classes apart, and a share of the average would drown them.
     """
-    measured = freedom / _SAMPLES_PER_DIRECTION
+    measured = max(min(freedom / 2, _CHEAP_DIRECTIONS), freedom / 4)
     count = min(problem.width, within.size, math.ceil(measured) - 1)
     count = count if problem.kernel.power == 1 else min(count, _MOST_KERNEL_DIRECTIONS)
     # Later eigenvalues come out ever smaller by chance, so their say fades to nothing.
