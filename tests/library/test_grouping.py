@@ -76,7 +76,7 @@ def test_a_poor_face_joins_a_group_but_founds_and_bridges_none(recognizer, templ
     between = (templates[:8].mean(axis=0) + templates[8:16].mean(axis=0)) / 2
     poor = np.array([like_first, templates[16], between])
     monkeypatch.setattr(
-        type(recognizer.pairs), "too_poor", lambda _, rows: (rows[:, None] == poor).all(2).any(1)
+        type(recognizer.pairs), "reliability", lambda _, rows: (rows[:, None] != poor).any(2).all(1)
     )
     assert labels(recognizer, np.vstack([templates[:8], like_first])).max() == 1
     assert labels(recognizer, np.vstack([templates[0], like_first])).max() == 2

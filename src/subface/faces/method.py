@@ -88,6 +88,15 @@ class PairScorer(ABC):
         """Which faces are so blurred, dark or hidden that a failure to match says nothing."""
         return np.zeros(len(templates), bool)
 
+    def reliability(self, templates: Templates) -> NDArray[np.float32]:
+        """The share of each face's variance that damage or a turn of the head has left."""
+        return np.ones(len(templates), np.float32)
+
+    @property
+    def kinship(self) -> float:
+        """The mean score that the faces of two relatives seldom pass."""
+        return -1.0
+
     def misfiled(self, templates: Templates, people: Rows) -> Rows:
         """For each face, another person whom it fits clearly better than its own, or else -1.
 

@@ -94,8 +94,11 @@ class CohortScores(PairScorer):
         return _statistics(templates)[:, 2] > _TOO_MUCH_LOST
 
     def reliability(self, templates: Templates) -> Floats:
-        """The share of each face's variance that damage or a turn of the head has left."""
         return np.square(1 - _statistics(templates)[:, 2])
+
+    @property
+    def kinship(self) -> float:
+        return self.priors.kin * self.priors.agreement + 2 * self.spread
 
     def misfiled(self, templates: Templates, people: Rows) -> Rows:
         if people[-1] + 1 == len(people):

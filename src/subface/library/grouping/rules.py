@@ -28,9 +28,13 @@ _REPEAT_RATE = 1e-10
 _BURST_LENGTH = 0.85
 # The faces of two groups must on average be this share as alike as those within the tighter one,
 # give or take a standard error of the second figure for each face of the smaller.
-_SHARE, _ERROR = 0.8, 0.15
+_SHARE, _ERROR = 0.85, 0.17
 # A group's first faces were chosen for being alike, so their likeness is discounted.
 _CHOSEN = 0.5
+# Fewer faces than this may all be odd ones, and score with their person as relatives do.
+_SEVERAL = 3
+# A face is poor if it is more noise than person.
+_LEAST_RELIABILITY = 0.5
 # Repeats are so close that they lie in one cell of a large collection, or in the next.
 _REPEAT_PROBES = 2
 _REPEAT_BLOCK = 64
@@ -67,7 +71,7 @@ def group_faces(
     if count == 0:
         return []
     earlier = earlier or Earlier(np.zeros(count, np.intp), np.ones(count, bool))
-    labels, poor = -earlier.groups, pairs.too_poor(templates)
+    labels, poor = -earlier.groups, _poor(pairs, templates)
     if len(new := np.flatnonzero(earlier.groups == 0)):
         each, none = np.arange(len(new)), np.zeros(len(new), bool)
         alone = Groups(pairs, templates[new], photos[new], each, poor[new], none, _REPEAT_PROBES)
@@ -79,7 +83,7 @@ def group_faces(
     labels = Groups(pairs, templates, photos, labels, poor, repeats).join_all(
         np.unique(labels[earlier.fresh]),
         lambda groups: _JOIN_RATE * rarer * min(1, _CROWD / groups),
-        partial(_kept_apart, sure=pairs.threshold(_SURE_RATE * rarer).value),
+        partial(_kept_apart, kinship=pairs.kinship, sure=pairs.threshold(_SURE_RATE * rarer).value),
     )
     order = np.argsort(labels, kind="stable")
     found = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
@@ -89,9 +93,9 @@ def group_faces(
 def is_someone_else(pairs: PairScorer, group: Templates, across: Scores) -> bool:
     """Whether a group (n, d) is too unlike a person, given its scores (n, m) with their faces.
 
-    It is the test of `_kept_apart`, with a standard error that falls with the number of pairs.
+    It is the test of likeness in `_kept_apart`, with a standard error for the number of pairs.
     """
-    labels, poor = np.zeros(len(group), np.intp), pairs.too_poor(group)
+    labels, poor = np.zeros(len(group), np.intp), _poor(pairs, group)
     counted = ~poor & ~_repeats(pairs, group, labels, poor)
     if not counted.any():
         return False
@@ -101,19 +105,28 @@ def is_someone_else(pairs: PairScorer, group: Templates, across: Scores) -> bool
     return bool(across[counted].mean() < min(needed, pairs.threshold(_SURE_RATE).value))
 
 
-def _kept_apart(groups: Groups, scores: Scores, rows: Rows, columns: Rows, sure: float) -> Flags:
+def _poor(pairs: PairScorer, templates: Templates) -> Flags:
+    return pairs.reliability(templates) < _LEAST_RELIABILITY
+
+
+def _kept_apart(
+    groups: Groups, scores: Scores, rows: Rows, columns: Rows, kinship: float, sure: float
+) -> Flags:
     """Which groups are not one person, however well their centroids score.
 
     Poor faces of strangers look alike, so it takes two good faces to make a group. And a centroid
     keeps what relatives, or the people of one room, have in common while the rest cancels. So the
-    mean score across two groups (average linkage) must come near the mean within them.
+    mean score across two groups (average linkage) must come near the mean within them, and pass
+    that of relatives.
     """
     apart: Flags = groups.good[rows, None] < 2 - groups.good[columns]
-    if max(groups.sizes[rows].max(), groups.sizes[columns].max()) < 2:
+    if max(groups.good[rows].max(), groups.good[columns].max()) < 2:
         return apart
     row_within, row_error = _likeness(groups.sizes[rows], groups.lengths[rows])
     within, error = _likeness(groups.sizes[columns], groups.lengths[columns])
     needed = _SHARE * np.maximum.outer(row_within, within) - np.maximum.outer(row_error, error)
+    several = np.logical_and.outer(groups.good[rows] >= _SEVERAL, groups.good[columns] >= _SEVERAL)
+    np.maximum(needed, kinship, out=needed, where=several)
     across = scores * groups.lengths[rows, None] * groups.lengths[columns]
     return np.asarray(apart | (across < np.minimum(needed, sure)))
 
