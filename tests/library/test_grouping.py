@@ -118,6 +118,13 @@ def test_an_earlier_group_is_never_split(recognizer, templates):
     assert set(labels(recognizer, templates, earlier=Earlier(before, before == 0))[:16]) == {1}
 
 
+@pytest.fixture
+def close_family(recognizer, monkeypatch):
+    """The default method hardly sees a family's likeness, which a network does."""
+    monkeypatch.setattr(type(recognizer.pairs), "kinship", 0.45)
+
+
+@pytest.mark.usefixtures("close_family")
 def test_a_face_that_fits_its_group_better_than_a_person_gets_no_name(recognizer, tmp_path):
     ada, other = np.split(synthetic_templates(recognizer, np.arange(60) // 30).astype(float), 2)
     sister = np.array([blend(recognizer, ada[:5].mean(axis=0), one, 1e-4) for one in other[:10]])
@@ -131,6 +138,15 @@ def test_a_face_that_fits_its_group_better_than_a_person_gets_no_name(recognizer
         library = Library(gallery)
         assert [face.photo for face in library.faces(person="Ada")] == list(range(1, 11))
         assert [group.faces for group in library.groups()] == [10]
+
+
+@pytest.mark.slow
+def test_sisters_stay_apart_when_they_are_scanned_in_parts(data):
+    recognizer, paths = Recognizer("sface"), sorted(data.glob("relatives/Williams/*/*"))
+    photos = measures.embedded(recognizer, paths, face="central")
+    for scans in range(1, 5):
+        found = measures.groups_of(recognizer, photos, scans)
+        assert pairwise_f([path.parent for path in paths], found)[1] > 0.9
 
 
 @pytest.mark.slow

@@ -50,8 +50,7 @@ class Groups:
         self._pairs, self.labels = pairs, labels
         weights = np.where(poor, _SLIGHT, ~repeats)
         self._photos = np.unique(photos, return_inverse=True)[1]
-        self.sizes: NDArray[Any] = np.bincount(labels, weights)
-        self.good = np.bincount(labels, ~poor)
+        self.sizes, self.good = np.bincount(labels, weights), np.bincount(labels, ~poor)
         self.lengths = np.empty(len(self.sizes))
         self._sums = np.zeros((len(self.sizes), pairs.prepare(templates[:1]).shape[1]), np.float32)
         for faces in _blocks(np.arange(len(labels))):

@@ -91,18 +91,9 @@ def group_faces(
 
 
 def is_someone_else(pairs: PairScorer, group: Templates, across: Scores) -> bool:
-    """Whether a group (n, d) is too unlike a person, given its scores (n, m) with their faces.
-
-    It is the test of likeness in `_kept_apart`, with a standard error for the number of pairs.
-    """
-    labels, poor = np.zeros(len(group), np.intp), _poor(pairs, group)
-    counted = ~poor & ~_repeats(pairs, group, labels, poor)
-    if not counted.any():
-        return False
-    mean = pairs.directions(pairs.prepare(group[counted])).mean(axis=0, keepdims=True)
-    within, error = _likeness(np.array([counted.sum()]), np.linalg.norm(mean, axis=1))
-    needed = _SHARE * within[0] - error[0] / np.sqrt(across.shape[1])
-    return bool(across[counted].mean() < min(needed, pairs.threshold(_SURE_RATE).value))
+    """Whether a group (n, d) is no more like a person than a relative, by their scores (n, m)."""
+    good = ~_poor(pairs, group)
+    return bool(good.sum() >= _SEVERAL and across[good].mean() < pairs.kinship)
 
 
 def _poor(pairs: PairScorer, templates: Templates) -> Flags:
@@ -122,8 +113,7 @@ def _kept_apart(
     apart: Flags = groups.good[rows, None] < 2 - groups.good[columns]
     if max(groups.good[rows].max(), groups.good[columns].max()) < 2:
         return apart
-    row_within, row_error = _likeness(groups.sizes[rows], groups.lengths[rows])
-    within, error = _likeness(groups.sizes[columns], groups.lengths[columns])
+    (row_within, row_error), (within, error) = (_likeness(groups, one) for one in (rows, columns))
     needed = _SHARE * np.maximum.outer(row_within, within) - np.maximum.outer(row_error, error)
     several = np.logical_and.outer(groups.good[rows] >= _SEVERAL, groups.good[columns] >= _SEVERAL)
     np.maximum(needed, kinship, out=needed, where=several)
@@ -131,10 +121,10 @@ def _kept_apart(
     return np.asarray(apart | (across < np.minimum(needed, sure)))
 
 
-def _likeness(sizes: Scores, lengths: Scores) -> tuple[Scores, Scores]:
+def _likeness(groups: Groups, which: Rows) -> tuple[Scores, Scores]:
     """The mean cosine within each group, and the standard error of a mean over its faces."""
-    sizes = np.maximum(sizes, 1)
-    with_others = sizes * lengths**2 - 1  # the sum of one face's cosines
+    sizes = np.maximum(groups.sizes[which], 1)
+    with_others = sizes * groups.lengths[which] ** 2 - 1  # the sum of one face's cosines
     return with_others / (sizes - 1 + _CHOSEN), _ERROR / np.sqrt(sizes)
 
 
