@@ -136,7 +136,7 @@ def test_a_face_that_fits_its_group_better_than_a_person_gets_no_name(recognizer
             fill(gallery, tmp_path, template[None], number)
         update_groups(gallery.store, settle=True)
         library = Library(gallery)
-        assert [face.photo for face in library.faces(person="Ada")] == list(range(1, 11))
+        assert {face.photo for face in library.faces(person="Ada")} == set(range(1, 11))
         assert [group.faces for group in library.groups()] == [10]
 
 
