@@ -1,4 +1,4 @@
-"""Any order of scans, edits, corrections, undoing, erasure and kills, against a simple model.
+"""Any order of scans, edits, visits, corrections, undoing, erasure and kills, against a model.
 
 Two galleries get the same calls. One is read after every step and the other only at the end, and
 they must agree, so no read changes a later result. The model knows each face as a (person, shot).
@@ -7,10 +7,13 @@ they must agree, so no read changes a later result. The model knows each face as
 import itertools
 import shutil
 import tempfile
+import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -28,9 +31,12 @@ from PIL import Image, ImageOps, PngImagePlugin
 from stripes import toy_photo, toy_recognizer, who_is
 
 import subface
-from subface import Gallery, Library, UndoError
+from subface import Event, Gallery, Library, UndoError
 from subface.files.photos import acquire
-from subface.library import scanning
+from subface.library import expiring, scanning
+from subface.library.examining import new_faces
+from subface.library.updating import catch_up
+from subface.watching.log import LogEntry, store_visit
 
 NAMES = ["Adelheid", "Bartholomew", "Cornelius", "Desdemona"]
 PHOTOS = [[(person, shot)] for person in range(3) for shot in range(3)] + [[(0, 5), (1, 5)]]
@@ -92,6 +98,7 @@ class Household(RuleBasedStateMachine):
         self.erased, self.traces = set(), set()
         self.edited = set()  # faces whose new pixels no scan has seen
         self.pixels_only = set()  # faces that were away when their templates were made anew
+        self.visits = set()
         self.is_scanned = False  # whether the index has seen the disk as it is
 
     def opened(self, path):
@@ -176,6 +183,41 @@ class Household(RuleBasedStateMachine):
             drive.rename(away)
             drive.mkdir()
             (drive / ".DS_Store").touch()
+
+    # What a camera does.
+
+    @precondition(lambda self: len(self.visits) < 12)
+    @rule(person=st.integers(0, 3))
+    def log_a_visit(self, person):
+        shot, number = (person, 10 + len(self.visits)), next(self.serial)
+        event = Event(None, "unknown", start=number, time=datetime.now(UTC), label="door")
+        for gallery in self.galleries:
+            catch_up(store := gallery.store, groups=False)
+            entry, faces = LogEntry(event, (64, 64)), gallery.recognizer.detect(toy_photo(shot))
+            for _ in ("arrival", "departure"):
+                (entry.face,) = new_faces(faces, entry.digest, gallery.recognizer)
+                with store.writing():
+                    entry.photo = store_visit(store, entry)
+        self.visits.add(shot)
+
+    @precondition(lambda self: self.visits)
+    @rule()
+    def let_unknown_visitors_expire(self):
+        faces, library = self.faces(), Library(self.gallery)
+        shots = {shot for shot in self.visits & faces.keys() if faces[shot].name is None}
+        self.traces |= {library.thumbnail(faces[shot].id) for shot in shots}
+        self.traces |= {self.template(shot) for shot in shots}
+        # A visit that has lost its name gets a second month.
+        for days in (31, 62):
+            clock = SimpleNamespace(time=lambda days=days: time.time() + days * 86_400)
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setattr(expiring, "time", clock)
+                for gallery in self.galleries:
+                    catch_up(gallery.store, groups=False)
+        self.erased |= shots
+        for said in (self.said, *(said for said, _ in self.history)):
+            for shot in shots:
+                said.pop(shot, None)
 
     # What the user does.
 
@@ -390,6 +432,7 @@ class Household(RuleBasedStateMachine):
         for person in self.gallery.people():
             for face in self.gallery.faces(person):
                 assert self.of(shown(self.gallery.crop(face.id))).name == person.name
+        assert self.visits - self.erased <= set(faces)
         if self.is_scanned:
             assert self.on_the_disk() - self.erased <= set(faces)
 

@@ -17,7 +17,10 @@ from subface.video.connecting import Trust
 from subface.video.live import Patience
 from subface.video.sources import open_video
 
-pytestmark = pytest.mark.skipif(not shutil.which("mediamtx"), reason="needs the mediamtx server")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not shutil.which("mediamtx"), reason="needs the mediamtx server"),
+]
 
 SETTINGS = """
 logLevel: error
@@ -96,7 +99,6 @@ def test_a_wrong_password_is_named_and_not_shown(gallery, run, tmp_path, port):
     assert "mistyped" not in result.output
 
 
-@pytest.mark.slow
 def test_an_encrypted_stream_needs_a_trusted_certificate_with_the_right_name(tmp_path, port):
     (own, key), (other, _) = certificate(tmp_path, "IPC"), certificate(tmp_path, "other")
     rtsps, rtmps = free_port(), free_port()

@@ -163,6 +163,7 @@ def test_a_long_track_keeps_few_samples(gallery):
     assert 16 <= len(track.templates) <= 32
 
 
+@pytest.mark.slow
 def test_a_classical_method_and_an_empty_gallery(tmp_path):
     clip = write_clip(tmp_path / "clip.mp4", shot(portraits("Ada")[0], 1))
     with Gallery.create(tmp_path / "pca.db", "pca") as gallery:

@@ -54,6 +54,7 @@ def test_a_stream_that_ends(gallery, run, tmp_path):
     assert sys.platform == "win32" or recorded.stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.slow
 def test_a_stalled_stream_reports_who_was_last_seen_and_then_the_break(gallery):
     found, notices = [], []
     frames = [*shot(ADA, 1.5), *shot(None, 1), "stall"]
@@ -77,7 +78,7 @@ def test_the_timeout_holds_even_if_the_reader_never_returns():
     released.set()
 
 
-@pytest.mark.parametrize("how", ["reset", "stall"])
+@pytest.mark.parametrize("how", ["reset", pytest.param("stall", marks=pytest.mark.slow)])
 def test_a_broken_stream_is_taken_up_again(gallery, run, how):
     with stream([*shot(ADA, 1.5), how], shot(BOB, 1.5)) as host:
         result = run(f"watch {gallery.path} http://me:secret@{host}/ --csv --timeout 4")
@@ -86,6 +87,7 @@ def test_a_broken_stream_is_taken_up_again(gallery, run, how):
     assert "secret" not in result.output
 
 
+@pytest.mark.slow
 def test_a_stream_that_does_not_come_back_is_an_error(gallery, run):
     with stream([*shot(ADA, 1.5), "reset"]) as host:
         result = run(f"watch {gallery.path} http://{host}/ --timeout 1.5", 2)
@@ -94,6 +96,7 @@ def test_a_stream_that_does_not_come_back_is_an_error(gallery, run):
     assert "no frame for 1.5 seconds" in result.stderr
 
 
+@pytest.mark.slow
 def test_stop_does_not_wait_for_a_silent_stream(gallery):
     with stream([*shot(ADA, 1.5), "stall"]) as host:
         watching = gallery.watch(f"http://{host}", timeout=3600)

@@ -152,10 +152,10 @@ class Follower:
         for track in self._joiner.advance(frame):
             appearance = self._decide(track)
             was_told = self._of(track).appearance is not None
-            for part in track.parts:
-                self._told.pop(part, None)
             if was_told or appearance.name is not None or not self._joiner.is_fleeting(track):
                 yield track, appearance
+        for number in self._told.keys() - self._joiner.numbers:
+            del self._told[number]
         for track in self._joiner.settled:
             if (news := self._look_again(track)) is not None:
                 yield track, news

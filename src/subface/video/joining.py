@@ -43,6 +43,11 @@ class Joiner:
         """The tracks in view that will keep their numbers."""
         return [track for track in self.tracker.tracks if track in self._settled]
 
+    @property
+    def numbers(self) -> set[int]:
+        """Those of the tracks that are in view or may yet be resumed."""
+        return {track.number for track in (*self.tracker.tracks, *self._lost)}
+
     def advance(self, frame: Frame | Gap) -> list[Track]:
         """Take in the next frame, and return the tracks whose people have left."""
         for track in self.tracker.advance(frame):

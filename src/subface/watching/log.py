@@ -28,7 +28,7 @@ _LONGEST_KEEP = 36_500
 
 
 @dataclass(eq=False)
-class _Entry:
+class LogEntry:
     """A visit as it is to be stored, with a `face` until that is. `photo` is its id once it is."""
 
     event: Event
@@ -42,6 +42,29 @@ class _Entry:
         event = self.event
         identity = event.label, event.time.timestamp(), event.start, event.box
         return hashlib.sha256(repr(identity).encode()).digest()
+
+
+def store_visit(store: Store, entry: LogEntry) -> int | None:
+    """In a transaction. Returns the visit's id, or 0 if an earlier run has it or it was erased."""
+    event, key = entry.event, checksum(entry.digest)
+    photo = entry.photo
+    if photo is None:
+        if entry.face is None:
+            return None
+        if store.visits.is_known(key):
+            return 0
+        photo = store.files.add_photo(IndexedPhoto(key, entry.size, None))
+        store.visits.add(photo, event.label, event.time)
+    called = known.person if (known := store.people.get(event.name or "")) else None
+    if not store.visits.update(photo, (event.end or 0) - event.start, called, time.time()):
+        return 0
+    if entry.face is not None:
+        earlier = next((row.id for row in store.faces.detach([photo])), None)
+        face = store.faces.index(photo, key, entry.face, earlier)
+        if earlier is not None and not store.faces.said([face]):
+            store.groups.put({face: None})
+        store.set(scanned=True, named=False)
+    return photo
 
 
 class VisitLog:
@@ -60,8 +83,8 @@ class VisitLog:
         store.database.check_writable()
         _ = store.recognizer.pairs  # refuses a method that cannot group faces
         self._store, self._keep_days, self._notify = store, keep_days, notify
-        self._entries = WeakKeyDictionary[Visit, _Entry]()
-        self._waiting: dict[_Entry, None] = {}
+        self._entries = WeakKeyDictionary[Visit, LogEntry]()
+        self._waiting: dict[LogEntry, None] = {}
         self._saved = self._expired = -np.inf
         self._failure: GalleryError | None = None
 
@@ -87,7 +110,7 @@ class VisitLog:
             return
         for visit in (*news, *visits.open):
             event = visits.event(visit)
-            entry = self._entries.setdefault(visit, _Entry(event, (size[0], size[1])))
+            entry = self._entries.setdefault(visit, LogEntry(event, (size[0], size[1])))
             if visit in news:
                 entry.face = self._face(visit.track, event.name, entry.digest)
             if visit in news or event != entry.event:
@@ -119,32 +142,10 @@ class VisitLog:
         # A visit that has only grown longer is nothing for which a page should load again.
         has_faces = any(entry.face for entry in self._waiting)
         with self._store.writing() if has_faces else self._store.updating():
-            photos = [self._put(entry) for entry in self._waiting]
+            photos = [store_visit(self._store, entry) for entry in self._waiting]
         for entry, photo in zip(self._waiting, photos, strict=True):
             entry.photo, entry.face = photo, None
         self._waiting.clear()
-
-    def _put(self, entry: _Entry) -> int | None:
-        """The visit's id, which is 0 for one that is stored already or was erased."""
-        store, event, key = self._store, entry.event, checksum(entry.digest)
-        photo = entry.photo
-        if photo is None:
-            if entry.face is None:
-                return None
-            if store.visits.is_known(key):
-                return 0
-            photo = store.files.add_photo(IndexedPhoto(key, entry.size, None))
-            store.visits.add(photo, event.label, event.time)
-        called = known.person if (known := store.people.get(event.name or "")) else None
-        if not store.visits.update(photo, (event.end or 0) - event.start, called, time.time()):
-            return 0
-        if entry.face is not None:
-            earlier = next((row.id for row in store.faces.detach([photo])), None)
-            face = store.faces.index(photo, key, entry.face, earlier)
-            if earlier is not None and not store.faces.said([face]):
-                store.groups.put({face: None})
-            store.set(scanned=True, named=False)
-        return photo
 
     def _face(self, track: Track, name: str | None, digest: bytes) -> NewFace:
         """The clearest face; for someone with a name, among those that bear the name out."""
