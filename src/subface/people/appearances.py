@@ -152,7 +152,7 @@ class Follower:
         for track in self._joiner.advance(frame):
             appearance = self._decide(track)
             was_told = self._of(track).appearance is not None
-            if was_told or appearance.name is not None or not self._joiner.is_fleeting(track):
+            if was_told or not self._joiner.is_fleeting(track, appearance.name):
                 yield track, appearance
         for number in self._told.keys() - self._joiner.numbers:
             del self._told[number]

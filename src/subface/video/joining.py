@@ -5,7 +5,7 @@ same name on its own. Being in the same place is never enough.
 """
 
 from collections.abc import Callable
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet
 
 from subface.video.frames import Frame, Gap
 from subface.video.track import Track
@@ -37,6 +37,8 @@ class Joiner:
         self._asides, self._bridges = WeakSet[Track](), WeakSet[Track]()
         # Tracks whose face grew out of the one before with no cut, as in a dissolve.
         self._faded_in = WeakSet[Track]()
+        # For each blend of two faces, the name of the one into which it fades.
+        self._fades_into = WeakKeyDictionary[Track, str | None]()
 
     @property
     def settled(self) -> list[Track]:
@@ -70,8 +72,10 @@ class Joiner:
             del self._lost[track]
         return gone
 
-    def is_fleeting(self, track: Track) -> bool:
-        """Whether a track that has no name is too slight to count as a person."""
+    def is_fleeting(self, track: Track, name: str | None = None) -> bool:
+        """Whether a track that got this name, or none, is too slight to count as a person."""
+        if name is not None:
+            return self._fades_into.get(track) == name
         if track in self._bridges or (track in self._asides and track.is_turned):
             return track.seen < LONGEST_ABSENCE
         # In a very short video, a face that is in view for half of it counts.
@@ -98,6 +102,7 @@ class Joiner:
                 # A face that fades in and at once out again is a blend of its two neighbours.
                 if lost in self._faded_in and lost.seen < _TRY_EVERY:
                     self._bridges.add(lost)
+                    self._fades_into[lost] = name
         if same:
             # Prefer a real track to a brief fragment of the same face, which scores as well.
             earlier = max(same, key=lambda lost: (lost.seen >= _GLIMPSE, margins[lost]))
