@@ -58,6 +58,7 @@ def start(target, *arguments):
     return child
 
 
+@pytest.mark.slow
 def test_a_hundred_kills_lose_nothing_that_was_reported(quick, tmp_path):
     enroll_everyone(tmp_path / "whole.db")
     expected = state(tmp_path / "whole.db")
@@ -91,6 +92,7 @@ def test_a_hundred_kills_lose_nothing_that_was_reported(quick, tmp_path):
     assert mid_write > 0
 
 
+@pytest.mark.slow
 def test_a_killed_rebuild_leaves_the_old_gallery_or_the_new(path, tmp_path):
     def rebuild(path, fatal_step=None):
         steps = itertools.count()

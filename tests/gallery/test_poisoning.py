@@ -196,6 +196,7 @@ def test_among_everyday_photos_only_the_doubtful_files_wait(data, tmp_path):
 
 
 @pytest.mark.parametrize("method", ["gabor-k2dpca", "sface"])
+@pytest.mark.slow
 class TestRealCases:
     @pytest.fixture
     def new(self, method, data):

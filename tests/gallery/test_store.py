@@ -182,6 +182,7 @@ def test_templates_of_another_shape_are_not_stored(gallery):
     assert len(gallery.people()) == 3
 
 
+@pytest.mark.slow
 def test_what_is_removed_leaves_no_bytes_behind(tmp_path):
     """Enough churn for SQLite to move rows about, if they were deleted and not blanked."""
     rng = np.random.default_rng(0)

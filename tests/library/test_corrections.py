@@ -229,6 +229,7 @@ def test_a_removed_person_is_gone_from_the_file_and_stays_gone(scanned, album):
     assert [one.faces for one in subface.groups(scanned)] == [8, 4, 1]
 
 
+@pytest.mark.slow
 def test_nothing_that_is_forgotten_survives_in_a_busy_file(scanned):
     rng, index = np.random.default_rng(0), scanned.store
     method, traces, gone = scanned.recognizer.method, {}, []

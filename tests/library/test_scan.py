@@ -202,6 +202,7 @@ def test_a_read_only_gallery_of_format_1_opens_and_is_not_migrated(album, tmp_pa
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.slow
 def test_kills_during_a_scan_lose_nothing(album, tmp_path, monkeypatch):
     def scan(gallery, kill_at=None):
         """Count the SQL statements, and die as the one with this number starts."""
