@@ -35,7 +35,7 @@ class Guess(NamedTuple):
     face_group: int | None
 
 
-class Guesses:
+class GuessColumns:
     """The columns of `faces` that say whose a face may be, inside a transaction."""
 
     def __init__(self, database: Database) -> None:
@@ -95,7 +95,7 @@ class Guesses:
         return person
 
 
-class Groups:
+class GroupColumns:
     """The columns of `faces` that say which belong together, inside a transaction."""
 
     def __init__(self, database: Database) -> None:

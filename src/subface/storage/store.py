@@ -14,7 +14,7 @@ from subface.storage.decisions import NOTHING, Decisions, FaceDecision
 from subface.storage.enrolled_crops import EnrolledCrops
 from subface.storage.faces import Faces
 from subface.storage.files import Files
-from subface.storage.guesses import Groups, Guesses
+from subface.storage.guesses import GroupColumns, GuessColumns
 from subface.storage.history import History
 from subface.storage.mentions import Mentions
 from subface.storage.migrations import migrate
@@ -64,9 +64,9 @@ class Store:
         self.enrolled = EnrolledCrops(database, recognizer.method)
         self.people = People(database, self.enrolled, recognizer.method)
         self.faces, self.files = Faces(database, recognizer.method), Files(database)
-        self.guesses, self.groups, self.views = Guesses(database), Groups(database), Views(database)
+        self.guesses, self.groups = GuessColumns(database), GroupColumns(database)
         self.mentions, self.dates = Mentions(database, self.people), Dates(database)
-        self.visits = Visits(database)
+        self.views, self.visits = Views(database), Visits(database)
         self._model = recognizer.spec, recognizer.fingerprint
 
     @classmethod
@@ -171,12 +171,12 @@ class Store:
             self.history.keep(former, {one: self.people.name(one) for one in names}, groups)
         self.decisions.put(decisions)
         self.groups.put(groups)
-        revised = {
-            said.person: self.people.name(said.person)
-            for face, new in decisions.items()
-            for said, other in ((new, before[face]), (before[face], new))
-            if said.person and said.enrolled and said[:2] != other[:2]
-        }
+        revised: dict[int, str | None] = {}
+        for face, new in decisions.items():
+            old = before[face]
+            if (old.person, old.enrolled) != (new.person, new.enrolled):
+                owners = (said.person for said in (new, old) if said.person and said.enrolled)
+                revised |= {person: self.people.name(person) for person in owners}
         for person, name in names.items():
             if name is None:
                 self.guesses.replace(person, None)
@@ -248,7 +248,8 @@ class Store:
                 migrate(database)
                 self._follow_face_model(None)
             with database.transaction(write=write, derived=derived, on_failure=people.take_back):
-                if self.state()[1:3] != self._model:
+                state = self.state()
+                if (state.method, state.fingerprint) != self._model:
                     raise GalleryError(
                         f"{self.path}: the gallery's method or face model has just been changed. "
                         "Open it again."
