@@ -96,6 +96,9 @@ def test_the_decisions_of_format_2_go_on_holding(tmp_path):
         assert (names(gallery), grouped(gallery)) == (NAMED, GROUPS)
         for stem in set(ALBUM) - {"g0", "g1", "both"}:
             toy_photo(*ALBUM[stem], side=96).save(album / f"{stem}.png")
+        for stem in ("g0", "both"):
+            with (album / f"{stem}.png").open("ab") as file:
+                file.write(b"a photo manager's tags")
         assert subface.scan(gallery, album).faces == 20
         assert (names(gallery), grouped(gallery)) == (NAMED, GROUPS)
         subface.name(gallery, 4, "Dee")

@@ -4,9 +4,10 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from subface.errors import InputError
+from subface.errors import InputError, PhotoError
 from subface.faces.search import FaceSearch
 from subface.library import locations
 from subface.library.examining import Examiner, ScannedFile
@@ -19,6 +20,7 @@ from subface.library.walking import LibraryWalk, is_placeholder
 from subface.parallel import Progress, ordered_map
 from subface.storage.faces import NewFace
 from subface.storage.files import Folder, IndexedFile, path_key
+from subface.storage.records import checksum
 from subface.storage.store import Store
 from subface.video.frames import is_video
 
@@ -74,6 +76,8 @@ class ScanRun:
             store.files.add_folders(sorted(locations.drives(paths)), Folder.DRIVE)
         catch_up(store, self._options.progress, groups=False)
         self._read(self._changed(paths), set(given))
+
+        self._learn_erased_pixels(paths)
         with store.writing():
             self._finish(sources, set(paths) - self.skipped.keys(), walk)
             has_news = self._with_names or store.groups.any_unsettled()
@@ -93,6 +97,21 @@ class ScanRun:
         files.add_folders(filter(None, dict.fromkeys(self._options.exclude)), Folder.EXCLUDED)
         left_out = {key: why for kind, why in reasons.items() for key in files.folder_keys(kind)}
         return LibraryWalk(files.folders(Folder.EXCLUDED), left_out)
+
+    def _learn_erased_pixels(self, paths: list[str]) -> None:
+        """Format 2 knew an erased face's file alone, so new metadata would bring the face back."""
+        with (store := self._store).reading():
+            keys = store.files.erased_by_file()
+            files = store.files.everything() if keys else {}
+        learnt = {}
+        for path in paths if keys else ():
+            if (file := files.get(path_key(path))) and file.photo in keys:
+                with suppress(PhotoError):  # it has changed, and so is reported when it is read
+                    photo = self._options.search.read(path)
+                    learnt[checksum(photo.digest)] = photo.checksum
+        with store.writing():
+            for key in learnt.keys() & keys.values():
+                store.files.add_pixels(key, learnt[key])
 
     def _changed(self, paths: list[str]) -> list[ScannedFile]:
         """The files that must be looked at. One whose sidecar alone has changed has its key."""

@@ -198,6 +198,19 @@ class Files:
         row = {"key": photo.key, "width": width, "height": height, "pixels": photo.pixels}
         return self._database.append("index_photos", seconds=photo.seconds, **row)
 
+    def erased_by_file(self) -> dict[int, bytes]:
+        """The key of each photo from format 2 that has an erased face, and no `pixels` yet."""
+        rows = self._execute(
+            "SELECT id, key FROM places JOIN index_photos ON substr(key, 1, 4) ="
+            " substr(checksum, 1, 4) AND key = checksum WHERE face IS NULL AND pixels IS NULL"
+        )
+        return dict(rows)
+
+    def add_pixels(self, key: bytes, pixels: bytes) -> None:
+        """Know a photo and its faces' places by its pixels, where only its file was known."""
+        self._execute(f"UPDATE index_photos SET pixels = ? WHERE {_BY_KEY}", (pixels, key[:4], key))
+        self._execute("UPDATE places SET checksum = ? WHERE checksum = ?", (pixels, key))
+
     def count_photos(self) -> int:
         return int(self._database.value("SELECT count(DISTINCT photo) FROM index_files"))
 
