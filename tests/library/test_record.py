@@ -419,8 +419,9 @@ def test_ignoring_many_groups_takes_work_in_proportion(tmp_path):
     def steps(groups):
         with Gallery.create(":memory:", toy_recognizer()) as gallery:
             (folder := Path(tmp_path, str(groups))).mkdir()
-            toy_photo(*[(0, 0)] * groups, side=32).save(folder / "crowd.png")
-            subface.scan(gallery, folder, min_face=20)
+            for shot in range(groups // 25):
+                toy_photo(*[(0, shot)] * 25, side=32).save(folder / f"{shot}.png")
+            subface.scan(gallery, folder)
             (library := Library(gallery)).ungroup(range(1, groups + 1))
             ids = [one.group for one in library.groups()]
             counted = []
@@ -428,4 +429,4 @@ def test_ignoring_many_groups_takes_work_in_proportion(tmp_path):
             assert subface.ignore(gallery, ids) == len(ids) == groups
             return len(counted)
 
-    assert steps(200) < 5 * steps(50)
+    assert steps(100) < 5 * steps(25)

@@ -23,7 +23,7 @@ from subface.files.photos import acquire_preview
 from subface.library import browsing, corrections, erasing, locations, originals, results, searching
 from subface.library.corrections import Look
 from subface.library.searching import PhotoQuery
-from subface.library.updating import catch_up, update_groups, update_names
+from subface.library.updating import catch_up, update_names
 from subface.library.walking import REASONS, patterns_of
 from subface.parallel import Progress
 from subface.people.corrections import FACES_TO_ENROLL
@@ -428,8 +428,7 @@ class Library:
             browsing.check_scanned(store)
             update_names(store)  # another program may have been quicker, by a moment
             yield store
-            update_names(store)
-        update_groups(store, settle=False)
+        self._current()
 
 
 def _named(store: Store, faces: list[FaceRow], name: str, enroll: int) -> results.Naming:

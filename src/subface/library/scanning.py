@@ -76,7 +76,6 @@ class ScanRun:
             store.files.add_folders(sorted(locations.drives(paths)), Folder.DRIVE)
         catch_up(store, self._options.progress, groups=False)
         self._read(self._changed(paths), set(given))
-
         self._learn_erased_pixels(paths)
         with store.writing():
             self._finish(sources, set(paths) - self.skipped.keys(), walk)
@@ -85,6 +84,7 @@ class ScanRun:
         if has_news:
             with store.writing():
                 store.history.begin(IMPORTING, resume=self._change)
+                update_names(store)
                 settle_listed(store)
 
     def _remember(self, given: Sequence[str], present: Sequence[str]) -> LibraryWalk:
@@ -265,7 +265,6 @@ class ScanRun:
         self.remarks += import_names(store, tagged)
         self._change = store.history.change
         files.hide_if_erased(file.photo for file in tagged)
-        update_names(store)
 
 
 def check_sources(sources: Sequence[str], scanned: Sequence[str]) -> None:

@@ -26,15 +26,11 @@ _BATCH, _COMMIT = 16, 1024
 def catch_up(store: Store, progress: Progress | None = None, *, groups: bool = True) -> None:
     """Follow whatever any program has done to the gallery. This is quick if that is nothing."""
     with store.reading():
-        state = store.state()
-        if not state.scanned:
+        if not store.state().scanned:
             return
         outdated = store.recognizer.method.pairs is not None and not store.can_score()
     if outdated:
         _remake_templates(store, progress)
-    if outdated or not state.named:
-        with store.updating():
-            update_names(store)
     with store.reading():
         # No scan's end settles the faces of visits.
         expired, settle = expiring.is_due(store), outdated or store.visits.any_unsettled()
@@ -45,6 +41,12 @@ def catch_up(store: Store, progress: Progress | None = None, *, groups: bool = T
             update_names(store)
     if groups:
         update_groups(store, settle=settle)
+    # Names come last, because new groups put them out of date.
+    with store.reading():
+        if store.state().named:
+            return
+    with store.updating():
+        update_names(store)
 
 
 def update_names(store: Store) -> None:
