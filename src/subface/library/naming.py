@@ -11,17 +11,17 @@ that fits such a group better than it fits the person gets no name, and stays a 
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from subface.faces.decision import DEFAULT_FALSE_ALARMS
 from subface.faces.method import Scores
 from subface.library.grouping.rules import is_someone_else
 from subface.people.corrections import FACES_TO_ENROLL
 from subface.people.naming import repeat_threshold, rival_of
-from subface.storage.guesses import Guess
 from subface.storage.roster import FittedMethod
 from subface.storage.schema import Status
 from subface.storage.store import Store
@@ -82,45 +82,41 @@ def _score(store: Store, faces: Sequence[int], rejected: Mapping[int, frozenset[
 def name_faces(store: Store) -> None:
     """Give each open face its guess as a name if the score is high enough, or else no name."""
     fitted, guesses = store.people.fitted(), store.guesses.all()
-    if fitted is None or not guesses:
+    if fitted is None or not len(guesses):
         return
     confirmed, total = store.guesses.confirmed(), store.guesses.count_faces()
     counts = Counter(person for _, person in confirmed)
-    scores: dict[int, list[float]] = {}
-    for one in guesses:
-        scores.setdefault(one.guess, []).append(one.score)
-    thresholds = {
-        person: _threshold(fitted, np.array(own), counts[person], total, len(store.people))
-        for person, own in scores.items()
-    }
-    clear = repeat_threshold(fitted, DEFAULT_FALSE_ALARMS)
-    # Any name may be that of a group which was left, where it is not known which group that was.
-    unsure = {face for face, said in store.decisions.leaving().items() if said.left_group == 0}
+    faces, photos, people, scores = (guesses[key] for key in ("id", "photo", "guess", "score"))
+    named = np.zeros(len(guesses), bool)
+    for person in np.unique(people).tolist():
+        own = scores[rows := people == person]
+        named[rows] = own > _threshold(fitted, own, counts[person], total, len(store.people))
     # A camera has judged many frames, of which the index has one.
-    called = {face: store.mentions.now(one) for face, one in store.visits.called().items()}
-    passing = {
-        one.id
-        for one in guesses
-        if one.score > thresholds[one.guess] or called.get(one.id) == one.guess
-    }
-    unsure.update(_claimed(store, (one for one in guesses if one.id in passing)))
-    taken, changes = set(confirmed), []
-    for face, photo, guess, score, before, _ in sorted(guesses, key=lambda one: -one.score):
-        named = face in passing and (score > clear or (photo, guess) not in taken)
-        if named := named and face not in unsure:
-            taken.add((photo, guess))
-        if (person := guess if named else None) != before:
-            changes.append((person, face))
-    store.guesses.name(changes)
+    called = store.visits.called()
+    for row in np.flatnonzero(np.isin(faces, list(called))):
+        named[row] |= store.mentions.now(called[faces[row]]) == people[row]
+    # Any name may be that of a group which was left, where it is not known which group that was.
+    unsure = [face for face, said in store.decisions.leaving().items() if said.left_group == 0]
+    named &= ~np.isin(faces, [*unsure, *_claimed(store, guesses[named])])
+    # Only a clear match may repeat a name in its photo.
+    weak = named & (scores <= repeat_threshold(fitted, DEFAULT_FALSE_ALARMS))
+    beside = named & ~weak & np.isin(photos, photos[weak])
+    taken = {*confirmed, *guesses[beside][["photo", "guess"]].tolist()}
+    for row in np.flatnonzero(weak)[np.argsort(-scores[weak], kind="stable")]:
+        named[row] = (pair := (int(photos[row]), int(people[row]))) not in taken
+        taken.add(pair)
+    changed = people * named != guesses["person"]
+    names = (person or None for person in (people * named)[changed].tolist())
+    store.guesses.name(zip(names, faces[changed].tolist(), strict=True))
 
 
-def _claimed(store: Store, guesses: Iterable[Guess]) -> Iterator[int]:
+def _claimed(store: Store, guesses: NDArray[np.void]) -> Iterator[int]:
     """Those of the faces that fit their group better than their guess, who is someone else."""
     pairs, rivals = store.recognizer.pairs, defaultdict(list)
-    for one in guesses:
-        rivals[one.face_group, one.guess].append(one.id)
+    for face, person, group in guesses[["id", "guess", "group"]].tolist():
+        rivals[group, person].append(face)
     for (group, person), faces in rivals.items():
-        if group is None or len(members := store.groups.faces(group)) < 2:
+        if not group or len(members := store.groups.faces(group)) < 2:
             continue
         sample = store.faces.templates(members[:: math.ceil(len(members) / _SAMPLE)])
         enrolled = store.enrolled.templates(person, _SAMPLE)[1]

@@ -7,12 +7,22 @@ is provisional until the end of a scan has `settled` its faces.
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from subface.storage.database import AMONG, Database, listed
 from subface.storage.schema import Status
 
 OPEN = f"status = {Status.OPEN} AND photo NOT NULL"
 # Faces in view together are seldom one person's. For that rule, each scene of a video is a photo.
 _PHOTO = "photo + (coalesce(scene, 0) << 32)"
+# An open face that resembles the person `guess`. `person` is 0 unless it has that name.
+_GUESS = np.dtype(
+    [
+        *((column, np.int64) for column in ("id", "photo", "guess", "person", "group")),
+        ("score", float),
+    ]
+)
 
 
 class Member(NamedTuple):
@@ -22,17 +32,6 @@ class Member(NamedTuple):
     photo: int
     group: int
     settled: int
-
-
-class Guess(NamedTuple):
-    """An open face that resembles the person `guess`. `person` is set if it has that name."""
-
-    id: int
-    photo: int
-    guess: int
-    score: float
-    person: int | None
-    face_group: int | None
 
 
 class GuessColumns:
@@ -58,11 +57,12 @@ class GuessColumns:
             ((*guess, face) for face, guess in guesses.items()),
         )
 
-    def all(self) -> list[Guess]:
-        """Each face that has a guess, by id."""
-        columns = f"id, {_PHOTO}, guess, score, person, face_group"
-        query = f"SELECT {columns} FROM faces WHERE guess NOT NULL"
-        return sorted(map(Guess._make, self._execute(query)))
+    def all(self) -> NDArray[np.void]:
+        """A record of `_GUESS` for each face that has a guess, by id."""
+        columns = f"id, {_PHOTO}, guess, coalesce(person, 0), coalesce(face_group, 0), score"
+        rows = self._execute(f"SELECT {columns} FROM faces WHERE guess NOT NULL")
+        guesses = np.fromiter(rows, _GUESS)
+        return guesses[np.argsort(guesses["id"])]
 
     def name(self, names: Iterable[tuple[int | None, int]]) -> None:
         """Give each (person, face) a name by its score, or take it away."""
