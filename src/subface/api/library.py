@@ -318,12 +318,15 @@ class Library:
             corrections.reject(store, browsing.rows_of(store, faces), chosen)
 
     def reject_in(self, paths: Iterable[PathLike], person: Who) -> int:
-        """`reject` a person's faces in these files, and return their number."""
+        """`reject` a person's faces in these files, and return their number.
+
+        A photo that has the person only by its metadata loses them too, and counts as one face.
+        """
         with self._correcting() as store:
             entry = look_up(store, person)
-            faces = browsing.faces_in_files(store, entry, paths)
-            corrections.reject(store, faces, entry.person)
-            return len(faces)
+            faces, photos = browsing.person_in_files(store, entry, paths)
+            corrections.reject(store, faces, entry.person, photos)
+            return len(faces) + len(photos)
 
     def ungroup(self, faces: Iterable[int]) -> None:
         """Say that these faces do not belong in their groups, and are not to get those names."""

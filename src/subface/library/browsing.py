@@ -85,11 +85,18 @@ def rows_of(store: Store, ids: Iterable[int]) -> list[FaceRow]:
     return rows
 
 
-def faces_in_files(
+def person_in_files(
     store: Store, person: Entry, paths: Iterable[str | os.PathLike[str]]
-) -> list[FaceRow]:
-    """The faces that are named or suggested as this person. Each file must have one."""
+) -> tuple[list[FaceRow], set[int]]:
+    """The faces that are named, suggested or tagged as a person, and the photos that list them.
+
+    Each file must have one or the other.
+    """
     faces: set[FaceRow] = set()
+    listing, faceless = store.mentions.photos_of(person.person), set()
+    tagged = {
+        one for one, said in store.decisions.doubting().items() if said.doubted == person.person
+    }
     printed: dict[str, str] = {}
     for path in paths:
         file = store.files.at(locations.absolute(path))
@@ -98,10 +105,13 @@ def faces_in_files(
             printed = printed or {printable(one): one for one in store.files.ids_by_path()}
             file = store.files.at(printed.get(locations.absolute(path), ""))
         rows = [] if file is None else store.faces.of_photo(file.photo)
-        if not (own := [row for row in rows if row.likeliest == person.person]):
+        if own := [row for row in rows if row.likeliest == person.person or row.id in tagged]:
+            faces.update(own)
+        elif file is not None and file.photo in listing:
+            faceless.add(file.photo)
+        else:
             raise InputError(
                 f"{path}: the index has no face of {person.name} in this file. "
-                "Give the path as find prints it. If only its metadata has the name, change that."
+                "Give the path as find prints it."
             )
-        faces.update(own)
-    return sorted(faces)
+    return sorted(faces), faceless

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from subface.errors import InputError, NotIndexedError
 from subface.files.names import counted
 from subface.people.corrections import FACES_TO_ENROLL, enroll_best, give, replace_enrolled
-from subface.storage.faces import FaceRow
+from subface.storage.faces import NOWHERE, FaceRow
 from subface.storage.store import Store
 
 
@@ -49,12 +49,18 @@ def confirm(store: Store, faces: Sequence[FaceRow], name: str, *, enroll: int = 
     return entry.faces - had + enroll_best(store, store.faces.rows(ids), entry.person, wanted)
 
 
-def reject(store: Store, faces: Sequence[FaceRow], person: int | None) -> None:
+def reject(
+    store: Store, faces: Sequence[FaceRow], person: int | None, photos: Iterable[int] = ()
+) -> None:
     """Say that each face is not this person, or else not its own.
 
-    One that loses its name is grouped anew. The person stays, even with no face.
+    One that loses its name is grouped anew. The person stays, even with no face. Each of the
+    `photos`, whose metadata alone has the person, gets a face with no picture to hold the decision.
     """
     wrong = {face.id: one for face in faces if (one := person or face.likeliest)}
+    if person:
+        checksums = (store.files.photo(photo).checksums[0] for photo in photos)
+        wrong |= {store.faces.add(checksum, NOWHERE): person for checksum in checksums}
     names = " or ".join(sorted({store.people.by_id[one].name for one in wrong.values()}))
     store.history.begin(f"rejecting {counted(len(wrong), 'face')} as {names}")
     before = store.decisions.of(wrong)

@@ -111,6 +111,9 @@ def plan_unscan(store: Store, given: Sequence[str | os.PathLike[str]], *, dorman
     photos = {file.photo for file in files.values()} - kept
     said = store.decisions.of(row.id for photo in photos for row in store.faces.of_photo(photo))
     faces = [face for face, one in said.items() if not one.enrolled]
+    if unseen := store.faces.unseen():
+        checksums = {one for photo in photos for one in store.files.photo(photo).checksums}
+        faces += [face for face, checksum in unseen.items() if whole or checksum in checksums]
     return Plan(
         faces + (store.faces.dormant() if dormant or whole else []), (), going, folders, whole
     )

@@ -55,13 +55,13 @@ class ScannedFile:
 class Examiner:
     """Reads each file's date and names, and its faces too unless its key is among the `known`.
 
-    `gallery` is the gallery's identity, and `drawn` is `Faces.drawn`. A file that the user has
+    `editions` are `Store.editions`, and `drawn` is `Faces.drawn`. A file that the user has
     `named` is read even if subface made it.
     """
 
     recognizer: Recognizer
     search: FaceSearch
-    gallery: str
+    editions: Collection[str]
     known: set[bytes]
     drawn: Mapping[bytes, list[Box]]
     named: Collection[str]
@@ -87,7 +87,7 @@ class Examiner:
             file.key = file.photo.key
         file.taken = date_taken(file.path, file.beside, inside)
         file.claims, file.remarks, errors = read_claims(
-            file.path, inside, file.beside, self.gallery
+            file.path, inside, file.beside, self.editions
         )
         if errors:
             # With a stamp that fits nothing, each scan tries the sidecar again.

@@ -139,9 +139,9 @@ class ScanRun:
         """Photos come first, and on every core. A worker with a video would keep Ctrl-C waiting."""
         store, options, total = self._store, self._options, len(files)
         with store.reading():
-            gallery, drawn = store.state().identity, store.faces.drawn()
+            editions, drawn = set(store.editions()), store.faces.drawn()
         known = self._known_photos
-        examiner = Examiner(store.recognizer, options.search, gallery, known, drawn, named)
+        examiner = Examiner(store.recognizer, options.search, editions, known, drawn, named)
         videos: list[ScannedFile] = []
         photos: list[ScannedFile] = []
         while files:  # each is let go of once it is stored, since it then holds crops

@@ -20,6 +20,7 @@ from subface.library.xmp.packet import Packet
 from subface.library.xmp.regions import Region
 from subface.parallel import Progress
 from subface.storage.files import Folder
+from subface.storage.schema import Status
 from subface.storage.store import Store
 
 # Folders that a program presents as one file, and in which it expects nobody else to write.
@@ -38,7 +39,8 @@ class TagRun:
         self._real = cache(os.path.realpath)
         self._named: dict[int, list[Region]] = defaultdict(list)
         with store.reading():
-            self._gallery, self._files = store.state().identity, store.files.everything()
+            editions, self._files = store.editions(), store.files.everything()
+            self._editions = set(editions)
             self._scanned = store.files.folders(Folder.SCANNED)
             self._drives = store.files.folders(Folder.DRIVE)
             self._people = set(map(regions.folded, store.people))
@@ -46,7 +48,9 @@ class TagRun:
             photo = cache(store.files.photo)
             for face in sorted(store.faces.named(), key=lambda face: face.box):
                 name, size = store.people.by_id[face.person or 0].name, photo(face.photo).size
-                self._named[face.photo].append(Region(name, as_shares(face.box, size)))
+                person = face.person or 0 if face.status == Status.CONFIRMED else 0
+                region = Region(name, as_shares(face.box, size), None, editions[-1], person)
+                self._named[face.photo].append(region)
 
     def run(self, progress: Progress | None) -> list[Tagging]:
         """A result for each file that has a named face, or of which there is something to say."""
@@ -78,7 +82,7 @@ class TagRun:
         sidecar = sidecars.own_path(path)
         try:
             if self._is_in_package(path):
-                edit = editing.edit(path, self._gallery, [], lambda _: False)
+                edit = editing.edit(path, self._editions, [], lambda _: False)
                 if not self._carry_out(edit, sidecar, path) and names:
                     message = "It is inside another program's library, where nothing is written."
                     return Tagging(path, "skipped", names, message)
@@ -88,7 +92,7 @@ class TagRun:
             try:
                 if stamp not in (None, locations.stamp(path)) and self._photo_in(path) != photo:
                     raise PhotoError(f"{path}: it has changed since it was scanned. Scan it again.")
-                edit = editing.edit(path, self._gallery, faces, partial(self._stands, photo))
+                edit = editing.edit(path, self._editions, faces, partial(self._stands, photo))
             except PhotoError:
                 edit = editing.withdraw(sidecar, self._stands_unseen)
                 self._carry_out(edit, sidecar, path)
@@ -125,7 +129,7 @@ class TagRun:
         except DataFileError as error:
             return Tagging(path, "error", (), str(error))
         unknown = (one for one in left if regions.folded(one.name) not in self._people)
-        if names := sorted({one.name for one in unknown if one.gallery != self._gallery}):
+        if names := sorted({one.name for one in unknown if one.edition not in self._editions}):
             edit.remarks.append(
                 f"Its sidecar names {', '.join(names)}, perhaps for another gallery. "
                 "Scan the photo, or delete the sidecar."
@@ -133,28 +137,23 @@ class TagRun:
         return _result(path, (), edit)
 
     def _stands(self, photo: int, region: Region) -> bool:
-        """Another gallery's name stays, unless this one has erased or refused it."""
+        """Another gallery's name stays, unless this one has erased, refused or taken it over."""
         store = self._store
-        if region.gallery == self._gallery:
-            return False
         with store.reading():
             stored, faces = store.files.photo(photo), store.faces.of_photo(photo)
-            refused, person = (
-                store.faces.erased(stored.checksums),
-                person_called(store, region.name),
-            )
-            for face, said in zip(
-                faces, store.decisions.of(f.id for f in faces).values(), strict=True
-            ):
-                was_taken_away = said.imported == mark(region.name) and not said.doubted
+            refused = store.faces.erased(stored.checksums)
+            person = person_called(store, region.name)
+            decisions = store.decisions.of(face.id for face in faces)
+            for face, said in zip(faces, decisions.values(), strict=True):
+                was_taken_over = said.imported == mark(region.name) and not said.doubted
                 is_rejected = person in said.rejected if person else said.rejected
-                if said.ignored or is_rejected or was_taken_away:
+                if said.ignored or is_rejected or was_taken_over:
                     refused.append(face.box)
         return not paired([region.area], [as_shares(box, stored.size) for box in refused])
 
     def _stands_unseen(self, region: Region) -> bool:
         """Without its photo, a name of this gallery's stays as long as somebody has it."""
-        return region.gallery != self._gallery or regions.folded(region.name) in self._people
+        return region.edition not in self._editions or regions.folded(region.name) in self._people
 
     def _photo_in(self, path: str) -> int | None:
         key = file_key(path) if os.path.isfile(path) else b""  # noqa: PTH113

@@ -34,7 +34,8 @@ class FaceDecision(NamedTuple):
     def named(self, person: int) -> "FaceDecision":
         """With this person's name, whatever was said before."""
         rejected = self.rejected - {person}
-        return self._replace(person=person, rejected=rejected, ignored=False, by_import=False)
+        said = self._replace(person=person, rejected=rejected, ignored=False)
+        return said._replace(by_import=False, doubted=None)
 
     def unnamed(self) -> "FaceDecision":
         """Without its name, and so not enrolled."""

@@ -21,6 +21,8 @@ from subface.storage.records import frame_checksum, same_place, seal, stored_fac
 from subface.storage.schema import Status
 from subface.storage.visits import IS_VISIT
 
+# The place of what concerns a whole photo or video.
+NOWHERE = (0, 0, 0, 0)
 _BOX = ("x", "y", "width", "height")
 _IS_SAID = (
     "(EXISTS (SELECT 1 FROM decisions WHERE face = faces.id)"
@@ -129,7 +131,7 @@ class Faces:
             self._move(face, photo, new.box, crop, timing.values())
         if new.timing is not None:
             # An empty place in the whole video shows, once it has no face, that one was erased.
-            self.place(face, checksum, (0, 0, 0, 0))
+            self.place(face, checksum, NOWHERE)
             checksum = frame_checksum(checksum, new.timing.pictured)
         self.place(face, checksum, new.box)
         return face
@@ -169,7 +171,7 @@ class Faces:
 
     def mark_erased(self, checksum: bytes) -> None:
         """Say that someone was erased from a photo that had their name, if not their face."""
-        self._database.append("places", checksum=checksum, **_columns((0, 0, 0, 0)))
+        self._database.append("places", checksum=checksum, **_columns(NOWHERE))
 
     def twins(self, faces: Iterable[int]) -> list[tuple[int, int]]:
         """Each of these faces with each other face that has the same place in the same pixels."""
@@ -250,6 +252,13 @@ class Faces:
         return self._ids(
             "photo IS NULL AND crop > 0"
             " AND EXISTS (SELECT 1 FROM decisions WHERE face = faces.id AND enrolled IS NULL)"
+        )
+
+    def unseen(self) -> dict[int, bytes]:
+        """The faces that only say who is not in a photo, with that photo's checksum."""
+        query = "SELECT id, checksum FROM faces CROSS JOIN places ON face = id"
+        return dict(
+            self._execute(f"{query} WHERE photo IS NULL AND crop IS NULL AND places.width = 0")
         )
 
     def away(self) -> dict[int, int | None]:

@@ -19,14 +19,19 @@ class Says(IntEnum):
 
 
 _WITH_PHOTOS = "mentions JOIN index_files ON index_files.id = file"
-# The photos that show some people by the metadata's word, unless the user has rejected that. It
-# takes `Mentions.ids_of` them.
-SHOWN = (
-    f"SELECT photo, ids.value, NULL FROM json_each(?) AS ids CROSS JOIN {_WITH_PHOTOS}"
-    f" WHERE mentions.person = CAST(ids.key AS INTEGER) AND says != {Says.ONCE} AND NOT EXISTS"
-    " (SELECT 1 FROM faces JOIN decisions ON face = faces.id, json_each(rejected) AS rejection"
-    " WHERE faces.photo = index_files.photo AND rejection.value = ids.value)"
+# Whether the user has said that a person is not in the file's photo, or is not one of its faces.
+_IS_REJECTED = (
+    "EXISTS (SELECT 1 FROM index_photos AS p CROSS JOIN places ON checksum IN (p.pixels, p.key)"
+    " CROSS JOIN decisions USING (face), json_each(rejected) AS rejection"
+    " WHERE p.id = index_files.photo AND rejection.value = ids.value)"
 )
+# The photos that have some people by the metadata's word, unless the user has rejected that. It
+# takes `Mentions.ids_of` them.
+_MENTIONED = (
+    f"FROM json_each(?) AS ids CROSS JOIN {_WITH_PHOTOS}"
+    f" WHERE mentions.person = CAST(ids.key AS INTEGER) AND NOT {_IS_REJECTED}"
+)
+SHOWN = f"SELECT photo, ids.value, NULL {_MENTIONED} AND says != {Says.ONCE}"
 
 
 class Mentions:
@@ -46,10 +51,12 @@ class Mentions:
 
     def without_boxes(self) -> list[tuple[int, int]]:
         """Each photo and a person who may be any of its faces."""
-        query = f"SELECT photo, person FROM {_WITH_PHOTOS} WHERE says != {Says.HIDDEN}"
-        rows = self._execute(query).fetchall()
-        now = {person: self.now(person) for person in {person for _, person in rows}}
-        return [(photo, one) for photo, person in rows if (one := now[person])]
+        query = f"SELECT photo, ids.value {_MENTIONED} AND says != {Says.HIDDEN}"
+        return self._execute(query, (self.ids_of(self._people.by_id),)).fetchall()
+
+    def photos_of(self, person: int) -> set[int]:
+        """The photos that `SHOWN` gives for a person."""
+        return set(self._database.column(SHOWN, self.ids_of([person])))
 
     def ids_of(self, people: Collection[int]) -> str:
         """As JSON, whom each id stands for: the people's own, and those merged into them."""

@@ -63,6 +63,7 @@ TABLES = {
     "mentions": "file INTEGER, person INTEGER, says INTEGER",
     "merges": "person INTEGER PRIMARY KEY, successor INTEGER",
     "aliases": "name BLOB, person INTEGER",
+    "editions": "token TEXT DEFAULT (lower(hex(randomblob(8))))",
     "visits": "photo INTEGER PRIMARY KEY, began INTEGER, ended INTEGER, zone INTEGER,"
     " called INTEGER, kept_from INTEGER",
     **_APPENDED_AND_BLANKED,

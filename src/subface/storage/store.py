@@ -139,6 +139,15 @@ class Store:
         columns = ", ".join(f"{column} = :{column}" for column in values)
         self.database.execute(f"UPDATE state SET {columns}", values)
 
+    def editions(self) -> list[str]:
+        """A random token for each state that the names have been in, the present one last.
+
+        A sidecar says which edition wrote it. A restored backup lacks the later ones, and so can
+        tell names that it has never had from names that it has withdrawn.
+        """
+        later = self.database.column("SELECT token FROM editions ORDER BY rowid")
+        return [self.state().identity, *later]
+
     def can_score(self) -> bool:
         """Whether this recogniser scores pairs, and has made every template of the index."""
         is_own = self.state().index_fingerprint == self.recognizer.fingerprint
@@ -169,6 +178,8 @@ class Store:
         if undoable:
             former = {face: before[face] for face in {*decisions, *groups}}
             self.history.keep(former, {one: self.people.name(one) for one in names}, groups)
+        if names or any(said.person != before[face].person for face, said in decisions.items()):
+            self.database.execute("INSERT INTO editions DEFAULT VALUES")
         self.decisions.put(decisions)
         self.groups.put(groups)
         revised: dict[int, str | None] = {}

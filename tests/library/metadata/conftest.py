@@ -15,7 +15,7 @@ def opened(gallery):
 @pytest.fixture(scope="session")
 def place(originals, tmp_path_factory):
     folder = tmp_path_factory.mktemp("place")
-    for file in ("scanned.db", "second.db"):  # a copy would be the same gallery to a sidecar
+    for file in ("scanned.db", "second.db"):  # a copy would share the first edition
         subface.scan(
             folder / file, shutil.copytree(originals, folder / "album", dirs_exist_ok=True)
         )

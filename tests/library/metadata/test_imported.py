@@ -112,8 +112,8 @@ def test_the_name_on_a_cropped_portrait_is_suggested(scanned, album):
 def test_a_box_that_fits_among_boxes_that_have_slipped_is_not_used():
     boxes = [("Ada", RIGHT), ("Bob", (0.2, *LEFT[1:]))]
     claims = [Claim(name, "box", (area,)) for name, area in boxes]
-    assert [one.kind for one in place(claims, [LEFT, RIGHT])] == ["stale", "stale"]
-    assert [one.kind for one in place(claims, [RIGHT])] == ["box", "hidden"]
+    assert [one.claim.kind for one in place(claims, [LEFT, RIGHT])] == ["stale", "stale"]
+    assert [one.claim.kind for one in place(claims, [RIGHT])] == ["box", "hidden"]
 
 
 def test_a_raw_files_regions_are_not_the_jpegs(scanned, album):
@@ -279,6 +279,24 @@ def test_a_rejection_outweighs_a_list(library, named, album):
     subface.scan(named)
     library.reject([face_in(library, "a0", person="Ada")])
     assert found(named, "Ada") == ADA[1:]
+
+
+@pytest.mark.parametrize("file", ["wall.png", "c0.jpg"])
+def test_a_photo_that_only_its_metadata_names_can_be_rejected(library, named, album, file):
+    takeout(album / f"{file}.json", "Ada")
+    subface.scan(named)
+    (match,) = (one for one in library.search(subface.PhotoQuery("Ada")).photos if not one.faces)
+    assert subface.reject(named, "Ada", library.path(match.photo)) == 1
+    assert found(named, "Ada") == ADA
+    subface.undo(named)
+    assert len(found(named, "Ada")) == len(ADA) + 1
+    subface.reject(named, "Ada", album / file)
+    named.merge("Ada", "Bob")
+    for end in ("", ".json"):
+        (album / f"{file}{end}").rename(album / f"moved-{file}{end}")
+    assert subface.scan(named).dormant == 0
+    assert found(named, "Bob") == sorted({*ADA, *BOB})
+    assert library.unscan(album / f"moved-{file}").decisions == 1
 
 
 def test_damage_is_reported_and_the_other_files_are_still_read(scanned, album):

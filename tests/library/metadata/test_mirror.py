@@ -60,7 +60,8 @@ EDITS = {
 
 def tag(photo, *names):
     """Write the sidecar as `tag` does, and return its remarks."""
-    edit = editing.edit(str(photo), "g", [Region(name, AREA) for name in names], lambda _: False)
+    named = [Region(name, AREA, edition="g") for name in names]
+    edit = editing.edit(str(photo), ["g"], named, lambda _: False)
     if edit.changed:
         sidecars.replace(Path(f"{photo}.xmp"), edit.data, photo)
     return edit
@@ -297,7 +298,7 @@ def test_a_released_sidecar_follows_a_later_edit(tmp_path, toolkit, photo_is_new
     assert sidecar_of(photo).text("xmp:Rating") == rating
 
 
-@pytest.mark.parametrize("name", ["Unknown", "A\uffffda", "by x at 1x1 0 0 1 1 Ada", "<&>/é"])
+@pytest.mark.parametrize("name", ["Unknown", "A\uffffda", "by x for 1 at 1x1 0 0 1 1 Ada", "<&>/é"])
 def test_any_name_is_written_once_and_taken_back(tmp_path, name):
     photo = save(tmp_path / "a.jpg")
     assert [tag(photo, name).changed for _ in range(2)] == [True, False]

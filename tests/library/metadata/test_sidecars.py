@@ -235,14 +235,71 @@ def test_a_guess_that_is_corrected_in_the_other_program_is_learned(scanned, albu
     assert "a0.jpg.xmp" not in holding(album, "Ada")
 
 
-def test_a_correction_of_the_users_own_name_is_reported_on_both_sides(tagged, album):
+@pytest.mark.parametrize("since", ["nothing", "tag", "rename"])
+def test_a_correction_of_the_users_own_name_is_learned_and_can_be_undone(tagged, album, since):
+    correct(album / "a0.jpg.xmp", "Ada", "Bob")
+    ada = "Augusta" if since == "rename" else "Ada"
+    tagged.rename("Ada", ada)
+    if since != "nothing":
+        assert "has named that face Bob" in subface.tag(tagged)[0].message
+    (remark,) = subface.scan(tagged).remarks
+    assert f"a0.jpg: another program has corrected {ada} to Bob" in remark
+    assert (found(tagged, ada), found(tagged, "Bob")) == (ADA[1:], ["a0", *BOB])
+    subface.undo(tagged)
+    (album / "a0.jpg.xmp").touch()
+    assert (subface.scan(tagged).remarks, found(tagged, ada)) == ((), ADA)
+
+
+@pytest.mark.parametrize("name", ["Ada", "Cy"])
+def test_but_not_if_the_face_was_named_here_since_it_was_written(scanned, album, name):
+    scanned.enroll("Ada", [scene(path) for path in portraits("Ada")[8:]])
+    subface.tag(scanned)
     correct(album / "a0.jpg.xmp", "Ada", "Eve")
-    assert "gives the name Eve to the face that you named Ada" in subface.scan(tagged).remarks[0]
-    assert "has named that face Eve" in subface.tag(tagged)[0].message
-    assert (found(tagged, "Ada"), holding(album, "Eve")) == (ADA, ["a0.jpg.xmp"])
-    subface.reject(tagged, "Ada", album / "a0.jpg")
+    library = subface.Library(scanned)
+    library.assign([face_in(library, "a0", person="Ada")], name)
+    assert "has named that face Eve" in subface.tag(scanned)[0].message
+    (remark,) = subface.scan(scanned).remarks
+    assert "Your name stays" in remark
+    assert ("a0" in found(scanned, name), holding(album, "Eve")) == (True, ["a0.jpg.xmp"])
+
+
+def test_a_person_who_is_renamed_in_the_other_program_stays_one_person(tagged, album):
+    person = tagged.person("Ada").id
+    for stem in ADA:
+        correct(album / f"{stem}.jpg.xmp", "Ada", "Augusta")
+    (remark,) = subface.scan(tagged).remarks
+    assert "has renamed Ada to Augusta" in remark
+    assert (names(tagged), tagged.person("Augusta").id) == (["Augusta", "Bob"], person)
+    subface.tag(tagged)
+    assert (holding(album, "Ada"), len(holding(album, "Augusta"))) == ([], len(ADA))
+
+
+def test_a_correction_of_someones_only_photo_does_not_rename_them(scanned, album):
+    scanned.enroll("Ada", [scene(path) for path in portraits("Ada")[8:]])
+    subface.name(scanned, 3, "Ada")
+    subface.tag(scanned)
+    correct(album / "c0.jpg.xmp", "Ada", "Cy")
+    subface.scan(scanned)
+    assert (found(scanned, "Ada"), found(scanned, "Cy")) == (ADA, ["c0"])
+
+
+def test_a_restored_backup_keeps_and_learns_the_names_that_were_written_later(tagged, album):
+    backup = shutil.copy(tagged.path, f"{tagged.path}.backup")
     library = subface.Library(tagged)
-    assert [library.path(one.photo).stem for one in library.suggestions("Eve")] == ["a0"]
+    subface.name(tagged, 3, "Cy")
+    library.assign([face_in(library, "b0", person="Bob")], "Rob")
+    library.assign([face_in(library, "a0", person="Ada")], "Bob")
+    assert sum(one.status == "written" for one in subface.tag(tagged)) == 3
+    subface.reject(backup, "Ada", album / "a1.jpg")
+    for _ in range(2):
+        subface.tag(backup)
+        assert (holding(album, "Cy"), holding(album, "Rob")) == (["c0.jpg.xmp"], ["b0.jpg.xmp"])
+        assert ("a0.jpg.xmp" in holding(album, "Bob"), len(holding(album, "Ada"))) == (True, 6)
+        subface.scan(backup)
+    assert found(backup, "Cy") == ["c0"]
+    subface.reject(backup, "Rob", album / "b0.jpg")
+    subface.tag(backup)
+    assert (holding(album, "Rob"), "b0.jpg.xmp" in holding(album, "Bob")) == ([], True)
 
 
 @pytest.mark.slow

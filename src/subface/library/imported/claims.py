@@ -1,6 +1,6 @@
 """What other programs say about who is in a photo, as one kind of record."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from subface.errors import DataFileError, InputError
@@ -26,20 +26,23 @@ class Claim(NamedTuple):
     ----------
     name : str
     kind : str
-        "box": the person is at `areas`. "correction": so says a program that has replaced a name
-        of ours. "denial": a program has deleted this name of ours. "listed": the person is
-        somewhere in the photo. "stale": they had a box, but the photo has been cropped since.
+        "box": the person is at `areas`. "denial": a program has deleted this name of ours.
+        "listed": the person is somewhere in the photo. "stale": they had a box, but the photo has
+        been cropped since. "hidden": their box is on no face.
     areas : tuple of areas
         The box as shares of the upright photo. Programs disagree on whether a box is turned with
         its photo, so there may be several readings, the likeliest first.
     source : int
         Claims with the same number were written together, and one reading holds for them all.
+    corrects : Region, optional
+        The region of subface's whose name a program has replaced by this one.
     """
 
     name: str
-    kind: Literal["box", "correction", "denial", "listed", "stale"]
+    kind: Literal["box", "denial", "listed", "stale", "hidden"]
     areas: tuple[Area, ...] = ()
     source: int = 0
+    corrects: Region | None = None
 
 
 class Claims(NamedTuple):
@@ -50,8 +53,10 @@ class Claims(NamedTuple):
     errors: list[str]
 
 
-def read_claims(photo: str, inside: Embedded, beside: Sequence[str], gallery: str) -> Claims:
-    """What is `inside` a photo and `beside` it. What this gallery wrote itself is no claim."""
+def read_claims(
+    photo: str, inside: Embedded, beside: Sequence[str], editions: Container[str]
+) -> Claims:
+    """What is `inside` a photo and `beside` it. What these `editions` wrote is no claim."""
     found = Claims([], list(inside.remarks), [])
     if not beside and not inside.xmp.names():
         return found
@@ -69,13 +74,12 @@ def read_claims(photo: str, inside: Embedded, beside: Sequence[str], gallery: st
     view = next(filter(None, (one.text("tiff:Orientation") for one in packets)), "")
     views = (1, inside.orientation, *(one for one in TURNS if str(one) == view))
     packets.append(inside.xmp)
-    ours = regions.written(next(filter(regions.written, packets), inside.xmp))
-    first = next((regions.named(one) for one in packets if regions.written(one)), [])
-    struck = [one for one in ours if not regions.is_among(one, first)]
+    marked = next(filter(regions.written, packets), inside.xmp)
+    ours, struck = regions.written(marked), regions.struck(marked)
     listed += _strip_ours(packets)
     claims = list(_of_others([*_region_lists(packets), *boxes], struck, inside, views))
     for region in ours:
-        if region in struck or region.gallery != gallery:
+        if region in struck or region.edition not in editions:
             kind: Literal["box", "denial"] = "denial" if region in struck else "box"
             areas = _readings(region, inside, [1], turned_since=False)
             if areas or kind == "box":
@@ -134,8 +138,8 @@ def _of_others(
         for at, region in enumerate(theirs):
             if region.name.lower() not in _PLACEHOLDERS:
                 areas = _readings(region, inside, views, turned_since=True)
-                kind: Literal["box", "correction"] = "correction" if at in corrected else "box"
-                yield Claim(region.name, kind if areas else "stale", areas, source)
+                corrects = struck[corrected[at]] if at in corrected else None
+                yield Claim(region.name, "box" if areas else "stale", areas, source, corrects)
 
 
 def _readings(

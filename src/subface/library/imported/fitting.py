@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from subface.files.names import name_key
 from subface.library.boxes import Area, overlap, paired
@@ -18,13 +18,9 @@ _GRAZING = 0.1
 
 
 class Placed(NamedTuple):
-    """A claim, with the position of its face.
+    """A claim and its face's position. A box on no face becomes "hidden", a misfit "stale"."""
 
-    The kinds are `Claim`'s. A box on no face becomes "hidden", and one that misfits "stale".
-    """
-
-    name: str
-    kind: Literal["box", "correction", "denial", "listed", "stale", "hidden"]
+    claim: Claim
     face: int | None = None
 
 
@@ -36,16 +32,18 @@ def place(claims: Sequence[Claim], faces: Sequence[Area]) -> list[Placed]:
             sources[claim.source].append(claim)
     boxed = [one for together in sources.values() for one in _place_together(together, faces)]
     on_faces: dict[int, Placed] = {}
-    for one in sorted(boxed, key=lambda one: one.kind == "denial"):
+    for one in sorted(boxed, key=lambda one: one.claim.kind == "denial"):
         if one.face is not None:
             on_faces.setdefault(one.face, one)
     # A name that has a box, whatever became of it, is not also taken from a list.
-    unboxed = [Placed(one.name, one.kind) for one in claims if not one.areas]
-    settled = {name_key(one.name) for one in boxed if one.face is not None or one.kind == "denial"}
+    unboxed = [Placed(one) for one in claims if not one.areas]
+    settled = {
+        name_key(one.name) for one, face in boxed if face is not None or one.kind == "denial"
+    }
     rest: dict[str, Placed] = {}
-    for one in sorted(boxed + unboxed, key=lambda one: one.kind == "listed"):
-        if name_key(one.name) not in settled:
-            rest.setdefault(name_key(one.name), one)
+    for one in sorted(boxed + unboxed, key=lambda one: one.claim.kind == "listed"):
+        if (key := name_key(one.claim.name)) not in settled:
+            rest.setdefault(key, one)
     return [*on_faces.values(), *rest.values()]
 
 
@@ -73,11 +71,11 @@ def _place_together(claims: Sequence[Claim], faces: Sequence[Area]) -> Iterator[
     is_unclear |= len(misfits) >= max(len(fits[best]), 1)
     for at, claim in enumerate(claims):
         if at in fits[best] and not is_unclear:
-            yield Placed(claim.name, claim.kind, fits[best][at])
+            yield Placed(claim, fits[best][at])
         elif claim.kind == "denial":
-            yield Placed(claim.name, "denial")
+            yield Placed(claim)
         else:
-            yield Placed(claim.name, "stale" if is_unclear or at in misfits else "hidden")
+            yield Placed(claim._replace(kind="stale" if is_unclear or at in misfits else "hidden"))
 
 
 def _fits(areas: Sequence[Area], faces: Sequence[Area]) -> dict[int, int]:

@@ -1,7 +1,7 @@
 """Taking names from other programs' metadata, at the end of a scan and in its transaction.
 
 Each claim about a face is heard once, so that it cannot undo a later correction made here. A name
-that the user gave here is never replaced.
+that the user gave here is replaced only by a correction of the region that `tag` wrote for it.
 """
 
 import zlib
@@ -16,12 +16,15 @@ from subface.library.imported.believing import believe
 from subface.library.imported.claims import Claim
 from subface.library.imported.fitting import place
 from subface.library.updating import update_names
+from subface.library.xmp.regions import Region
 from subface.storage.decisions import FaceDecision
 from subface.storage.faces import FaceRow
 from subface.storage.mentions import Says
+from subface.storage.schema import Status
 from subface.storage.store import Store
 
 IMPORTING = "taking names from the photos' metadata"
+_UNDO = "If that is wrong, undo it."
 _SAYS = {"listed": Says.SOMEWHERE, "hidden": Says.HIDDEN, "stale": Says.ONCE}
 
 
@@ -33,13 +36,17 @@ class TaggedFile(NamedTuple):
 
 
 class _Heard(NamedTuple):
-    """A claim that is `Placed`, with its face and what had been said about that face."""
+    """A claim that is `Placed`, with its face and what had been said about that face.
+
+    `corrects` says that it replaces a name of subface's, and is later than the user's word here.
+    """
 
     file: TaggedFile
     name: str
     kind: str
     face: FaceRow | None = None
     said: FaceDecision = FaceDecision()
+    corrects: bool = False
 
     @property
     def users_person(self) -> int | None:
@@ -50,11 +57,13 @@ def import_names(store: Store, files: Sequence[TaggedFile]) -> list[str]:
     """Use the files' claims as far as they hold, and return a remark on each that does not."""
     if any(file.claims for file in files):
         update_names(store)  # whom a face resembles is evidence too
-    heard = [one for file in files for one in _hear(store, file)]
+    editions = set(store.editions())
+    heard = [one for file in files for one in _hear(store, file, editions)]
     remarks = _learn_aliases(store, heard)
     remarks += _take_denials(store, [one for one in heard if one.kind == "denial"])
     store.history.begin(IMPORTING)
-    remarks += _take_tags(store, [one for one in heard if one.kind in ("box", "correction")])
+    remarks += _follow_renaming(store, [one for one in heard if one.corrects])
+    remarks += _take_tags(store, [one for one in heard if one.kind == "box"])
     mentions: dict[int, dict[int, Says]] = {file.id: {} for file in files}
     for one in (one for one in heard if one.kind in _SAYS):
         person = person_called(store, one.name)
@@ -89,14 +98,14 @@ def mark(name: str) -> int:
     return zlib.crc32(name.encode()) & 0xFFFF
 
 
-def _hear(store: Store, file: TaggedFile) -> Iterable[_Heard]:
+def _hear(store: Store, file: TaggedFile, editions: set[str]) -> Iterable[_Heard]:
     """The claims that are news, and not about an erased face. Each face's is noted as heard."""
     if not file.claims:
         return
     photo, faces = store.files.photo(file.photo), store.faces.of_photo(file.photo)
     erased = store.faces.erased(photo.checksums)
     areas = [as_shares(box, photo.size) for box in (*erased, *(face.box for face in faces))]
-    for name, kind, at in place(file.claims, areas):
+    for (name, kind, *_, replaced), at in place(file.claims, areas):
         person = person_called(store, name)
         if person is not None:
             store.mentions.call(name, person)
@@ -110,7 +119,17 @@ def _hear(store: Store, file: TaggedFile) -> Iterable[_Heard]:
             heard = mark(f"not {name}" if kind == "denial" else name)
             if said.imported != heard and None not in store.faces.at(photo.checksums, face.box):
                 store.apply({face.id: said._replace(imported=heard, doubted=None)}, undoable=False)
-                yield _Heard(file, name, kind, face, said)
+                corrects = replaced is not None and _is_unchanged(store, said, replaced, editions)
+                yield _Heard(file, name, kind, face, said, corrects)
+
+
+def _is_unchanged(store: Store, said: FaceDecision, written: Region, editions: set[str]) -> bool:
+    """Whether the user has given a face no name here since this region was written for it."""
+    if said.by_import or not said.person:
+        return True
+    if written.edition in editions:
+        return store.mentions.now(written.person) == said.person
+    return person_called(store, written.name) == said.person
 
 
 def _introduce(store: Store, name: str) -> int:
@@ -128,7 +147,7 @@ def _learn_aliases(store: Store, heard: Sequence[_Heard]) -> list[str]:
     """
     tags, remarks = defaultdict(list), []
     for one in heard:
-        if one.face is not None and one.kind != "denial":
+        if one.kind == "box" and not one.corrects:
             tags[name_key(one.name)].append(one)
     for same in tags.values():
         named = Counter(one.users_person for one in same if one.users_person)
@@ -143,20 +162,56 @@ def _learn_aliases(store: Store, heard: Sequence[_Heard]) -> list[str]:
     return remarks
 
 
+def _follow_renaming(store: Store, corrected: Sequence[_Heard]) -> list[str]:
+    """Rename a person if all photos that are confirmed as theirs now have one new name.
+
+    Moving the faces would leave behind the person's videos, visits and rejections.
+    """
+    faces, remarks = defaultdict(set), []
+    for one in corrected:
+        if one.face is not None and one.users_person:
+            faces[one.users_person, one.name].add(one.face.id)
+    for (person, name), renamed in faces.items():
+        own = (face for face in store.faces.of_person(person) if face.time is None)
+        confirmed = (face.id for face in own if face.status == Status.CONFIRMED)
+        # Someone who was enrolled from other photos may have only strangers' faces here.
+        is_most = 2 * len(renamed) > len(store.decisions.naming(person))
+        if (
+            is_most
+            and renamed.issuperset(confirmed)
+            and person_called(store, name) in (None, person)
+        ):
+            remarks.append(
+                f"Another program has renamed {store.people.name(person)} to {name} in all of "
+                f"their photos, and the gallery has followed. {_UNDO}"
+            )
+            store.apply({}, {person: name})
+    return remarks
+
+
 def _take_tags(store: Store, heard: Sequence[_Heard]) -> list[str]:
     tags: dict[FaceRow, int] = {}
     disputed, paths, corrected, remarks = {}, {}, set(), []
     for one in heard:
         known = person_called(store, one.name)
-        if one.face is None or one.said.ignored or known in one.said.rejected:
+        overrules = one.corrects and one.users_person
+        if one.face is None or one.said.ignored or (known in one.said.rejected and not overrules):
             continue
         person = known or _introduce(store, one.name)
-        if not one.users_person:
+        if one.users_person == person:
+            continue
+        if overrules or not one.users_person:
             tags[one.face], paths[one.face] = person, one.file.path
             # A name that replaces an earlier one is the user's correction, made in that program.
-            if one.kind == "correction" or one.said.by_import:
+            if one.corrects or one.said.by_import:
                 corrected.add(one.face)
-        elif one.users_person != person:
+            if overrules:
+                remarks.append(
+                    f"{one.file.path}: another program has corrected "
+                    f"{store.people.name(one.users_person)} to {one.name}, and the gallery has "
+                    f"followed. {_UNDO}"
+                )
+        else:
             disputed[one.face.id] = person
             remarks.append(_kept(store, one, f"gives the name {one.name} to"))
     for face, person in believe(store, tags, corrected).items():
@@ -192,5 +247,5 @@ def _kept(store: Store, one: _Heard, does: str) -> str:
     name = store.people.name(one.users_person)
     return (
         f"{one.file.path}: another program {does} the face that you named {name}. "
-        f"Your name stays; if it is wrong, reject {name} in this photo."
+        "Your name stays. Reject in this photo whichever name is wrong."
     )

@@ -1,6 +1,6 @@
 """Bringing one sidecar up to date: our names in it, and what it repeats from its photo."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,11 +29,11 @@ class Edit:
 
 
 def edit(
-    photo: str, gallery: str, faces: Sequence[Region], stands: Callable[[Region], bool]
+    photo: str, editions: Container[str], faces: Sequence[Region], stands: Callable[[Region], bool]
 ) -> Edit:
     """Plan a sidecar that names these faces of the upright photo. No file is written.
 
-    A region that subface wrote earlier, on none of these faces, stays if it `stands`.
+    A region that subface wrote earlier, in none of the gallery's `editions`, stays if it `stands`.
     """
     sidecar = sidecars.read(sidecars.own_path(photo))
     if not faces and (
@@ -41,26 +41,19 @@ def edit(
     ):
         return Edit()
     inside, shared = read_embedded(photo), _read_shared(photo)
-    remarks = inside.remarks
-    ours = [
-        Region(f.name, to_stored(f.area, inside.orientation), inside.size, gallery) for f in faces
-    ]
+    remarks, turn = inside.remarks, inside.orientation
+    ours = [one._replace(area=to_stored(one.area, turn), frame=inside.size) for one in faces]
     if sidecar is None:
         sidecar, before = Packet(), {}
         sidecar.put(_CREATED, ["True"], "")
     else:
         before = sidecar.digests()
     is_raws = shared is not None and sidecars.is_another_files(shared, photo, shared=True)
-    earlier, present = regions.written(sidecar), regions.named(sidecar)
-    # Another program has deleted or renamed these, and that is not to be undone.
-    struck = [one for one in earlier if not regions.is_among(one, present)]
-    covered = paired([one.area for one in earlier], [one.area for one in ours])
-    kept = [
-        one
-        for at, one in enumerate(earlier)
-        if at not in covered and stands(one._replace(area=to_upright(one.area, inside.orientation)))
-    ]
-    entries = {regions.entry(one) for one in (*kept, *ours)}
+    earlier, struck = regions.written(sidecar), regions.struck(sidecar)
+    foreign = (one for one in earlier if one.edition not in editions)
+    standing = [one for one in foreign if stands(one._replace(area=to_upright(one.area, turn)))]
+    wanted = _merge(sidecar, ours, standing, editions, remarks)
+    entries = set(map(regions.entry, wanted))
     if sidecar.texts(mirror.CHECKSUMS) or not before:
         theirs = mirror.changed_by_others(sidecar)
     else:
@@ -70,7 +63,7 @@ def edit(
     copies = regions.strip_copies(sources, sidecar)
     regions.take_back(sidecar, [one for one in earlier if regions.entry(one) not in entries])
     theirs = _refresh(sidecar, mirror.mirror_of(inside, *sources[1:]), theirs, bool(entries))
-    remarks += _add(sidecar, [*kept, *ours], earlier, struck)
+    remarks += _add(sidecar, wanted, earlier, struck)
     sidecar.put(regions.COPIED, copies)
     gone = {one.name for one in earlier} - {one.name for one in regions.written(sidecar)}
     return _finish(sidecar, before, theirs, remarks + _still_held(gone, sidecar, held))
@@ -83,15 +76,43 @@ def withdraw(path: str, stands: Callable[[Region], bool]) -> Edit:
     kept = list(filter(stands, earlier))
     if sidecar is None or len(kept) == len(earlier):
         return Edit()
-    before, present = sidecar.digests(), regions.named(sidecar)
+    before, struck = sidecar.digests(), regions.struck(sidecar)
     theirs = mirror.changed_by_others(sidecar)
     regions.take_back(sidecar, [one for one in earlier if one not in kept])
-    _add(sidecar, kept, earlier, [one for one in kept if not regions.is_among(one, present)])
+    _add(sidecar, kept, earlier, struck)
     gone = {one.name for one in earlier} - {one.name for one in kept}
     remarks = _still_held(gone, sidecar, {})
     if not sidecar.texts(mirror.CHECKSUMS):  # it is repaired when its photo is back
         return Edit(True, bytes(sidecar) if sidecar.names() else None, remarks)
     return _finish(sidecar, before, theirs, remarks)
+
+
+def _merge(
+    sidecar: Packet,
+    ours: Sequence[Region],
+    standing: Sequence[Region],
+    editions: Container[str],
+    remarks: list[str],
+) -> list[Region]:
+    """The regions to write: ours, and those of other galleries that are `standing`."""
+    earlier, struck, merged = regions.written(sidecar), regions.struck(sidecar), list(ours)
+    covered = paired([one.area for one in earlier], [one.area for one in ours])
+    for at, place in covered.items():
+        old, new = earlier[at], ours[place]
+        is_same_name = regions.folded(old.name) == regions.folded(new.name)
+        if old.edition in editions:
+            # A new edition is no reason to write, and `scan` must see what was corrected.
+            is_same = regions.entry(old._replace(edition=new.edition)) == regions.entry(new)
+            if is_same or (old in struck and (is_same_name or old.person == new.person != 0)):
+                merged[place] = old
+        elif old.edition and old in standing and old not in struck:
+            merged[place] = old
+            if not is_same_name:
+                remarks.append(
+                    f"{new.name} was left out, because another gallery, or a later state of this "
+                    f"one, has named that face {old.name}. Scan the photo."
+                )
+    return [one for at, one in enumerate(earlier) if at not in covered and one in standing] + merged
 
 
 def _is_marked(sidecar: Packet) -> bool:

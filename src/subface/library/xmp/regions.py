@@ -21,19 +21,24 @@ NAME_LISTS = {"dc:subject": "subface:WrittenKeywords", PEOPLE: "subface:WrittenP
 # Checksums of the names that another program has copied from this sidecar into the photo.
 COPIED = "subface:CopiedNames"
 _REGION_LISTS = {MWG: "mwg-rs:RegionList", MICROSOFT: "MPRI:Regions"}
-_ENTRY = re.compile(r"(?:by (\S+) at ([1-9]\d{,8})x([1-9]\d{,8}) )?(\S+) (\S+) (\S+) (\S+) (.+)")
+# The first release wrote only the area and the name.
+_ENTRY = re.compile(
+    r"(?:by (\S+) for (\d{1,9}) at ([1-9]\d{,8})x([1-9]\d{,8}) )?(\S+) (\S+) (\S+) (\S+) (.+)"
+)
 
 
 class Region(NamedTuple):
     """A name, and the corner and sides of its face as shares of the photo.
 
-    `frame` is the size that the photo had then, and `gallery` the one that wrote it, if known.
+    `frame` is the size that the photo had then. Of a region that subface wrote, `edition` is one
+    of its gallery's `Store.editions`, and `person` is the person's id there, or 0 for a guess.
     """
 
     name: str
     area: Area
     frame: tuple[float, float] | None = None
-    gallery: str = ""
+    edition: str = ""
+    person: int = 0
 
 
 def named(packet: Packet, kind: str = MWG) -> list[Region]:
@@ -45,11 +50,17 @@ def written(packet: Packet) -> list[Region]:
     """The regions that subface wrote, even those that another program has since changed."""
     found = []
     for entry in filter(None, map(_ENTRY.fullmatch, packet.texts(_WRITTEN))):
-        gallery, width, height, *texts, name = entry.groups("")
+        edition, person, width, height, *texts, name = entry.groups("")
         if n := _numbers(texts):
-            frame = (int(width), int(height)) if gallery else _frame(packet)
-            found.append(Region(name, (n[0], n[1], n[2], n[3]), frame, gallery))
+            frame = (int(width), int(height)) if edition else _frame(packet)
+            found.append(Region(name, (n[0], n[1], n[2], n[3]), frame, edition, int(person or 0)))
     return found
+
+
+def struck(packet: Packet) -> list[Region]:
+    """Those of the `written` regions that another program has deleted or renamed."""
+    present = named(packet)
+    return [one for one in written(packet) if not is_among(one, present)]
 
 
 def is_among(region: Region, others: Sequence[Region]) -> bool:
@@ -136,8 +147,10 @@ def list_written(packet: Packet, region: Region) -> None:
 
 def entry(region: Region) -> str:
     """The line by which a sidecar says that subface wrote this region."""
-    name, area, frame, gallery = region
-    author = f"by {gallery} at {frame[0]:.0f}x{frame[1]:.0f} " if gallery and frame else ""
+    name, area, frame, edition, person = region
+    author = ""
+    if edition and frame:
+        author = f"by {edition} for {person} at {frame[0]:.0f}x{frame[1]:.0f} "
     return author + " ".join([*(f"{number:.6f}" for number in area), xmp.legal(name)])
 
 
