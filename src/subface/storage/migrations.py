@@ -95,8 +95,8 @@ def _to_format_3(database: Database) -> None:
         "ALTER TABLE index_templates RENAME COLUMN face TO crop",
         *STATEMENTS,
         "INSERT INTO state (method, fingerprint, scanned, index_fingerprint, last_group,"
-        " last_recalled) SELECT method, model.fingerprint, last_group NOT NULL,"
-        " index_state.fingerprint, coalesce(last_group, 0),"
+        " migrated, last_recalled) SELECT method, model.fingerprint, last_group NOT NULL,"
+        " index_state.fingerprint, coalesce(last_group, 0), last_group NOT NULL,"
         " (SELECT coalesce(max(id), 0) FROM index_crops) FROM model LEFT JOIN index_state",
     ):
         execute(statement)

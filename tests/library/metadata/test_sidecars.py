@@ -1,5 +1,6 @@
 """`tag`, and what later scans make of its sidecars. ExifTool plays the other program."""
 
+import re
 import shutil
 import struct
 
@@ -281,6 +282,20 @@ def test_a_correction_of_someones_only_photo_does_not_rename_them(scanned, album
     correct(album / "c0.jpg.xmp", "Ada", "Cy")
     subface.scan(scanned)
     assert (found(scanned, "Ada"), found(scanned, "Cy")) == (ADA, ["c0"])
+
+
+def test_an_upgraded_gallery_does_not_import_its_own_earlier_sidecars(scanned, album):
+    scanned.enroll("Ada", [scene(path) for path in portraits("Ada")[8:]])
+    subface.tag(scanned)
+    for path in album.glob("*.xmp"):
+        path.write_bytes(re.sub(rb"by \w+ for \d+ at \w+ ", b"", path.read_bytes()))
+    with scanned.store.writing():
+        scanned.store.set(migrated=True)
+    scanned.rename("Ada", "Augusta")
+    assert (subface.scan(scanned).remarks, names(scanned)) == ((), ["Augusta"])
+    assert not any(face.confirmed for face in subface.Library(scanned).faces(person="Augusta"))
+    subface.tag(scanned)
+    assert (holding(album, "Ada"), len(holding(album, "Augusta"))) == ([], len(ADA))
 
 
 def test_a_restored_backup_keeps_and_learns_the_names_that_were_written_later(tagged, album):

@@ -17,6 +17,8 @@ from subface.library.xmp.regions import Region
 _PLACEHOLDERS = {"unknown", "unnamed", "unconfirmed", "ignored", "ffffffffffffffff"}
 # Resizing rounds the sides, and a camera's JPEG is a few pixels smaller than its raw file.
 _SAME_SHAPE = 0.015
+# The sources of subface's regions: those that cite their gallery, and those of the first release.
+_SIGNED, UNSIGNED = -1, -2
 
 
 class Claim(NamedTuple):
@@ -82,8 +84,9 @@ def read_claims(
         if region in struck or region.edition not in editions:
             kind: Literal["box", "denial"] = "denial" if region in struck else "box"
             areas = _readings(region, inside, [1], turned_since=False)
+            source = _SIGNED if region.edition else UNSIGNED
             if areas or kind == "box":
-                claims.append(Claim(region.name, kind if areas else "stale", areas, -1))
+                claims.append(Claim(region.name, kind if areas else "stale", areas, source))
     found.claims.extend(
         _usable([*claims, *(Claim(one, "listed") for one in listed)], found.remarks)
     )

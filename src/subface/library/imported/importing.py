@@ -13,7 +13,7 @@ from subface.files.names import counted, name_key
 from subface.library import corrections
 from subface.library.boxes import as_shares
 from subface.library.imported.believing import believe
-from subface.library.imported.claims import Claim
+from subface.library.imported.claims import UNSIGNED, Claim
 from subface.library.imported.fitting import place
 from subface.library.updating import update_names
 from subface.library.xmp.regions import Region
@@ -57,8 +57,8 @@ def import_names(store: Store, files: Sequence[TaggedFile]) -> list[str]:
     """Use the files' claims as far as they hold, and return a remark on each that does not."""
     if any(file.claims for file in files):
         update_names(store)  # whom a face resembles is evidence too
-    editions = set(store.editions())
-    heard = [one for file in files for one in _hear(store, file, editions)]
+    editions, migrated = set(store.editions()), store.state().migrated
+    heard = [one for file in files for one in _hear(store, file, editions, migrated)]
     remarks = _learn_aliases(store, heard)
     remarks += _take_denials(store, [one for one in heard if one.kind == "denial"])
     store.history.begin(IMPORTING)
@@ -98,14 +98,14 @@ def mark(name: str) -> int:
     return zlib.crc32(name.encode()) & 0xFFFF
 
 
-def _hear(store: Store, file: TaggedFile, editions: set[str]) -> Iterable[_Heard]:
+def _hear(store: Store, file: TaggedFile, editions: set[str], migrated: bool) -> Iterable[_Heard]:
     """The claims that are news, and not about an erased face. Each face's is noted as heard."""
     if not file.claims:
         return
     photo, faces = store.files.photo(file.photo), store.faces.of_photo(file.photo)
     erased = store.faces.erased(photo.checksums)
     areas = [as_shares(box, photo.size) for box in (*erased, *(face.box for face in faces))]
-    for (name, kind, *_, replaced), at in place(file.claims, areas):
+    for (name, kind, _, source, replaced), at in place(file.claims, areas):
         person = person_called(store, name)
         if person is not None:
             store.mentions.call(name, person)
@@ -115,6 +115,11 @@ def _hear(store: Store, file: TaggedFile, editions: set[str]) -> Iterable[_Heard
                 yield _Heard(file, name, kind)
         elif at >= len(erased):
             face = faces[at - len(erased)]
+            if migrated and source == UNSIGNED and kind == "box" and face.person:
+                # This gallery wrote it, perhaps as a guess or before the person was renamed.
+                if person is None:
+                    store.mentions.call(name, face.person)
+                continue
             said = store.decisions.of([face.id])[face.id]
             heard = mark(f"not {name}" if kind == "denial" else name)
             if said.imported != heard and None not in store.faces.at(photo.checksums, face.box):
