@@ -204,12 +204,11 @@ class Library:
         """List the files that a `search` finds, and copy their `originals`, as `subface.find`."""
         query = _about(PhotoQuery(people, any, since, until))
         with self._reading(scanned=True) as store:
-            page = searching.search(store, query)
-            files = searching.with_files(store, page.photos)
+            files, undated = searching.find_files(store, query)
         copies = [] if copy_to is None else self._copy(files, copy_to)
         files |= {one.photo: replace(files[one.photo], error=one.error) for one in copies}
         found = results.Found(files.values())
-        found.undated, found.copied = page.undated, sum(not one.error for one in copies)
+        found.undated, found.copied = undated, sum(not one.error for one in copies)
         return found
 
     def originals(self, photos: PhotoQuery | Iterable[int]) -> list[results.Original]:

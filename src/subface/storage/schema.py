@@ -91,6 +91,7 @@ _INDEXES = {
     "faces_by_photo": "faces (photo, crop)",
     "faces_by_person": "faces (person, photo, width) WHERE person NOT NULL",
     "faces_by_status": "faces (status, person, face_group, width, photo) WHERE photo NOT NULL",
+    "faces_in_videos": "faces (person, photo, time) WHERE time NOT NULL",
     "faces_by_group": "faces (face_group) WHERE face_group NOT NULL",
     "faces_by_guess": "faces (person, score, guess) WHERE guess NOT NULL",
     "visits_by_age": "visits (kept_from)",

@@ -1,6 +1,8 @@
 """What a person browsing the index sees: counts, and pages of groups, faces and photos."""
 
 from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 from subface.storage.database import AMONG, Database, listed
@@ -111,14 +113,24 @@ class Views:
         `ids` is `Mentions.ids_of` the people. With `faceless`, there are also the photos that have
         only the metadata's word for all of them.
         """
+        count = "count(DISTINCT person)" if least > 1 else "1"  # counting is slow
         return self._execute(
             f"SELECT {taken('shown.photo')}, photo, group_concat(id)"
             f" FROM (SELECT photo, person, id FROM faces WHERE person {AMONG} AND {_NAMED}"
             f" UNION ALL {SHOWN}) AS shown GROUP BY photo"
-            " HAVING count(DISTINCT person) >= ? AND (? OR count(id))"
+            f" HAVING {count} >= ? AND (? OR count(id))"
             f" AND photo NOT {IS_VISIT} ORDER BY photo",
             (listed(people), ids, least, faceless),
         ).fetchall()
+
+    def times(self, people: Sequence[int]) -> dict[int, tuple[float, ...]]:
+        """The seconds at which any of the people appear, for each video that has them."""
+        rows = self._execute(
+            "SELECT DISTINCT photo, time FROM faces INDEXED BY faces_in_videos"
+            f" WHERE person {AMONG} AND time NOT NULL AND photo NOT NULL ORDER BY 1, 2",
+            (listed(people),),
+        )
+        return {photo: tuple(row[1] for row in own) for photo, own in groupby(rows, itemgetter(0))}
 
     def all_photos(self) -> list[PhotoRow]:
         """Every photo that has a path, with no faces."""
