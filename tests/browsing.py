@@ -34,10 +34,7 @@ def answer(page, text):
     button(page.locator("dialog[open]"), text).click()
 
 
-def wait_out_undo(page, news):
-    """Let the time for Undo pass, and expect this news of the change."""
-    expect(page.locator("#undo")).to_be_visible()
-    page.clock.fast_forward(10_000)
+def expect_news(page, news):
     expect(page.locator("#toasts")).to_contain_text(saying(news))
 
 

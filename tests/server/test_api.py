@@ -179,3 +179,22 @@ def test_sixteen_clients_see_no_error_and_lose_nothing(tmp_path, start):
     assert tally.errors == []
     assert len(tally.enrolled) == 32
     assert tally.lost(gallery.path) == 0
+
+
+def test_a_name_is_taken_away_and_that_is_undone_by_its_id(api, gallery):
+    earlier = api.get("/api/undo").json()
+    assert api.post("/api/people/unname?name=Ada").status_code == 200
+    assert [person.name for person in gallery.people()] == ["Bob"]
+    assert api.post("/api/undo", params={"change": earlier["id"]}).status_code == 409
+    assert api.post("/api/undo").json()["description"] == "taking the name Ada away"
+    assert gallery.person("Ada").faces == 3
+    assert [api.get("/api/erasure?name=Ada").json()] == as_json([gallery.preview_remove("Ada")])
+    assert api.get("/api/erasure?face=1&face=2").json()["enrolled"] == 2
+    api.delete("/api/people?name=Ada")
+    assert api.get("/api/undo").json() is None
+
+
+def test_a_request_that_is_meant_for_another_gallery_is_refused(api, gallery):
+    assert api.delete("/api/faces/1", headers={"Subface-Gallery": "other"}).status_code == 412
+    own = {"Subface-Gallery": gallery.identity}
+    assert api.delete("/api/faces/1", headers=own).status_code == 204

@@ -18,7 +18,7 @@ OFFLINE = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP rebound.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=15_000)
 
 
 def write_clip(path):

@@ -7,18 +7,21 @@ import pytest
 from browsing import (
     PHONE,
     button,
+    expect_news,
     fits_its_window,
     names,
     open_person,
     press,
     saying,
-    wait_out_undo,
 )
+from photo_bytes import photo_of
 from PIL import Image
 from playwright.sync_api import expect
 
 from subface.api.gallery import Gallery
 from subface.library.results import IndexedFace, Suggestion
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -51,6 +54,7 @@ def test_groups_are_named_one_after_another_by_keyboard(page, gallery, library):
     page.keyboard.type("Bob\n")
     expect(fields).to_have_count(waiting - 1)
     page.keyboard.press("Control+z")
+    expect_news(page, "Undid naming")
     expect(fields).to_have_count(waiting)
     assert names(gallery)["Bob"] == 3
 
@@ -69,10 +73,43 @@ def test_a_half_typed_name_stays_with_its_group(page, gallery, library):
     expect(page.get_by_label(f"Name for group {other.group}", exact=True)).to_be_empty()
 
 
+def test_a_refused_name_stays_in_its_field(page, library):
+    field = page.get_by_label(f"Name for group {library.groups()[0].group}", exact=True)
+    field.fill("C" * 300)
+    page.keyboard.press("Enter")
+    expect(page.locator("#error")).to_contain_text("from 1 to 200")
+    expect(field).to_have_value("C" * 300)
+    expect(field).to_be_focused()
+
+
+def test_enter_takes_the_offered_name_and_a_new_one_is_chosen(page, gallery):
+    page.locator("#waiting input").first.fill("Bo")
+    page.keyboard.press("Enter")
+    expect_news(page, "faces Bob")
+    page.locator("#waiting input").first.fill("Bo")
+    page.get_by_role("option", name="New person").click()
+    expect(page.locator("#roster bdi")).to_have_count(3)
+    assert names(gallery).keys() == {"Ada", "Bo", "Bob"}
+
+
+def test_faces_that_joined_a_group_unseen_are_neither_named_nor_counted(page, library, photos):
+    group = library.groups()[0]
+    expect(page.locator("#waiting .size").first).to_contain_text(str(group.faces))
+    page.route("**/api/revision?", lambda route: route.abort())
+    expect(page.locator("#offline")).to_contain_text("No answer")
+    (photos / "later.jpg").write_bytes(photo_of("Cy", number=7))
+    library.scan()
+    assert library.groups()[0].faces == group.faces + 1
+    page.locator("#waiting input").first.fill("Cy")
+    with page.expect_response("**/name?*"):
+        page.keyboard.press("Enter")
+    assert sum(face.confirmed for face in library.faces(person="Cy")) == group.faces
+
+
 def test_a_double_click_ignores_one_group_and_not_the_next_as_well(page, library):
     first, second = library.groups()[:2]
     button(page, "Ignore this group").first.dblclick()
-    wait_out_undo(page, f"Ignored a group of {first.faces} faces")
+    expect_news(page, f"Ignored {first.faces} faces")
     assert library.groups()[0].group == second.group
 
 
@@ -94,7 +131,7 @@ def test_a_group_is_weeded_and_then_named(page, gallery, library):
     page.get_by_role("link", name="1 ignored face").click()
     page.locator("#ignored .tick").click()
     button(page, "Restore").click()
-    wait_out_undo(page, "Restored 1 face")
+    expect_news(page, "Restored 1 ignored face")
     assert library.faces(ignored=True) == []
 
 
@@ -107,14 +144,14 @@ def test_several_faces_are_moved_or_rejected(page, gallery, library):
     tiles.nth(1).click()
     expect(page.get_by_role("toolbar")).to_contain_text("2 selected")
     button(page, "Not Ada").click()
-    wait_out_undo(page, "Marked 2 faces as not Ada")
+    expect_news(page, "Rejected 2 faces as Ada")
     assert not {before[0], before[2]} & set(faces_of(gallery, library, "Ada"))
     expect(tiles.first).to_be_focused()
     moved = int(tiles.first.get_attribute("data-id"))
     page.keyboard.type(" m")
     page.get_by_role("combobox", name="Name", exact=True).fill("Bob")
     page.keyboard.press("Enter")
-    wait_out_undo(page, "Added 1 face to Bob")
+    expect_news(page, "Named 1 face Bob")
     assert moved in faces_of(gallery, library, "Bob")
 
 
@@ -125,11 +162,9 @@ def test_a_late_rejection_spares_a_face_that_has_become_someone_elses(page, gall
     tile.press(" ")
     with page.expect_request("**/reject?*"):
         tile.press("n")
-        wait_out_undo(page, "Marking")
     library.assign([face], "Bob")
-    expect(page.locator("#undo")).to_be_hidden()
     held[0].continue_()
-    expect(page.locator("#news")).to_contain_text("Marked")
+    expect_news(page, "Rejected")
     assert face in faces_of(gallery, library, "Bob")
 
 
@@ -182,9 +217,11 @@ def test_suggestions_are_answered_with_one_key(visit, server, gallery, library, 
     page = visit(server)
     page.get_by_role("link", name="Review 4 suggestions").click()
     expect(page.locator("#review h2")).to_have_text(saying("Is this Ada?"))
-    page.keyboard.type("nzynxs")
+    page.keyboard.type("nz")
+    expect_news(page, "Undid rejecting")
+    page.keyboard.type("ynxs")
     expect(page.locator("#review h2")).to_have_text("Nothing more to review")
-    wait_out_undo(page, "Ignored 1 face")
+    expect_news(page, "Ignored 1 face")
     confirmed = {face.id: face.confirmed for face in library.faces(person=ada.id)}
     assert [confirmed.get(face.id) for face in faces] == [True, None, None, False]
     assert [face.id for face in library.faces(ignored=True)] == [faces[2].id]
@@ -221,7 +258,7 @@ def test_on_a_phone(visit, server, gallery, library):
     tap(tiles.nth(1))
     expect(page.get_by_role("toolbar")).to_be_in_viewport(ratio=1)
     tap(button(page.get_by_role("toolbar"), "Ignore"))
-    wait_out_undo(page, "Ignored 2 faces")
+    expect_news(page, "Ignored 2 faces")
     assert len(faces_of(gallery, library, "Bob")) == before - 2
 
 

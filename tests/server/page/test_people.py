@@ -1,11 +1,13 @@
 """Finding, renaming, merging and removing enrolled people."""
 
 import pytest
-from browsing import answer, button, choose, names, open_person, press, saying, wait_out_undo
+from browsing import answer, button, choose, expect_news, names, open_person, press, saying
 from photo_bytes import photo_of
 from playwright.sync_api import expect
 
 from subface.api.gallery import Gallery
+
+pytestmark = pytest.mark.slow
 
 
 def test_search_ignores_spelling_and_the_order_of_words(page, gallery):
@@ -33,57 +35,36 @@ def test_rename_merge_and_remove(page, gallery):
     button(page, "Merge").click()
     page.get_by_role("combobox", name="Name", exact=True).fill("b")
     page.get_by_role("option", name="Bob").click()
-    wait_out_undo(page, "Merged Eve into Bob")
+    expect_news(page, "Merged Eve into Bob")
     assert names(gallery) == {"Bob": 6}
     open_person(page, "Bob")
-    button(page, "Remove person").click()
-    expect(page.get_by_role("alertdialog")).to_contain_text("6 faces")
-    answer(page, "Remove")
-    wait_out_undo(page, "Removed Bob")
+    button(page, "Erase").click()
+    expect(page.get_by_role("alertdialog")).to_contain_text("6 enrolled faces")
+    answer(page, "Erase")
+    expect_news(page, "Erased Bob")
     assert names(gallery) == {}
 
 
 @pytest.mark.parametrize("pause", [0, 700], ids=["quick", "slow"])
 def test_a_double_click_does_not_answer_the_question_that_it_raises(page, gallery, pause):
     open_person(page, "Ada").first.click()
-    button(page.get_by_role("toolbar"), "Remove").click()
+    button(page.get_by_role("toolbar"), "Erase").click()
     question = page.get_by_role("alertdialog")
-    for text in ("Remove", "Cancel"):
+    expect(question).to_be_visible()
+    for text in ("Erase", "Cancel"):
         page.clock.fast_forward(pause)
         place = button(question, text).bounding_box()
         page.mouse.move(place["x"] + 9, place["y"] + 9)
         page.mouse.down(click_count=2)
         page.mouse.up(click_count=2)
         expect(question).to_be_visible()
-    expect(page.locator("#undo")).to_be_hidden()
     assert names(gallery) == {"Ada": 3, "Bob": 3}
-
-
-def test_a_removal_can_be_undone_and_is_not_lost_with_the_tab(page, gallery):
-    def remove_first():
-        tiles.first.click()
-        button(page.get_by_role("toolbar"), "Remove").click()
-        answer(page, "Remove")
-
-    tiles = open_person(page, "Ada")
-    remove_first()
-    expect(tiles).to_have_count(2)
-    button(page, "Undo").click()
-    expect(tiles).to_have_count(3)
-    page.clock.fast_forward(10_000)
-    assert names(gallery)["Ada"] == 3
-    remove_first()
-    remove_first()
-    expect(tiles).to_have_count(1)
-    assert names(gallery)["Ada"] == 2
-    page.reload()
-    expect(page.locator("#person .totals")).to_have_text("1 enrolled face")
 
 
 def test_a_view_follows_changes_made_elsewhere_and_withdraws_its_question(page, gallery):
     tiles = open_person(page, "Ada")
-    button(page, "Remove person").click()
-    expect(page.get_by_role("alertdialog")).to_contain_text("3 faces")
+    button(page, "Erase").click()
+    expect(page.get_by_role("alertdialog")).to_contain_text("3 enrolled faces")
     gallery.enroll("Ada", photo_of("Ada"))
     expect(page.locator("#error")).to_contain_text("nothing was done")
     expect(page.get_by_role("alertdialog")).to_be_hidden()
@@ -95,12 +76,11 @@ def test_a_view_follows_changes_made_elsewhere_and_withdraws_its_question(page, 
 @pytest.mark.parametrize("meanwhile", ["gains a face", "swaps names", "is enrolled anew"])
 def test_a_removal_holds_only_for_the_person_as_they_were_shown(page, gallery, meanwhile):
     open_person(page, "Ada")
-    button(page, "Remove person").click()
+    button(page, "Erase").click()
     held = []
     page.route("**/api/people?person=*", lambda route: held.append(route))
-    answer(page, "Remove")
     with page.expect_request(lambda request: request.method == "DELETE"):
-        wait_out_undo(page, "Removing Ada")
+        answer(page, "Erase")
     if meanwhile == "swaps names":
         gallery.rename("Ada", "Eve")
         gallery.rename("Bob", "Ada")
@@ -109,11 +89,9 @@ def test_a_removal_holds_only_for_the_person_as_they_were_shown(page, gallery, m
             gallery.remove("Ada")
         gallery.enroll("Ada", photo_of("Ada"))
     before = names(gallery)
-    expect(page.locator("#roster bdi")).not_to_have_count(0)
     held[0].continue_()
     expect(page.locator("#error")).not_to_be_empty()
-    expect(page.locator("#roster bdi")).to_have_count(2)
-    expect(page.locator("#news")).not_to_contain_text("Removed")
+    expect(page.locator("#news")).not_to_contain_text("Erased")
     assert names(gallery) == before
 
 
@@ -127,16 +105,16 @@ def test_by_keyboard_at_phone_width(page, gallery):
     expect(page.locator(".face")).to_contain_text("Enrolled as")
     press(page, page.get_by_role("link", name="People"))
     press(page, page.locator("#roster a", has_text="Bob"))
-    press(page, page.get_by_role("option", name="Face 4"), "ArrowRight")
+    press(page, page.get_by_role("option", name="Face 1"), "ArrowRight")
     page.keyboard.type(" r")
-    press(page, button(page.get_by_role("alertdialog"), "Remove"))
-    expect(page.get_by_role("option", name="Face 6")).to_be_focused()
+    press(page, button(page.get_by_role("alertdialog"), "Erase"))
+    expect_news(page, "Erased 1 face")
+    expect(page.get_by_role("option", name="Face 3")).to_be_focused()
     page.keyboard.type(" m")
     press(page, page.get_by_role("combobox", name="Name", exact=True), "W")
-    expect(page.locator("#offers li")).to_have_count(1)
-    page.keyboard.press("ArrowDown")
+    expect(page.locator("#offers li")).to_have_count(2)
     page.keyboard.press("Enter")
-    wait_out_undo(page, "Moved 1 face")
+    expect_news(page, "Moved 1 face")
     assert [face.id for face in gallery.faces("Bob")] == [4]
     assert names(gallery)["W" * 61] == 2
 

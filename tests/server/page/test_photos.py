@@ -5,13 +5,15 @@ from itertools import combinations
 
 import pytest
 from as_json import as_json
-from browsing import PHONE, answer, button, choose, names, open_person, saying, wait_out_undo
+from browsing import PHONE, answer, button, choose, expect_news, names, open_person, saying
 from photo_bytes import encoded, photo_of
 from PIL import Image, ImageOps
 from playwright.sync_api import expect
 from scenes import NAMES, blank, portraits, scene
 
 from subface.api.gallery import Gallery
+
+pytestmark = pytest.mark.slow
 
 
 def correct(card, name):
@@ -32,12 +34,13 @@ def test_enrol_and_undo(page, gallery):
     expect(card.get_by_label("Name for face 1")).to_be_focused()
     page.keyboard.press("Escape")
     button(card, "Add this face").click()
-    expect(button(card, "Undo")).to_have_count(2)
+    expect(card.locator(".face").first).to_contain_text("Enrolled as")
     assert names(gallery) == {"Ada": 4, "Bob": 3, name: 1}
-    button(card, "Undo").last.click()
+    button(card.locator(".face").first, "Undo").click()
+    button(card.locator(".face").last, "Undo").click()
     expect(card.locator(".box")).to_have_text(["Ada", "Unknown 2"])
     expect(card.get_by_label("Name for face 2")).to_be_visible()
-    assert names(gallery) == {"Ada": 4, "Bob": 3}
+    assert names(gallery) == {"Ada": 3, "Bob": 3}
 
 
 def test_an_unknown_face_offers_its_closest_person_and_names_as_they_are_typed(page, gallery):
@@ -45,8 +48,9 @@ def test_an_unknown_face_offers_its_closest_person_and_names_as_they_are_typed(p
     closest = face.candidates[0].name
     card = choose(page, photo_of("Cy"))
     card.get_by_label("Name for face 1").fill("B")
-    expect(page.get_by_role("option")).to_have_text(["Bob"])
-    page.keyboard.press("Escape")
+    expect(page.get_by_role("option")).to_have_text(["Bob", saying("New person: B")])
+    expect(button(card, "Same person")).to_be_hidden()  # it would drop what was typed
+    page.keyboard.press("Backspace")
     expect(card).to_contain_text(f"Closest: {closest}")
     button(card, "Same person").click()
     expect(button(card, "Undo")).to_be_visible()
@@ -55,7 +59,7 @@ def test_an_unknown_face_offers_its_closest_person_and_names_as_they_are_typed(p
 
 @pytest.mark.parametrize(
     ("name", "offer", "news", "faces"),
-    [("Cy", "Rename Tom to Cy", "Renamed", 2), ("Bob", "Merge Tom into Bob", "Merged", 5)],
+    [("Cy", "Rename Tom to Cy", "Merged", 2), ("Bob", "Merge Tom into Bob", "Merged", 5)],
 )
 def test_a_correction_offers_to_put_the_wrong_name_right(page, gallery, name, offer, news, faces):
     gallery.enroll("Tom", photo_of("Cy", number=2))
@@ -63,22 +67,23 @@ def test_a_correction_offers_to_put_the_wrong_name_right(page, gallery, name, of
     expect(card.locator(".box")).to_have_text(["Tom"])
     correct(card, name)
     answer(page, offer)
-    wait_out_undo(page, news)
+    expect_news(page, news)
     assert names(gallery) == {"Ada": 3, "Bob": 3} | {name: faces}
     expect(card.locator(".box")).to_have_text([name])
 
 
 def test_a_correction_offers_to_move_only_the_wrong_faces(page, gallery):
     gallery.enroll("Tom", photo_of("Dee"))
-    wrong = gallery.enroll("Tom", [photo_of("Cy", number=number) for number in (1, 2)])
+    gallery.enroll("Tom", [photo_of("Cy", number=number) for number in (1, 2)])
     card = choose(page, photo_of("Cy"))
     correct(card, "Cy")
     answer(page, "They are all Tom")
     button(card, "Check Tom").click()
-    for face in wrong:
-        page.get_by_role("option", name=f"Face {face.id}").click()
+    for number in (2, 3):
+        page.get_by_role("option", name=f"Face {number}").click()
+    expect(page.locator("#mistake .primary")).to_have_text("Move 2 faces")
     answer(page, "Move 2 faces")
-    wait_out_undo(page, "Moved 2 faces to Cy")
+    expect_news(page, "Moved 2 faces to Cy")
     assert names(gallery) == {"Ada": 3, "Bob": 3, "Cy": 3, "Tom": 1}
 
 
@@ -168,13 +173,28 @@ def test_a_face_that_is_too_poor_to_judge_says_so_and_offers_nobody(page, galler
     expect(button(card, "Same person")).to_be_hidden()
 
 
-def test_a_failed_card_can_be_tried_again(page):
-    page.route("**/api/identify?", lambda route: route.abort(), times=1)
-    card = choose(page, photo_of("Ada"))
-    expect(card).to_contain_text("No answer")
-    button(card, "Try again").click()
-    expect(card.locator(".box")).to_have_text(["Ada"])
-    expect(card).not_to_contain_text("No answer")
+def test_failed_cards_can_be_tried_again_alone_or_together(page):
+    page.route("**/api/identify?", lambda route: route.abort(), times=3)
+    cards = [choose(page, photo_of("Ada"), f"{number}.jpg") for number in range(3)]
+    expect(page.locator("#batch")).to_contain_text("3 failed")
+    button(cards[0], "Try again").click()
+    expect(page.locator(".card .box")).to_have_text(["Ada"])
+    button(page, "Try failed photos again").click()
+    expect(page.locator(".card .box")).to_have_text(["Ada"] * 3)
+    expect(page.locator("#cards")).not_to_contain_text("No answer")
+
+
+def test_a_camera_that_sends_no_frames_says_so(page):
+    page.evaluate(
+        """() => {
+            const silent = new MediaStream([new MediaStreamTrackGenerator({kind: "video"})]);
+            navigator.mediaDevices.getUserMedia = async () => silent;
+        }"""
+    )
+    button(page, "Use camera").click()
+    expect(page.locator("#camera")).to_contain_text("Starting")
+    page.clock.fast_forward(4000)
+    expect(page.locator("#camera")).to_contain_text("sends no picture")
 
 
 def test_dropped_files_that_cannot_be_used_say_why(page):
@@ -205,10 +225,12 @@ def test_a_dropped_folder_shows_progress_counts_skipped_files_and_closes_at_once
     tools = page.context.new_cdp_session(page)
     for step in ("dragEnter", "dragOver", "drop"):
         tools.send("Input.dispatchDragEvent", {"type": step, "x": 300, "y": 200, "data": data})
-    expect(page.locator("#batch p")).to_have_text("2 of 3 photos, 2 other files skipped")
+    expect(page.locator("#batch p")).to_have_text("2 of 3 photos")
     expect(page.get_by_role("progressbar")).to_be_visible()
     held[0].continue_()
-    expect(page.locator("#batch p")).to_have_text("3 photos, 2 other files skipped")
+    expect(page.locator("#batch p")).to_have_text("3 photos")
+    page.get_by_text("2 other files skipped").click()
+    expect(page.locator("#not-photos p")).to_have_text("holiday/beach/clip.mp4 holiday/notes.txt")
     button(page, "Close all").click()
     expect(page.get_by_role("article")).to_have_count(0)
     expect(page.locator("#batch")).to_be_hidden()

@@ -1,6 +1,9 @@
+import pytest
 from browsing import names
 from photo_bytes import photo_of
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_token_leaves_the_address_and_stays_in_its_tab(page, server):

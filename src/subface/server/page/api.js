@@ -2,9 +2,18 @@
 
 // Browsers let a request outlive its page only if its body is under 64 KB.
 const KEEPALIVE_BYTES = 60_000;
+// The page shows no ids, so such a refusal would mean nothing to its user.
+const CITES_AN_ID = /has no (indexed )?(face|group|photo) \d|: face \d+ is not /;
+const OUT_OF_DATE = "That has just been changed elsewhere, so nothing was done.";
 
-/** Fires "locked" when the token is refused. */
+/** Fires "locked" when the token is refused, and "replaced" when the server has another gallery. */
 export const connection = new EventTarget();
+let identity = null;
+
+/** Make every later request hold only for the gallery with this identity. */
+export function bindTo(gallery) {
+  identity = gallery;
+}
 
 /** Move the link's token out of the address bar, into storage that only this tab can read. */
 export function adoptToken() {
@@ -26,6 +35,7 @@ function encode(query) {
 /** The response, or an error whose message is fit to show. `body` is a photo or a JSON value. */
 export async function request(method, path, query = {}, body = undefined) {
   const headers = { Authorization: `Bearer ${sessionStorage.getItem("token")}` };
+  if (identity) headers["Subface-Gallery"] = identity;
   const isPhoto = body instanceof Blob;
   if (body && !isPhoto) {
     headers["Content-Type"] = "application/json";
@@ -42,8 +52,11 @@ export async function request(method, path, query = {}, body = undefined) {
   }
   if (response.ok) return response;
   if (response.status === 401) connection.dispatchEvent(new Event("locked"));
-  const { detail } = await response.json().catch(() => ({}));
-  const error = new Error(detail ?? `The server failed (${response.status}). See its terminal.`);
+  if (response.status === 412) connection.dispatchEvent(new Event("replaced"));
+  const { detail = `The server failed (${response.status}). See its terminal.` } = await response
+    .json()
+    .catch(() => ({}));
+  const error = new Error(CITES_AN_ID.test(detail) ? OUT_OF_DATE : detail);
   throw Object.assign(error, { status: response.status });
 }
 

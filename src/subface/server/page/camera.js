@@ -13,6 +13,8 @@ import { $, isolated, setText } from "./view.js";
 const STRICTER = 10;
 const FRAMES_TO_AGREE = 3;
 const PAUSE_MS = 60;
+const SILENT_MS = 3000;
+const SILENT = "The camera sends no picture. Check its cover, and close other programs that use it.";
 const TROUBLES = {
   NotAllowedError: "The camera is blocked. Allow it in the browser's settings for this page.",
   NotFoundError: "No camera was found. Connect one and try again.",
@@ -24,6 +26,7 @@ const video = $("video", panel);
 const say = (text) => setText($("p", panel), text);
 let starting = false;
 let stills = 0;
+let lastFrame = 0;
 
 function grab() {
   const canvas = new OffscreenCanvas(video.videoWidth, video.videoHeight);
@@ -59,7 +62,10 @@ async function watch(stream) {
   while (video.srcObject === stream) {
     let pause = PAUSE_MS;
     try {
-      if (!document.hidden) {
+      const isSilent = performance.now() - lastFrame > SILENT_MS;
+      if (document.hidden) lastFrame = performance.now();
+      else if (isSilent) throw new Error(SILENT);
+      else if (video.videoWidth) {
         const query = { false_alarms: store.info.false_alarms / STRICTER };
         faces = follow(await identify(await grab(), query), faces);
         if (video.srcObject === stream) show(faces);
@@ -87,7 +93,9 @@ async function start() {
       complain({ message: "The camera has stopped. Check its connection." });
     };
     panel.hidden = false;
-    await video.play();
+    lastFrame = performance.now();
+    say("Starting the camera…");
+    video.play().catch(console.warn); // it waits for a first frame, which may never come
     $("#start-camera").hidden = true;
     $("#take").focus();
     watch(stream);
@@ -109,11 +117,14 @@ function stop() {
   $("#start-camera").focus();
 }
 
+video.ontimeupdate = () => video.videoWidth && (lastFrame = performance.now());
 video.onresize = () =>
   video.parentElement.style.setProperty("--aspect", video.videoWidth / video.videoHeight);
 $("#start-camera").onclick = start;
 $("#stop-camera").onclick = stop;
-$("#take").onclick = async () => addPhotos([await grab()], { title: `Camera photo ${++stills}` });
+$("#take").onclick = async () => {
+  if (video.videoWidth) addPhotos([await grab()], { title: `Camera photo ${++stills}` });
+};
 connection.addEventListener("locked", stop);
 // The camera must not stay on where its picture cannot be seen.
 addView("identify", { keepsPlace: true, close: () => video.srcObject && stop() });

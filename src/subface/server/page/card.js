@@ -35,6 +35,10 @@ export class Card extends EventTarget {
     $(".again", this.element).onclick = () => this.#lookAgain(this.#search);
   }
 
+  retry() {
+    if (this.state === "failed") this.#lookAgain(this.#search);
+  }
+
   async refresh() {
     const search = this.#search;
     try {
@@ -50,6 +54,11 @@ export class Card extends EventTarget {
       tell(this.#message, error.message, "bad");
     }
     this.#offerSearches();
+  }
+
+  /** Follow a change that leaves the photo's names as they are. */
+  redraw() {
+    for (const row of this.#rows) row.draw();
   }
 
   /** How far the card is from the middle of the window. */
@@ -144,7 +153,9 @@ export class Card extends EventTarget {
     this.#search = search;
     this.state = "waiting";
     $(".summary", this.element).textContent = "Looking for faces…";
-    $(".close", this.element).focus({ preventScroll: true });
+    if (this.element.contains(document.activeElement)) {
+      $(".close", this.element).focus({ preventScroll: true });
+    }
     this.#offerSearches();
     this.dispatchEvent(new Event("stale"));
   }

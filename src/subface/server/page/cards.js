@@ -9,18 +9,18 @@ const AT_ONCE = 2;
 const stale = new Set();
 const busy = new Set();
 let cards = [];
-let skipped = 0;
+let skipped = [];
 let arrival = null;
 
-/** Show photos above the earlier ones. `others` counts the files beside them that are no photos. */
-export function addPhotos(photos, { title, others = 0 } = {}) {
+/** Show photos above the earlier ones. `others` names the files beside them that are no photos. */
+export function addPhotos(photos, { title, others = [] } = {}) {
   const added = photos.map((photo) => new Card(photo, title ?? photo.name));
   for (const card of added) {
     card.addEventListener("stale", () => refresh([card]));
     card.addEventListener("close", () => closeOne(card));
   }
   cards = [...added, ...cards];
-  skipped += others;
+  skipped = [...others, ...skipped];
   go("identify");
   $("#cards").prepend(...added.map((card) => card.element));
   showProgress();
@@ -69,9 +69,12 @@ function showProgress() {
   const parts = [
     `${waiting ? `${done.toLocaleString("en")} of ` : ""}${count(cards.length, "photo")}`,
     failed && `${failed} failed`,
-    skipped && `${count(skipped, "other file")} skipped`,
   ];
-  $("#batch").hidden = cards.length < 2 && !skipped;
+  $("#batch").hidden = cards.length < 2 && !skipped.length;
+  $("#retry-all").hidden = !failed;
+  $("#not-photos").hidden = !skipped.length;
+  setText($("#not-photos summary"), `${count(skipped.length, "other file")} skipped`);
+  setText($("#not-photos p"), skipped.join("\n"));
   setText($("#batch p"), parts.filter(Boolean).join(", "));
   Object.assign($("#batch progress"), { max: cards.length, value: done, hidden: !waiting });
 }
@@ -82,7 +85,7 @@ function close(some) {
     stale.delete(card);
   }
   cards = cards.filter((card) => card.element.isConnected);
-  if (!cards.length) skipped = 0;
+  if (!cards.length) skipped = [];
   showProgress();
 }
 
@@ -96,4 +99,11 @@ $("#close-all").onclick = () => {
   close(cards);
   $("#choose").focus();
 };
-onChange((enrolled) => enrolled && refresh(cards));
+$("#retry-all").onclick = () => {
+  $("#close-all").focus();
+  for (const card of cards) card.retry();
+};
+onChange((enrolled) => {
+  for (const card of cards) card.redraw();
+  if (enrolled) refresh(cards);
+});

@@ -1,99 +1,83 @@
-// Changes to the gallery. One that cannot be taken back waits a few seconds, and offers Undo.
+// Changes to the gallery. Each is sent at once, and they reach the server in the order made.
 
-import { request } from "./api.js";
-import { refresh } from "./store.js";
+import { json, request } from "./api.js";
+import { refresh, store } from "./store.js";
 import { complain, toast } from "./toast.js";
-import { isTyping } from "./view.js";
 
-const UNDO_MS = 6000;
-const unsent = new Set();
-let waiting = null;
+const pending = new Set();
 let answered = Promise.resolve();
 
-/** Fires "change" when what `isLeaving` says may have changed. */
+/** Fires "change" when a change begins or ends, so that `isLeaving` may answer differently. */
 export const leaving = new EventTarget();
 
-/** Whether a change that is not stored yet will take this thing, such as face 7, out of sight. */
+/** Whether a change that is on its way will take this thing, such as face 7, out of sight. */
 export const isLeaving = (kind, id) =>
-  [...unsent].some((change) => change.kind === kind && change.ids.has(id));
+  [...pending].some((change) => change.kind === kind && change.ids.has(id));
 
-/** Send a change now. Even a refusal may mean that the page is out of date. */
-export async function change(...args) {
-  await settle();
+export const isUndoing = () => [...pending].some(({ kind }) => kind === "undo");
+
+/** Resolves once every change has been answered. */
+export const settle = () => answered;
+
+async function inTurn(send, { kind, ids = [] }) {
+  const change = { kind, ids: new Set(ids), answer: answered.then(send) };
+  answered = change.answer.catch(() => {});
+  pending.add(change);
+  leaving.dispatchEvent(new Event("change"));
   try {
-    return await request(...args);
+    return await change.answer;
   } finally {
-    await refresh();
+    await refresh(); // even a refusal may mean that the page is out of date
+    pending.delete(change);
+    leaving.dispatchEvent(new Event("change"));
   }
 }
 
 /**
- * Send a change after a pause. `doing` and `done` are the news before and after, `send` holds the
- * arguments of `request`, the `ids` of one `kind` go out of sight, and `undone` is called on Undo.
+ * Send a change, for which `send` holds the arguments of `request`. The `ids` of one `kind` go out
+ * of sight without waiting for the answer.
  */
-export function postpone({ ids, ...details }) {
-  settle();
-  waiting = { ...details, ids: new Set(ids), timer: setTimeout(settle, UNDO_MS) };
-  unsent.add(waiting);
-  toast(waiting.doing, undo);
-  leaving.dispatchEvent(new Event("change"));
-}
+export const change = (send, sight = {}) => inTurn(() => request(...send), sight);
 
-/** Send the change that is waiting. Resolves once every change has been answered. */
-export function settle() {
-  if (waiting) {
-    const next = take();
-    toast(next.doing);
-    answered = answered.then(() => send(next));
-    answered.then(async (news) => {
-      await refresh();
-      if (!waiting) toast(news);
-      forget(next);
-    });
+/** "Named 8 faces Ada." for the gallery's "naming 8 faces Ada". */
+const inThePast = (description) =>
+  `${description[0].toUpperCase()}${description.slice(1)}.`
+    .replace(/^Taking/, "Took")
+    .replace(/^(\w+)ing\b/, "$1ed");
+
+/** `change`, with the gallery's own account of it and Undo. Resolves with whether it was made. */
+export async function act(send, sight) {
+  const before = store.change?.id;
+  try {
+    await change(send, sight);
+  } catch (error) {
+    complain(error);
+    return false;
   }
-  return answered;
+  const made = store.change;
+  if (made && made.id !== before) toast(inThePast(made.description), () => undo(made));
+  else toast("Nothing had to be changed.");
+  return true;
 }
 
-function take() {
-  const taken = waiting;
-  waiting = null;
-  clearTimeout(taken.timer);
-  return taken;
+/** Take back the change that is `meant`, or else the last one, which may still be on its way. */
+export async function undo(meant = pending.size ? null : store.change) {
+  const earlier = [...pending].map(({ answer }) => answer);
+  if (!meant && !earlier.length) return toast("There is nothing to undo.");
+
+  async function send() {
+    if (!meant) {
+      await Promise.all(earlier); // if that was refused, the change before it must stay
+      await refresh();
+    }
+    return json("POST", "undo", { change: (meant ?? store.change)?.id ?? 0 });
+  }
+
+  await inTurn(send, { kind: "undo" }).then(
+    ({ description }) => toast(`Undid ${description}.`),
+    complain,
+  );
 }
 
-/** Sends a change, if that has not been done, and resolves with the news of it. */
-function send(postponed) {
-  return (postponed.news ??= request(...postponed.send).then(
-    () => postponed.done,
-    (error) => {
-      complain(error);
-      return "";
-    },
-  ));
-}
-
-function forget(postponed) {
-  unsent.delete(postponed);
-  leaving.dispatchEvent(new Event("change"));
-}
-
-function undo() {
-  const taken = take();
-  toast("Undone.");
-  taken.undone?.();
-  forget(taken);
-}
-
-addEventListener("keydown", (event) => {
-  // Naming a group leaves the focus in the next one's field, where Ctrl-Z has nothing else to do.
-  const inEmptyField = (event.ctrlKey || event.metaKey) && event.target.value === "";
-  if (!waiting || event.key.toLowerCase() !== "z" || (isTyping(event) && !inEmptyField)) return;
-  event.preventDefault();
-  undo();
-});
-// A phone may end a hidden page without another word.
-document.addEventListener("visibilitychange", () => document.hidden && settle());
-addEventListener("pagehide", () => {
-  settle();
-  unsent.forEach(send); // there is no time left for them to take turns
-});
+// A request outlives the page once it is sent, but not while it waits for its turn.
+addEventListener("beforeunload", (event) => pending.size > 1 && event.preventDefault());

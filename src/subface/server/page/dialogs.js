@@ -10,6 +10,7 @@ import { $, isolated, onSubmit, tell } from "./view.js";
 const DOUBLE_CLICK_MS = 500;
 let subject = null;
 let candidates = () => store.people;
+let allowsNew = true;
 
 /**
  * Show a dialog and resolve with the value of the button that closed it. If it is about a
@@ -38,7 +39,9 @@ export async function confirmed({ question, consequence, action, person }) {
 export async function askName({ question, note = "", action, value = "", among, person }) {
   const dialog = $("#ask-name");
   const input = $("input", dialog);
-  candidates = () => among ?? store.people.filter(({ id }) => id !== person?.id);
+  // A name that is being edited is no abbreviation of someone else's.
+  candidates = () => (value ? [] : (among ?? store.people.filter(({ id }) => id !== person?.id)));
+  allowsNew = !among;
   $("h2", dialog).textContent = question;
   $("button.primary", dialog).textContent = action;
   tell($(".message", dialog), note, "quiet");
@@ -69,7 +72,7 @@ function onlyFit(people, text) {
   return exact ?? (found.length === 1 ? found[0] : null);
 }
 
-offerPeople($("#ask-name input"), () => candidates());
+offerPeople($("#ask-name input"), { candidates: () => candidates(), allowsNew: () => allowsNew });
 for (const dialog of document.querySelectorAll("dialog")) {
   for (const button of dialog.querySelectorAll(".cancel")) button.onclick = () => dialog.close();
 }

@@ -2,14 +2,15 @@
 
 import { addPhotos } from "./cards.js";
 import { complain } from "./toast.js";
-import { $, count } from "./view.js";
+import { $, count, listed } from "./view.js";
 
 // Browsers know no type for these, as for a photo without an extension.
 const COMPANIONS = /\.(db|ini|aae|xmp)$/i;
+const NAMED = 3;
 
 const isPhoto = (file) => file && /^(image\/|$)/.test(file.type) && !COMPANIONS.test(file.name);
 
-/** Every file in a folder that is not hidden, by name, with null for one that cannot be read. */
+/** Every file in a folder that is not hidden, by name: its `path`, and the `file` if it is read. */
 async function filesIn(folder) {
   const reader = folder.createReader();
   const entries = [];
@@ -17,9 +18,16 @@ async function filesIn(folder) {
     entries.push(...some.filter(({ name }) => !name.startsWith(".")));
   }
   entries.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
-  const read = (entry) =>
-    entry.isDirectory ? filesIn(entry) : new Promise(entry.file.bind(entry));
-  return (await Promise.all(entries.map((entry) => read(entry).catch(() => null)))).flat();
+  async function read(entry) {
+    const path = entry.fullPath.slice(1);
+    try {
+      if (entry.isDirectory) return await filesIn(entry);
+      return { path, file: await new Promise(entry.file.bind(entry)) };
+    } catch {
+      return { path };
+    }
+  }
+  return (await Promise.all(entries.map(read))).flat();
 }
 
 async function drop({ dataTransfer }) {
@@ -29,10 +37,12 @@ async function drop({ dataTransfer }) {
   // A file dropped by itself always gets a card, which says what is wrong with it.
   const chosen = loose.map((item) => item.getAsFile());
   const inFolders = (await Promise.all(folders.map(filesIn))).flat();
-  const found = inFolders.filter(isPhoto);
-  const others = inFolders.length - found.length;
+  const found = inFolders.map(({ file }) => file).filter(isPhoto);
+  const others = inFolders.filter(({ file }) => !isPhoto(file)).map(({ path }) => path);
   if (chosen.length || found.length) return addPhotos([...chosen, ...found], { others });
-  throw new Error(`That holds no photo${others ? `, only ${count(others, "other file")}` : ""}.`);
+  const named = others.slice(0, NAMED);
+  if (others.length > NAMED) named.push(count(others.length - NAMED, "other file"));
+  throw new Error(`That holds no photo${others.length ? `, only ${listed(named)}` : ""}.`);
 }
 
 $("#choose").onclick = () => $("#files").click();

@@ -1,21 +1,23 @@
 // What can be done to a person and their enrolled faces. Each change holds only if the person is
 // still as they were shown.
 
-import { change, postpone, settle } from "./changes.js";
+import { json } from "./api.js";
+import { act, change, settle } from "./changes.js";
 import { askName, confirmed } from "./dialogs.js";
 import { enrolledFace } from "./pictures.js";
+import { go } from "./router.js";
 import { asShown, personWithId, refresh, store } from "./store.js";
 import { toast } from "./toast.js";
-import { count, isolated } from "./view.js";
+import { count, isolated, listed } from "./view.js";
 
 /** The query for where faces go: a person who must still exist, or else a new name. */
 export const destination = ({ id, name }) =>
   id === undefined ? { into: name } : { into_person: id };
 
-export const enrolledTile = ({ id }) => ({
+export const enrolledTile = ({ id }, position) => ({
   id,
   key: `enrolled ${id}`,
-  label: `Face ${id}`,
+  label: `Face ${position + 1}`,
   sources: [enrolledFace(id)],
 });
 
@@ -33,13 +35,12 @@ export async function rename(person) {
   const other = await askName({ question, action: "Rename", value: person.name, person });
   if (!other) return;
   if (other.id === undefined || other.id === person.id) {
-    await change("PATCH", "people", { ...asShown(person), new_name: other.typed });
-    return toast(`Renamed to ${isolated(other.typed)}.`);
+    return act(["PATCH", "people", { ...asShown(person), new_name: other.typed }]);
   }
   const [who, whom] = [isolated(person.name), isolated(other.name)];
   const consequence = `That name is taken. If they are one person, ${who}’s faces move to it.`;
   const offer = { question: `Merge ${who} into ${whom}?`, consequence, action: "Merge", person };
-  if (await confirmed(offer)) merge(person, other);
+  if (await confirmed(offer)) await mergeAndFollow(person, other);
 }
 
 export async function askToMerge(person) {
@@ -51,52 +52,44 @@ export async function askToMerge(person) {
     among: store.people.filter(({ id }) => id !== person.id),
     person,
   });
-  if (other) merge(person, other);
+  if (other) await mergeAndFollow(person, other);
 }
 
-export function merge(person, other, { asRenaming = false } = {}) {
-  const [who, whom] = [isolated(person.name), isolated(other.name)];
-  postpone({
-    doing: asRenaming ? `Renaming ${who} to ${whom}…` : `Merging ${who} into ${whom}…`,
-    done: asRenaming ? `Renamed ${who} to ${whom}.` : `Merged ${who} into ${whom}.`,
-    send: ["POST", "people/merge", { ...asShown(person), ...destination(other) }],
-    kind: "person",
-    ids: [person.id],
-  });
+export const merge = (person, other) =>
+  act(["POST", "people/merge", { ...asShown(person), ...destination(other) }]);
+
+function mergeAndFollow(person, other) {
+  go(`person/${other.id}`, { replace: true });
+  return merge(person, other);
 }
 
-export async function remove(person) {
-  const who = isolated(person.name);
-  const photos = person.album && count(person.album.photos, "photo");
-  const consequence =
-    `The name and ${count(person.faces, "face")} are erased from the gallery.` +
-    (photos ? ` The library forgets ${who}’s face in ${photos}, whose files stay.` : "");
-  if (!(await confirmed({ question: `Remove ${who}?`, consequence, action: "Remove", person })))
-    return;
-  postpone({
-    doing: `Removing ${who}…`,
-    done: `Removed ${who}.`,
-    send: ["DELETE", "people", asShown(person)],
-    kind: "person",
-    ids: [person.id],
-  });
+export const unname = (person) => act(["POST", "people/unname", asShown(person)]);
+
+/** What an `Erasure` takes, in words. */
+function describeErasure({ people, enrolled, indexed, photos, changes }) {
+  const parts = [
+    ...people.map((name) => `the name ${isolated(name)}`),
+    enrolled && count(enrolled, "enrolled face"),
+    indexed && `${count(indexed, "face")} in ${count(photos, "photo")} of the library`,
+  ];
+  return [
+    `This erases ${listed(parts.filter(Boolean))} for good.`,
+    indexed && "The photos’ files stay.",
+    `It cannot be undone${changes ? `, and nor can ${count(changes, "earlier change")}` : ""}.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
-export async function removeFaces(person, ids) {
-  const [who, faces] = [isolated(person.name), count(ids.length, "face")];
-  const question = ids.length === 1 ? "Remove this face?" : `Remove these ${faces}?`;
-  const consequence =
-    ids.length < person.faces
-      ? `The gallery erases ${faces}, and ${who} keeps ${person.faces - ids.length}.`
-      : `${who} has no other, and so is removed too.`;
-  if (!(await confirmed({ question, consequence, action: "Remove", person }))) return;
-  postpone({
-    doing: `Removing ${faces}…`,
-    done: `Removed ${ids.length < person.faces ? faces : who}.`,
-    send: ["POST", "faces/remove", asShown(person), { faces: ids }],
-    kind: "enrolled",
-    ids,
-  });
+/** Erase a person, or only their enrolled faces with these `ids`, once the user has agreed. */
+export async function erase(person, ids = null) {
+  const what = ids ? count(ids.length, "face") : isolated(person.name);
+  const erasure = await json("GET", "erasure", ids ? { face: ids } : { person: person.id });
+  const [question, consequence] = [`Erase ${what}?`, describeErasure(erasure)];
+  if (!(await confirmed({ question, consequence, action: "Erase", person }))) return;
+  const route = ids ? ["POST", "faces/remove"] : ["DELETE", "people"];
+  await change([...route, asShown(person), ids && { faces: ids }]);
+  toast(`Erased ${what}.`);
 }
 
 export function askWhoseFaces(number, person = null) {
@@ -110,12 +103,6 @@ export function askWhoseFaces(number, person = null) {
 }
 
 export function moveFaces(person, ids, other) {
-  const what = `${count(ids.length, "face")} to ${isolated(other.name)}`;
-  postpone({
-    doing: `Moving ${what}…`,
-    done: `Moved ${what}.`,
-    send: ["POST", "faces/move", { ...asShown(person), ...destination(other) }, { faces: ids }],
-    kind: "enrolled",
-    ids,
-  });
+  const query = { ...asShown(person), ...destination(other) };
+  return act(["POST", "faces/move", query, { faces: ids }], { kind: "enrolled", ids });
 }

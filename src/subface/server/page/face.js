@@ -1,12 +1,12 @@
 // One face of a dropped photo: who it is, and the controls that enrol it.
 
 import { json } from "./api.js";
-import { change } from "./changes.js";
+import { change, undo } from "./changes.js";
 import { whoIs } from "./dialogs.js";
 import { offerToCorrect } from "./mistake.js";
 import { offerPeople } from "./picker.js";
 import { portrait, showPicture } from "./pictures.js";
-import { personCalled, personWithId } from "./store.js";
+import { personCalled, personWithId, store } from "./store.js";
 import { reporting } from "./toast.js";
 import { $, clone, isolated, onSubmit, tell } from "./view.js";
 
@@ -20,7 +20,7 @@ export class FaceRow {
   #query;
   /** The enrolled person whom the face is most like, named or not. */
   #closest;
-  /** Once the face is stored: its `id`, its `person`, and the `rival` whom it resembles. */
+  /** Once the face is stored: its `id`, `person` and `change`, and any `rival` it resembles. */
   #stored = null;
   #correcting = false;
   #busy = false;
@@ -29,14 +29,15 @@ export class FaceRow {
     this.#photo = photo;
     $(".add", this.element).onclick = () => this.#enrol(this.#closest);
     $(".closest", this.element).onclick = () => this.#enrol(this.#closest);
-    $(".undo", this.element).onclick = () => this.#attempt("Undoing…", () => this.#undo());
+    $(".undo", this.element).onclick = () => this.#undo();
     $(".check", this.element).onclick = reporting(() => this.#offerToCorrect());
     $(".other", this.element).onclick = () => {
       this.#correcting = true;
-      this.#draw();
+      this.draw();
       this.#input.focus();
     };
     offerPeople(this.#input);
+    this.#input.addEventListener("input", () => this.draw());
     this.#input.addEventListener("keydown", ({ key, defaultPrevented }) => {
       if (key === "Escape" && !defaultPrevented) this.#endNaming();
     });
@@ -58,11 +59,11 @@ export class FaceRow {
     [this.#face, this.#number, this.#query] = [face, number, query];
     this.#closest = personCalled(face.name ?? face.candidates[0]?.name ?? "");
     this.#input.setAttribute("aria-label", `Name for face ${query.face}`);
-    this.#draw();
+    this.draw();
     this.#checkStored().catch(console.warn);
   }
 
-  #draw() {
+  draw() {
     const [face, stored, closest] = [this.#face, this.#stored, this.#closest];
     const rival = personWithId(stored?.rival?.id);
     const typing = this.#input.value !== "" || this.#input === document.activeElement;
@@ -74,12 +75,14 @@ export class FaceRow {
     $(".score", this.element).textContent = describeScore(face);
     part("form", !stored && naming);
     part(".actions", !stored && !naming);
-    part(".guess", !stored && closest && face.name === null && !face.too_poor);
+    // Accepting the guess would drop a name that has been typed.
+    const guesses = closest && face.name === null && !face.too_poor && !this.#input.value;
+    part(".guess", !stored && guesses);
     if (closest) {
       $(".guess bdi", this.element).textContent = closest.name;
       showPicture($(".guess img", this.element), portrait(closest));
     }
-    part(".undo", stored?.id);
+    part(".undo", stored?.change && stored.change.id === store.change?.id);
     part(".check", rival);
     $(".check", this.element).textContent = rival && `Check ${isolated(rival.name)}’s faces`;
   }
@@ -99,7 +102,7 @@ export class FaceRow {
     } else {
       this.#stored = null;
       tell(this.#message);
-      this.#draw();
+      this.draw();
     }
   }
 
@@ -108,7 +111,7 @@ export class FaceRow {
     if (this.element.contains(document.activeElement)) this.element.focus();
     this.#correcting = false;
     this.#input.value = "";
-    this.#draw();
+    this.draw();
   }
 
   async #attempt(doing, action) {
@@ -129,13 +132,14 @@ export class FaceRow {
     const takenFor = this.#face.name === null ? null : this.#closest;
     const query = { ...this.#query, ...(id === undefined ? { name } : { person: id }) };
     this.#attempt("Enrolling…", async () => {
-      const result = await (await change("POST", "enroll", query, this.#photo)).json();
+      const result = await (await change(["POST", "enroll", query, this.#photo])).json();
       const person = personCalled(result.name);
       const corrected = takenFor && takenFor.id !== person?.id;
       const rival = corrected
         ? takenFor
         : personCalled(result.also_enrolled_as ?? result.looks_like ?? "");
-      this.#stored = person && { id: result.id, person, rival, isNew: id === undefined };
+      const made = result.status === "enrolled" ? store.change : null;
+      this.#stored = person && { id: result.id, change: made, person, rival, isNew: !id };
       this.#endNaming();
       tell(this.#message, ...describeEnrolment(result));
       if (corrected) reporting(() => this.#offerToCorrect())();
@@ -148,11 +152,9 @@ export class FaceRow {
   }
 
   async #undo() {
-    const { id, person } = this.#stored;
-    await change("POST", "faces/remove", { person: person.id }, { faces: [id] });
-    this.#stored = null;
-    this.#endNaming();
-    tell(this.#message, "Undone. The face is not stored.");
+    this.element.focus();
+    await undo(this.#stored.change);
+    await this.#checkStored();
   }
 }
 
@@ -172,5 +174,7 @@ function describeEnrolment({ status, name, looks_like, also_enrolled_as, too_poo
   }
   if (too_poor) return [`Enrolled as ${who}, but too unclear to be of use.`, "warning"];
   if (looks_like) return [`Enrolled as ${who}, but looks like ${isolated(looks_like)}.`, "warning"];
-  return message ? [`the photo: ${message}`, "warning"] : [`Enrolled as ${who}.`];
+  // The page has Undo in place of the advice to move the face by its id, which it never shows.
+  const doubt = message?.replace(/ If it is wrong, .*/, "");
+  return doubt ? [`the photo: ${doubt}`, "warning"] : [`Enrolled as ${who}.`];
 }

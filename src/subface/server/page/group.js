@@ -1,8 +1,7 @@
 // One group that has no name yet.
 
 import { json } from "./api.js";
-import { isLeaving } from "./changes.js";
-import { namingForm } from "./groups.js";
+import { loadGroups, namingForm } from "./groups.js";
 import { corrections, ignoreGroup, libraryTiles, ungroup } from "./library.js";
 import { libraryFace, showPicture } from "./pictures.js";
 import { addView, cameFrom, draw, go } from "./router.js";
@@ -18,24 +17,29 @@ let list;
 
 addView("group", {
   open(id) {
-    group = { group: Number(id), faces: 0 };
+    group = { group: Number(id) };
     list = cameFrom() === "groups" ? "groups" : "people";
     $(".back", view).href = `#${list}`;
     $("input.name", view).value = "";
     $(".totals", view).textContent = "";
     grid.clear();
   },
-  load: () => json("GET", "library/faces", { group: group.group }),
-  draw(faces) {
-    if (!faces.length || isLeaving("group", group.group)) return go(list, { replace: true });
+  async load() {
+    // Asked first, so that a face which joins between the two answers is not named unseen.
+    const [{ seen } = {}] = await loadGroups(1);
+    return { seen, faces: await json("GET", "library/faces", { group: group.group }) };
+  },
+  draw({ seen, faces }) {
+    if (!faces.length) return go(list, { replace: true });
     const tiles = libraryTiles(faces, $("[value=photos]", view).checked);
-    group.faces = faces.length;
+    group.seen = seen;
     $(".totals", view).textContent = count(tiles.length, "face");
     showPicture($(".portrait", view), libraryFace(faces[0].id));
     grid.show(tiles);
   },
 });
 
-namingForm($("form", view), () => group);
+const field = () => $("input.name", view);
+namingForm($("form", view), () => group, field);
 $(".ignore", view).onclick = () => ignoreGroup(group);
 $(".switch", view).onchange = draw;

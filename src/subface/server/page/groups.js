@@ -14,14 +14,19 @@ import { $, clone, count, isolated, onSubmit, setText } from "./view.js";
 // Naming and ignoring bring the next ones up, so nobody needs the long tail at once.
 const MOST = 1000;
 
-/** Make a form's field name the group that `group()` gives. */
-export function namingForm(form, group) {
+/** Make a form's field name the group that `group()` gives. `field` finds that field again. */
+export function namingForm(form, group, field) {
   const input = $("input", form);
   offerPeople(input);
-  onSubmit(form, () => {
-    const person = whoIs(input.value);
+  onSubmit(form, async () => {
+    const [named, typed] = [group(), input.value];
     input.value = "";
-    nameGroup(group(), person);
+    if (await nameGroup(named, whoIs(typed))) return;
+    const again = field();
+    if (!again) return;
+    const busy = document.activeElement.value; // with the next group's name
+    again.value = typed;
+    if (!busy) again.focus();
   });
 }
 
@@ -32,8 +37,11 @@ function groupCard({ group }) {
   const card = clone("group");
   $("a", card).href = `#group/${group}`;
   $("input", card).setAttribute("aria-label", `Name for group ${group}`);
+  card.dataset.group = group;
   $(".close", card).onclick = () => ignoreGroup(shown.get(card));
-  namingForm($("form", card), () => shown.get(card));
+  // A card leaves as soon as it is named, so a refused name comes back in a new one.
+  const field = () => $(`.view:not([hidden]) [data-group="${group}"] input`);
+  namingForm($("form", card), () => shown.get(card), field);
   return card;
 }
 

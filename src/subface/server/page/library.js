@@ -1,10 +1,10 @@
 // The faces of the photo library as tiles, and the corrections that can be made to them.
 
 import { json } from "./api.js";
-import { isLeaving, postpone, settle } from "./changes.js";
+import { act, isLeaving } from "./changes.js";
 import { askWhoseFaces, destination } from "./edits.js";
 import { libraryFace, libraryPhoto } from "./pictures.js";
-import { count, isolated } from "./view.js";
+import { count } from "./view.js";
 
 // The longer side of a tile's photo. Its square middle is still sharp on a phone's dense screen.
 const TILE_SIDE = 480;
@@ -30,66 +30,31 @@ export function libraryTiles(faces, whole) {
   }));
 }
 
-function correct(route, query, ids, words) {
-  const send = ["POST", `library/faces/${route}`, query, { faces: ids }];
-  postpone({ ...words, send, kind: "face", ids });
-}
+const correct = (route, ids, query = {}) =>
+  act(["POST", `library/faces/${route}`, query, { faces: ids }], { kind: "face", ids });
 
-export function assign(ids, person, undone) {
-  const what = `${count(ids.length, "face")} to ${isolated(person.name)}`;
-  const words = { doing: `Adding ${what}…`, done: `Added ${what}.`, undone };
-  correct("assign", destination(person), ids, words);
-}
+export const assign = (ids, person) => correct("assign", ids, destination(person));
+export const reject = (ids, person) => correct("reject", ids, { person: person.id });
+export const ungroup = (ids) => correct("ungroup", ids);
+export const restore = (ids) => correct("restore", ids);
+export const ignore = (ids) => correct("ignore", ids);
 
-export function reject(ids, person, undone) {
-  const what = `${count(ids.length, "face")} as not ${isolated(person.name)}`;
-  const words = { doing: `Marking ${what}…`, done: `Marked ${what}.`, undone };
-  correct("reject", { person: person.id }, ids, words);
-}
-
-export function ungroup(ids) {
-  const what = `${count(ids.length, "face")} out of the group`;
-  correct("ungroup", {}, ids, { doing: `Taking ${what}…`, done: `Took ${what}.` });
-}
-
-export function restore(ids) {
-  const what = count(ids.length, "face");
-  correct("restore", {}, ids, { doing: `Restoring ${what}…`, done: `Restored ${what}.` });
-}
-
-export function ignore(ids, undone) {
-  const what = count(ids.length, "face");
-  correct("ignore", {}, ids, { doing: `Ignoring ${what}…`, done: `Ignored ${what}.`, undone });
-}
-
-export async function askToAssign(ids, owner, undone) {
+export async function askToAssign(ids, owner = null) {
   const person = await askWhoseFaces(ids.length);
-  if (person && (!owner || person.id !== owner.id)) assign(ids, person, undone);
+  if (person && (!owner || person.id !== owner.id)) await assign(ids, person);
 }
 
 /** The selection bar's buttons that suit any face of the library. */
 export const corrections = (owner) => [
   { label: "Move to…", key: "M", run: (ids) => askToAssign(ids, owner) },
-  { label: "Ignore", key: "X", run: (ids) => ignore(ids) },
+  { label: "Ignore", key: "X", run: ignore },
 ];
 
-export function nameGroup({ group, faces }, person) {
-  const what = `${count(faces, "face")} ${isolated(person.name)}`;
-  const send = ["POST", `library/groups/${group}/name`, destination(person)];
-  const words = { doing: `Naming ${what}…`, done: `Named ${what}.` };
-  postpone({ ...words, send, kind: "group", ids: [group] });
-  // Only joining a person needs Undo. A new name is easily changed, and should appear at once.
-  if (person.id === undefined) settle();
+/** With `seen`, the faces that have joined the group since it was shown are left out. */
+function decideOn({ group, seen }, route, query = {}) {
+  const send = ["POST", `library/groups/${group}/${route}`, { ...query, seen }];
+  return act(send, { kind: "group", ids: [group] });
 }
 
-export function ignoreGroup({ group, faces }) {
-  const what = `a group of ${count(faces, "face")}`;
-  const send = ["POST", `library/groups/${group}/ignore`];
-  postpone({
-    doing: `Ignoring ${what}…`,
-    done: `Ignored ${what}.`,
-    send,
-    kind: "group",
-    ids: [group],
-  });
-}
+export const nameGroup = (group, person) => decideOn(group, "name", destination(person));
+export const ignoreGroup = (group) => decideOn(group, "ignore");

@@ -13,6 +13,7 @@ import "./slips.js";
 import { connect, store } from "./store.js";
 import { complain } from "./toast.js";
 import "./together.js";
+import "./undo.js";
 import { $ } from "./view.js";
 
 function setLocked(locked) {
@@ -23,12 +24,16 @@ function setLocked(locked) {
 
 async function open() {
   await connect();
-  const { path, read_only } = store.info;
+  const { path, read_only, identity } = store.info;
   const file = path.split(/[\\/]/).pop();
   $("#gallery-name").textContent = file;
   document.body.classList.toggle("read-only", read_only);
   setLocked(false);
-  if (location.hash) route();
+  const earlier = sessionStorage.getItem("gallery") ?? identity;
+  sessionStorage.setItem("gallery", identity);
+  if (earlier !== identity) complain({ message: `The server has another gallery, ${file}.` });
+  // The ids in the address are of the earlier gallery.
+  if (location.hash && earlier === identity) route();
   else go(store.library.photos ? "people" : "identify", { replace: true });
 }
 
@@ -36,6 +41,7 @@ connection.addEventListener("locked", () => {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   setLocked(true);
 });
+connection.addEventListener("replaced", () => location.reload());
 // A restarted server's link differs only after the "#", so the browser does not load the page anew.
 addEventListener("hashchange", () => (adoptToken() ? open().catch(complain) : route()));
 adoptToken();

@@ -8,10 +8,11 @@ import { Grid } from "./grid.js";
 import { $, count, isolated } from "./view.js";
 
 const dialog = $("#mistake");
+const main = $("[value=move]", dialog);
+let forAll = "";
 const grid = new Grid($(".tiles", dialog), {
   onSelect(number) {
-    $("[value=some]", dialog).disabled = !number;
-    $("[value=some]", dialog).textContent = `Move ${number ? count(number, "face") : "selected"}`;
+    main.textContent = number ? `Move ${count(number, "face")}` : forAll;
   },
 });
 
@@ -24,14 +25,12 @@ export async function offerToCorrect(wrongId, rightId, { isNew, face }) {
   $("h2", dialog).textContent = `Is ${whom} stored as ${who}?`;
   $("p", dialog).textContent =
     `This face resembles those below, which are stored as ${who}. ` +
-    `Any that show ${whom} will go on misnaming photos until they are moved.`;
-  $("[value=all]", dialog).textContent = isNew
-    ? `Rename ${who} to ${whom}`
-    : `Merge ${who} into ${whom}`;
+    `Any that show ${whom} will go on misnaming photos until they are moved. ` +
+    "If only some do, select those.";
+  forAll = isNew ? `Rename ${who} to ${whom}` : `Merge ${who} into ${whom}`;
   $("[value='']", dialog).textContent = `They are all ${who}`;
   grid.clear();
   grid.show(faces.map(enrolledTile));
-  const answer = await ask(dialog, wrong);
-  if (answer === "all") merge(wrong, right, { asRenaming: isNew });
-  if (answer === "some") moveFaces(wrong, grid.selected, right);
+  if (!(await ask(dialog, wrong))) return;
+  await (grid.selected.length ? moveFaces(wrong, grid.selected, right) : merge(wrong, right));
 }

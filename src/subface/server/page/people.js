@@ -1,6 +1,6 @@
 // The first view: the groups that wait for a name, and everyone who has one.
 
-import { isLeaving } from "./changes.js";
+import { leaving } from "./changes.js";
 import { groupShelf, loadGroups } from "./groups.js";
 import { reviewLabel } from "./library.js";
 import { portrait, showPicture } from "./pictures.js";
@@ -8,7 +8,7 @@ import { addView, draw } from "./router.js";
 import { search, searchSeveral } from "./search.js";
 import { Shelf } from "./shelf.js";
 import { store } from "./store.js";
-import { $, clone, count, isTyping, listed, onSubmit, setText } from "./view.js";
+import { $, clone, count, isTyping, listed, namesOf, onSubmit, setText } from "./view.js";
 
 // One row on a wide screen, and two on a phone.
 const GROUPS_SHOWN = 6;
@@ -17,7 +17,7 @@ const roster = new Shelf($("#roster"), () => clone("person"), updateCard);
 const showGroups = groupShelf($(".groups", view));
 
 const describe = ({ album, faces }) =>
-  album ? count(album.photos, "photo") : count(faces, "face");
+  album ? count(album.photos, "photo") : faces ? count(faces, "face") : "No faces";
 
 function updateCard(card, person) {
   $("a", card).href = `#person/${person.id}`;
@@ -27,7 +27,7 @@ function updateCard(card, person) {
 }
 
 function drawPeople(text) {
-  const everyone = store.people.filter(({ id }) => !isLeaving("person", id));
+  const everyone = [...store.people];
   // Those who are in the most photos are looked for the most.
   everyone.sort((a, b) => (b.album?.photos ?? 0) - (a.album?.photos ?? 0));
   const found = search(everyone, text);
@@ -36,7 +36,7 @@ function drawPeople(text) {
   $("#several").hidden = !several;
   if (several) {
     $("#several").href = `#together/all/${several.map(({ id }) => id).join("/")}`;
-    $("#several").textContent = `Photos of ${listed(several)} together`;
+    $("#several").textContent = `Photos of ${listed(namesOf(several))} together`;
   }
   $("#named").hidden = !everyone.length;
   $("#nobody").hidden = found.length || several;
@@ -70,6 +70,8 @@ addView("people", {
 });
 
 $("#search").oninput = draw;
+// The name that was searched for may be gone after a change, and the search would hide everyone.
+leaving.addEventListener("change", () => view.hidden && ($("#search").value = ""));
 onSubmit($("form", view), () => $("#roster a, #several:not([hidden])")?.click());
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || view.hidden || isTyping(event)) return;

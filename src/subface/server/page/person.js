@@ -26,7 +26,7 @@ function actions() {
   }
   return [
     { label: "Move to…", key: "M", run: onSelected(moveEnrolled) },
-    { label: "Remove", key: "R", run: onSelected(edits.removeFaces), dangerous: true },
+    { label: "Erase", key: "R", run: onSelected(edits.erase), dangerous: true },
   ];
 }
 
@@ -38,17 +38,18 @@ const onSelected = (edit) => async () => {
 
 async function moveEnrolled(person, ids) {
   const other = await edits.askWhoseFaces(ids.length, person);
-  if (other && other.id !== id) edits.moveFaces(person, ids, other);
+  if (other && other.id !== id) await edits.moveFaces(person, ids, other);
 }
 
 function drawHeader(person, review = "") {
   const { name, faces, album } = person;
   $("h2", view).textContent = name;
-  const totals = [album && count(album.photos, "photo"), count(faces, "enrolled face")];
-  $(".totals", view).textContent = totals.filter(Boolean).join(", ");
+  const totals = [album && count(album.photos, "photo"), faces && count(faces, "enrolled face")];
+  $(".totals", view).textContent = totals.filter(Boolean).join(", ") || "No faces";
   showPicture($(".portrait", view), portrait(person));
   $(".switch", view).hidden = !album;
-  $(".hint", view).hidden = showing() !== "enrolled";
+  $(".hint", view).hidden = !faces || showing() !== "enrolled";
+  $(".faceless", view).hidden = faces > 0;
   $(".together", view).hidden = !album || store.people.length < 2;
   $(".together", view).href = `#together/all/${id}`;
   $(".merge", view).hidden = store.people.length < 2;
@@ -76,8 +77,7 @@ addView("person", {
   draw({ enrolled, found, review }) {
     const person = personWithId(id);
     const staying = enrolled.filter((face) => !isLeaving("enrolled", face.id));
-    if (!person || !staying.length || isLeaving("person", id))
-      return go("people", { replace: true });
+    if (!person) return go("people", { replace: true });
     drawHeader(person, review);
     if (showing() === "enrolled") grid.show(staying.map(edits.enrolledTile));
     else grid.show(libraryTiles(found, showing() === "photos"));
@@ -87,7 +87,8 @@ addView("person", {
 const editing = (edit) => reporting(async () => edit(await edits.upToDate(id)));
 $(".rename", view).onclick = editing(edits.rename);
 $(".merge", view).onclick = editing(edits.askToMerge);
-$(".remove", view).onclick = editing(edits.remove);
+$(".unname", view).onclick = editing(edits.unname);
+$(".erase", view).onclick = editing(edits.erase);
 $(".switch", view).onchange = () => {
   grid.clear();
   draw();

@@ -1,9 +1,9 @@
 // A name field that offers the people who fit what has been typed.
 
 import { portrait, showPicture } from "./pictures.js";
-import { search } from "./search.js";
+import { abbreviates, search } from "./search.js";
 import { store } from "./store.js";
-import { $, clone } from "./view.js";
+import { $, clone, isolated } from "./view.js";
 
 const OFFERED = 6;
 const list = $("#offers");
@@ -11,20 +11,28 @@ let field = null;
 let offered = [];
 let active = -1;
 
-/** Make `input` such a field. Choosing a person fills it in and submits its form. */
-export function offerPeople(input, candidates = () => store.people) {
+/**
+ * Make `input` such a field. Choosing a person fills it in and submits its form. Enter chooses the
+ * person whose name has been begun, so a new name that is part of another is an offer of its own.
+ */
+export function offerPeople(input, rules = {}) {
+  const { candidates = () => store.people, allowsNew = () => true } = rules;
   Object.assign(input, { role: "combobox", ariaAutoComplete: "list", ariaExpanded: false });
   input.setAttribute("aria-controls", list.id);
-  input.addEventListener("input", () => open(input, candidates()));
+  input.addEventListener("input", () => open(input, candidates(), allowsNew()));
   input.addEventListener("keydown", press);
   input.addEventListener("blur", close);
   input.form.addEventListener("submit", close);
 }
 
-function open(input, people) {
+function open(input, people, allowsNew) {
   close();
-  offered = input.value.trim() ? search(people, input.value).slice(0, OFFERED) : [];
-  if (!offered.length) return;
+  const typed = input.value.trim();
+  const found = typed ? search(people, typed) : [];
+  if (!found.length) return;
+  const exact = found.find(({ name }) => name.toLowerCase() === typed.toLowerCase());
+  offered = [...new Set([exact ?? found[0], ...found])].slice(0, OFFERED);
+  if (allowsNew && !exact) offered.push({ name: typed });
   field = input;
   field.ariaExpanded = true;
   list.replaceChildren(...offered.map(option));
@@ -32,12 +40,14 @@ function open(input, people) {
   (input.closest("dialog") ?? document.body).append(list);
   list.showPopover();
   place();
+  if (abbreviates(typed, offered[0].name)) activate(0);
 }
 
 function option(person, position) {
   const element = clone("offer");
   element.id = `offer-${position}`;
-  $("bdi", element).textContent = person.name;
+  element.classList.toggle("new", !person.id);
+  $("bdi", element).textContent = person.id ? person.name : `New person: ${isolated(person.name)}`;
   showPicture($("img", element), portrait(person));
   element.onclick = () => choose(person);
   return element;
@@ -65,14 +75,17 @@ function choose({ name }) {
   field.form.requestSubmit();
 }
 
+function activate(wanted) {
+  active = wanted;
+  [...list.children].forEach((element, position) => (element.ariaSelected = position === active));
+  field.setAttribute("aria-activedescendant", list.children[active].id);
+}
+
 function press(event) {
   if (!field || event.isComposing) return;
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  if (step) {
-    active = (Math.max(active + step, -1) + offered.length) % offered.length;
-    [...list.children].forEach((element, position) => (element.ariaSelected = position === active));
-    field.setAttribute("aria-activedescendant", list.children[active].id);
-  } else if (event.key === "Enter" && active >= 0) choose(offered[active]);
+  if (step) activate((Math.max(active + step, -1) + offered.length) % offered.length);
+  else if (event.key === "Enter" && active >= 0) choose(offered[active]);
   else if (event.key === "Escape") close();
   else return;
   event.preventDefault();

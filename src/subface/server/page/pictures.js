@@ -33,7 +33,7 @@ function loadSome() {
 }
 
 async function loadFirst(image, choices) {
-  for (const [path, query] of choices) {
+  for (const [path, query] of choices.filter(Boolean)) {
     try {
       const blob = await (await request("GET", path, query)).blob();
       if (sources.get(image) === choices) await showBlob(image, blob);
@@ -56,7 +56,8 @@ export function showPicture(image, ...choices) {
   if (JSON.stringify(sources.get(image)) === JSON.stringify(choices)) return;
   sources.set(image, choices);
   image.removeAttribute("src");
-  sight.observe(image);
+  image.classList.toggle("faceless", !choices[0]);
+  if (choices[0]) sight.observe(image);
 }
 
 /** Fill a square with the pictures from the first four of these sources. */
@@ -72,5 +73,6 @@ export function showMosaic(mosaic, some) {
 export const enrolledFace = (id) => [`faces/${id}`];
 export const libraryFace = (id) => [`library/faces/${id}`];
 export const libraryPhoto = (id, side) => [`library/photos/${id}/picture`, { side }];
+/** Someone whose last face was rejected has no picture. */
 export const portrait = ({ album, cover }) =>
-  album ? libraryFace(album.cover) : enrolledFace(cover);
+  album ? libraryFace(album.cover) : cover ? enrolledFace(cover) : null;

@@ -1,7 +1,7 @@
 // "Is this Ada?": faces that are close to a person but not close enough, answered with one key.
 
 import { json } from "./api.js";
-import { isLeaving } from "./changes.js";
+import { isLeaving, isUndoing } from "./changes.js";
 import { askToAssign, assign, ignore, reject } from "./library.js";
 import { enrolledFace, libraryFace, showMosaic, showPicture } from "./pictures.js";
 import { addView, draw, reload } from "./router.js";
@@ -14,6 +14,7 @@ import { openViewer } from "./viewer.js";
 const AHEAD = 100;
 const view = $("#review");
 const skipped = new Set();
+const answered = [];
 let about;
 // News from the server never replaces the question: the user may be about to answer it.
 let asked = null;
@@ -22,19 +23,27 @@ let compared = null;
 const isOpen = ({ face, person }) =>
   !skipped.has(face) && !isLeaving("face", face) && personWithId(person);
 
+/** A question whose answer was undone is asked again first. */
+function next(open) {
+  const same = (one) => open.find(({ face, person }) => face === one.face && person === one.person);
+  return answered.findLast(same) ?? open[0] ?? null;
+}
+
 addView("review", {
   open(part) {
     about = part && Number(part);
     asked = null;
     skipped.clear();
+    answered.length = 0;
     $(".question", view).hidden = $(".finished", view).hidden = true;
     $(".back", view).href = about ? `#person/${about}` : "#people";
   },
   load: () => json("GET", "library/suggestions", { person: about, limit: AHEAD + skipped.size }),
   draw(suggestions) {
-    if (!asked || !isOpen(asked)) asked = suggestions.find(isOpen) ?? null;
+    if (isUndoing()) asked = null;
+    else if (!asked || !isOpen(asked)) asked = next(suggestions.filter(isOpen));
     $(".question", view).hidden = !asked;
-    const finished = !asked && suggestions.length < AHEAD + skipped.size;
+    const finished = !asked && !isUndoing() && suggestions.length < AHEAD + skipped.size;
     $(".finished", view).hidden = !finished;
     if (!asked) return setText($("h2", view), finished ? "Nothing more to review" : "Looking…");
     const person = personWithId(asked.person);
@@ -60,15 +69,15 @@ async function showKnown(person) {
 
 function answer(selector, action) {
   $(selector, view).onclick = reporting(async () => {
-    const question = asked;
-    await action([question.face], personWithId(question.person), () => (asked = question));
+    answered.push(asked);
+    await action([asked.face], personWithId(asked.person));
   });
 }
 
 answer(".yes", assign);
 answer(".no", reject);
-answer(".other", (ids, _, undone) => askToAssign(ids, null, undone));
-answer(".ignore", (ids, _, undone) => ignore(ids, undone));
+answer(".other", (ids) => askToAssign(ids));
+answer(".ignore", ignore);
 answer(".skip", ([face]) => {
   skipped.add(face);
   draw();

@@ -58,7 +58,9 @@ export async function route() {
   shown.view.open?.(...parts);
   const { top = 0, focus } = (shown.view.keepsPlace && places.get(address)) || {};
   scrollTo({ top });
-  const target = $(`#${id}`).contains(focus ?? null) ? focus : $(`#${id} h2`);
+  // An empty field would swallow the keys that are meant for the page, such as Z.
+  const resumes = $(`#${id}`).contains(focus ?? null) && !focus.matches(":placeholder-shown");
+  const target = resumes ? focus : $(`#${id} h2`);
   if (previous && previous.view !== shown.view) target.focus({ preventScroll: true });
   await reload().catch(complain);
 }

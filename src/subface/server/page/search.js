@@ -22,9 +22,15 @@ const folded = remembered((text) =>
     .replace(/[^\0-~]/gu, plain),
 );
 
+const wordsOf = (text) => folded(text.replaceAll(/[,-]/g, " ")).split(/\s+/).filter(Boolean);
+
+/** Whether each word that was typed begins a word of the name. */
+export const abbreviates = (text, name) =>
+  wordsOf(text).every((typed) => wordsOf(name).some((word) => word.startsWith(typed)));
+
 /** The people whose name holds every word typed, in any order, the best fit first. */
 export function search(people, text) {
-  const words = folded(text.replaceAll(/[,-]/g, " ")).split(/\s+/).filter(Boolean);
+  const words = wordsOf(text);
   const found = people.filter(({ name }) => words.every((word) => folded(name).includes(word)));
   if (!words.length) return found;
   const fit = ({ name }) => {

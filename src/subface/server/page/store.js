@@ -1,6 +1,6 @@
 // What the page knows of the gallery, kept in step with other tabs and the command line.
 
-import { json } from "./api.js";
+import { bindTo, json } from "./api.js";
 import { $, tell } from "./view.js";
 
 const POLL_MS = 2000;
@@ -11,9 +11,9 @@ let latest = Promise.resolve();
 
 /**
  * `info` is the server's settings, `library` the index's counts, and `people` everyone by name.
- * A person who is in the library's photos has an `album`.
+ * A person who is in the library's photos has an `album`. `change` is what Undo would take back.
  */
-export const store = { info: null, people: [], library: { photos: 0, groups: 0 } };
+export const store = { info: null, people: [], library: { photos: 0, groups: 0 }, change: null };
 
 export const personWithId = (id) => store.people.find((person) => person.id === id);
 
@@ -33,10 +33,10 @@ export function onChange(listener) {
 async function load() {
   const now = await json("GET", "revision");
   if (now.gallery === revisions.gallery && now.library === revisions.library) return;
-  const lists = ["people", "library", "library/people"].map((path) => json("GET", path));
-  const [people, library, inPhotos] = await Promise.all(lists);
+  const lists = ["people", "library", "library/people", "undo"].map((path) => json("GET", path));
+  const [people, library, inPhotos, change] = await Promise.all(lists);
   const albums = new Map(inPhotos.map((album) => [album.person, album]));
-  store.library = library;
+  Object.assign(store, { library, change });
   store.people = people
     .map((person) => ({ ...person, album: albums.get(person.id) }))
     .sort((a, b) => order.compare(a.name, b.name));
@@ -54,9 +54,10 @@ export function refresh() {
   return latest;
 }
 
-/** Start afresh, as after a restart of the server, which may now have another gallery. */
+/** Start afresh, as after a restart of the server. */
 export async function connect() {
   store.info = await json("GET", "info");
+  bindTo(store.info.identity);
   revisions = {};
   await refresh();
 }

@@ -8,7 +8,7 @@ import { portrait, showPicture } from "./pictures.js";
 import { addView, go } from "./router.js";
 import { search } from "./search.js";
 import { personCalled, personWithId, store } from "./store.js";
-import { $, clone, count, listed, onSubmit } from "./view.js";
+import { $, clone, count, listed, namesOf, onSubmit } from "./view.js";
 import { openViewer } from "./viewer.js";
 
 const view = $("#together");
@@ -39,7 +39,7 @@ function chip(person) {
 function describe(photos) {
   const people = chosen();
   if (!people.length) return "Add the people to look for.";
-  const who = listed(people, wantsAny() ? "disjunction" : "conjunction");
+  const who = listed(namesOf(people), wantsAny() ? "disjunction" : "conjunction");
   return `${photos.length ? count(photos.length, "photo") : "No photos"} of ${who}`;
 }
 
@@ -62,7 +62,7 @@ addView("together", {
   },
 });
 
-offerPeople(input, others);
+offerPeople(input, { candidates: others, allowsNew: () => false });
 onSubmit($("form", view), () => {
   const person = personCalled(input.value) ?? search(others(), input.value)[0];
   if (!person) return void ($(".totals", view).textContent = "Nobody has that name.");

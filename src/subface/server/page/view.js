@@ -11,8 +11,10 @@ export const count = (number, one, several = `${one}s`) =>
 export const isolated = (name) => `\u2068${name}\u2069`;
 
 /** "Ada, Bob and Cy", or with "or" if `type` is "disjunction". */
-export const listed = (people, type = "conjunction") =>
-  new Intl.ListFormat("en-GB", { type }).format(people.map(({ name }) => isolated(name)));
+export const listed = (parts, type = "conjunction") =>
+  new Intl.ListFormat("en-GB", { type }).format(parts);
+
+export const namesOf = (people) => people.map(({ name }) => isolated(name));
 
 /** Whether a key was pressed in a field or a dialog, where it is no shortcut. */
 export const isTyping = ({ target }) => target.matches("input:not([type=radio]), dialog, dialog *");

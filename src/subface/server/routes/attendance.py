@@ -17,7 +17,7 @@ class Days(BaseModel, extra="forbid"):
 
 
 def attendance_routes(gallery: Gallery) -> APIRouter:
-    library, router = Library(gallery), api_router("attendance")
+    library, router = Library(gallery), api_router(gallery, "attendance")
 
     @router.get("/attendance")
     def attendance(query: Annotated[Days, Query()]) -> list[AttendeeDay]:

@@ -1,8 +1,8 @@
 """What several routes share: how a request says whom it means, and how pictures are sent."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Depends, Header, HTTPException, Response
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
 
@@ -59,12 +59,23 @@ def _name_or_person(
     return gallery.person(id=id) if name is None else name
 
 
-def api_router(tag: str, prefix: str = "") -> APIRouter:
+def api_router(gallery: Gallery, tag: str) -> APIRouter:
+    identity = gallery.identity
+
+    async def check_gallery(
+        subface_gallery: Annotated[
+            str | None, Header(description="Refuse with 412 unless the gallery has this identity.")
+        ] = None,
+    ) -> None:
+        # Ids mean other faces in another gallery, on which the server may have been restarted.
+        if subface_gallery not in (None, identity):
+            raise HTTPException(412, "This server has another gallery, so nothing was done.")
+
     return APIRouter(
-        prefix=f"/api{prefix}",
+        prefix="/api",
         tags=[tag],
-        # Only describes the token in OpenAPI. The guard checks it.
-        dependencies=[Depends(HTTPBearer(auto_error=False))],
+        # The first only describes the token in OpenAPI. The guard checks it.
+        dependencies=[Depends(HTTPBearer(auto_error=False)), Depends(check_gallery)],
         responses={"4XX": {"model": Problem, "description": "Refused; `detail` says why."}},
     )
 

@@ -72,7 +72,7 @@ class IndexedPhoto:
 
 
 def library_routes(gallery: Gallery, uploads: Uploads) -> APIRouter:
-    library, router = Library(gallery), api_router("library")
+    library, router = Library(gallery), api_router(gallery, "library")
 
     @router.get("/revision")
     def revision() -> Revisions:

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from subface.api.gallery import Gallery
-from subface.faces.results import GalleryInfo, Person, StoredFace
+from subface.faces.results import Change, Erasure, GalleryInfo, Person, StoredFace
 from subface.server.routes.common import AsShown, Faces, Into, Who, answers_with, api_router
 
 
@@ -19,6 +19,10 @@ class Transfer(Into, AsShown):
     pass
 
 
+class ToErase(Who):
+    face: list[int] = Field([], description="An enrolled face's id, in place of a person.")
+
+
 @dataclass(frozen=True)
 class Info(GalleryInfo):
     """What `subface info` shows, and the most bytes that a photo may have."""
@@ -27,7 +31,7 @@ class Info(GalleryInfo):
 
 
 def people_routes(gallery: Gallery, max_upload_bytes: int, false_alarms: float) -> APIRouter:
-    router = api_router("people")
+    router = api_router(gallery, "people")
 
     @router.get("/info")
     def info() -> Info:
@@ -49,6 +53,11 @@ def people_routes(gallery: Gallery, max_upload_bytes: int, false_alarms: float) 
     def remove(query: Annotated[AsShown, Query()]) -> None:
         """Erase a person and all their faces for good."""
         gallery.remove(query.meant(gallery))
+
+    @router.post("/people/unname")
+    def unname(query: Annotated[AsShown, Query()]) -> int:
+        """Take a name away, which can be undone. Answers with how many faces return to a group."""
+        return gallery.unname(query.meant(gallery))
 
     @router.post("/people/merge")
     def merge(query: Annotated[Transfer, Query()]) -> Person:
@@ -84,5 +93,22 @@ def people_routes(gallery: Gallery, max_upload_bytes: int, false_alarms: float) 
     def remove_faces(query: Annotated[AsShown, Query()], body: Faces) -> None:
         """Erase some of a person's faces for good, all or none."""
         gallery.remove_face(body.faces, owner=query.meant(gallery))
+
+    @router.get("/erasure")
+    def preview_erasure(query: Annotated[ToErase, Query()]) -> Erasure:
+        """What erasing a person, or some enrolled faces, would take. Nothing is changed."""
+        if query.face:
+            return gallery.preview_remove(id=query.face)
+        return gallery.preview_remove(query.meant(gallery))
+
+    @router.get("/undo")
+    def last_change() -> Change | None:
+        """The change that would be undone, whichever program made it."""
+        return gallery.last_change()
+
+    @router.post("/undo")
+    def undo(change: int | None = None) -> Change:
+        """Take back the last change. With `change`, refuse with 409 unless that is its id."""
+        return gallery.undo(change)
 
     return router

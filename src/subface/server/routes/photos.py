@@ -49,7 +49,7 @@ class Verify(Decision, Who):
 
 
 def photo_routes(gallery: Gallery, uploads: Uploads, false_alarms: float) -> APIRouter:
-    router = api_router("photos")
+    router = api_router(gallery, "photos")
     upload = Depends(uploads.photo)
 
     def keywords(query: Decision) -> dict[str, Any]:
