@@ -105,6 +105,8 @@ def test_a_placeholder_is_never_opened_and_stays_indexed(gallery, tmp_path, monk
     monkeypatch.setattr(walking, "_HAS_DATALESS_FILES", True)
     scan = subface.scan(gallery)
     assert (scan.photos, scan.errors, scan.skipped) == (3, (), {"placeholder": 3})
+    subface.name(gallery, 1, "Ada")
+    assert subface.tag(gallery)[1].status == "offline"
 
 
 def test_a_missing_extra_is_counted_and_the_file_is_read_later(data, tmp_path, monkeypatch):
@@ -119,8 +121,9 @@ def test_a_missing_extra_is_counted_and_the_file_is_read_later(data, tmp_path, m
 
 def test_a_raw_file_is_a_photo_unless_its_jpeg_is_there(tmp_path):
     write(tmp_path, "a.CR3", "a.jpg", "b.dng", "c.jxl", "P.RAW-01.COVER.jpg", "P.RAW-02.ORIG.dng")
+    write(tmp_path / "apple", "A-0123456789AB.jpeg", "A-0123456789AB_4.nef")
     names = {path.name for path in find_photos([tmp_path])}
-    assert names == {"a.jpg", "b.dng", "c.jxl", "P.RAW-01.COVER.jpg"}
+    assert names == {"a.jpg", "b.dng", "c.jxl", "P.RAW-01.COVER.jpg", "A-0123456789AB.jpeg"}
 
 
 def test_only_a_brief_video_is_part_of_a_live_photo(tmp_path):

@@ -44,8 +44,9 @@ _PREVIEW_FOLDER = re.compile(
 # The files by which PhotoPrism marks its storage, many programs their caches, and Immich its own.
 _CACHE_MARKS = (".ppstorage", "CACHEDIR.TAG")
 _IMMICH_MARK, _IMMICH_CACHES = ".immich", ("thumbs", "encoded-video", "profile")
-# A Pixel phone calls a pair PXL_1.RAW-01.COVER.jpg and PXL_1.RAW-02.ORIGINAL.dng.
-_PIXEL_PART = re.compile(r"\.raw-\d+\..*")
+# What tells the parts of one shot apart: on a Pixel phone (PXL_1.RAW-01.COVER.jpg), inside Apple
+# Photos (UUID_3.mov), and in a download from iCloud (IMG_1_HEVC.MOV).
+_PART = re.compile(r"(\.raw-\d+\.\w+|(?<=-[\da-f]{12})_[34]|_hevc)$")
 _Entry: TypeAlias = os.DirEntry[str]
 _Identity: TypeAlias = tuple[int, int] | Path
 
@@ -82,6 +83,11 @@ def photos_by_folder(
                 yield entry.name, photo
 
 
+def shot_of(path: str) -> str:
+    """What the paths of a photo, its raw file and its live video have in common."""
+    return _PART.sub("", os.path.splitext(path)[0].lower())
+
+
 class Walk:
     """The rules of `find_photos`. A subclass may add a `reason`, and hears of each `skip`."""
 
@@ -113,11 +119,12 @@ class Walk:
         with os.scandir(folder) as listing:
             entries = sorted(listing, key=lambda entry: os.path.normcase(entry.name))
         entries = [entry for entry in entries if self._is_wanted(entry)]
-        shots = {_shot(entry) for entry in entries if _suffix(entry) in JPEG_OR_HEIF}
-        raws = {one for one in entries if _suffix(one) in RAW_SUFFIXES and _shot(one) in shots}
-        for entry in raws:
+        shots = {shot_of(entry.name) for entry in entries if _suffix(entry) in JPEG_OR_HEIF}
+        raws = (entry for entry in entries if _suffix(entry) in RAW_SUFFIXES)
+        paired = {entry for entry in raws if shot_of(entry.name) in shots}
+        for entry in paired:
             self.skip(entry.path, "paired")
-        return [entry for entry in entries if entry not in raws]
+        return [entry for entry in entries if entry not in paired]
 
     def reason(self, entry: _Entry, is_folder: bool) -> str | None:
         """Why an entry is passed over unopened, if it is; "" if that is not worth telling."""
@@ -154,11 +161,6 @@ class Walk:
 
 def _suffix(entry: _Entry) -> str:
     return os.path.splitext(entry.name)[1].lower()
-
-
-def _shot(entry: _Entry) -> str:
-    """What the names of a raw file and its JPEG have in common."""
-    return _PIXEL_PART.sub("", os.path.splitext(entry.name)[0].lower())
 
 
 def _is_cache(folder: _Entry) -> bool:

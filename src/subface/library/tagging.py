@@ -15,6 +15,7 @@ from subface.library.boxes import as_shares, paired
 from subface.library.examining import file_key
 from subface.library.imported.importing import mark, person_called
 from subface.library.results import Tagging
+from subface.library.walking import is_placeholder
 from subface.library.xmp import editing, regions, sidecars
 from subface.library.xmp.packet import Packet
 from subface.library.xmp.regions import Region
@@ -58,6 +59,7 @@ class TagRun:
         files = locations.with_paths(self._files, self._scanned)
         files = {path: file for path, file in files.items() if file.photo not in self._videos}
         offline = locations.offline(files, self._scanned + self._drives)
+        offline.update(filter(is_placeholder, files))  # reading one would download it
         results = list(self._strays(files.keys() - offline))
         for done, (path, file) in enumerate(files.items(), 1):
             if path in offline:

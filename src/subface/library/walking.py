@@ -2,7 +2,7 @@
 
 Paths are strings here, because a `Path` for each of many files costs more than its `stat`.
 """
-# ruff: noqa: PTH100, PTH110, PTH116, PTH118, PTH119, PTH120, PTH122
+# ruff: noqa: PTH100, PTH110, PTH111, PTH116, PTH118, PTH119, PTH120, PTH122
 
 import glob
 import os
@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path, PurePath
 from typing import BinaryIO
 
-from subface.files.folders import JPEG_OR_HEIF, PHOTO_SUFFIXES, Walk
+from subface.files.folders import JPEG_OR_HEIF, PHOTO_SUFFIXES, Walk, shot_of
 from subface.library import locations
 from subface.storage.files import path_key
 from subface.video.frames import VIDEO_SUFFIXES
@@ -58,10 +58,10 @@ class LibraryWalk(Walk):
     def files(self, sources: Sequence[str]) -> list[str]:
         """The files to read. A source is read whatever would keep a walk out of it."""
         found = dict.fromkeys(map(str, self.photos(sources)))
-        stills = {stem.lower() for stem, end in map(_split, found) if end in JPEG_OR_HEIF}
-        for path in found.keys() - set(sources):
-            stem, suffix = _split(path)
-            if suffix in _LIVE_SUFFIXES and stem.lower() in stills and _is_brief(path):
+        clips = {path for path in found if _suffix(path) in _LIVE_SUFFIXES}.difference(sources)
+        stills = {shot_of(path) for path in found if clips and _suffix(path) in JPEG_OR_HEIF}
+        for path in clips:
+            if shot_of(path) in stills and _is_brief(path):
                 del found[path]
                 self.skip(path, "paired")
         self.skipped = {path: why for path, why in self.skipped.items() if path not in found}
@@ -76,7 +76,7 @@ class LibraryWalk(Walk):
     def reason(self, entry: os.DirEntry[str], is_folder: bool) -> str | None:
         if entry.name.endswith(_STUB_SUFFIXES) and not is_folder:
             name = os.path.splitext(entry.name)[0].removeprefix(".")
-            if _split(name)[1] in _MEDIA:
+            if _suffix(name) in _MEDIA:
                 path = os.path.join(os.path.dirname(entry.path), name)
                 self.skip(path, self._by_choice(path) or "placeholder")
                 return ""
@@ -111,16 +111,17 @@ class LibraryWalk(Walk):
     def _media_in(self, folder: str) -> Iterator[str]:
         for parent, below, names in os.walk(folder):
             below[:] = [name for name in below if not self.is_litter(name)]
-            yield from (os.path.join(parent, name) for name in names if _split(name)[1] in _MEDIA)
+            yield from (os.path.join(parent, name) for name in names if _suffix(name) in _MEDIA)
 
 
 def patterns_of(given: str | Iterable[str]) -> list[str]:
     """`exclude` as it is stored. What starts with `./`, `../` or `~` is made absolute."""
     patterns = []
-    for pattern in map(os.fspath, [given] if isinstance(given, str | os.PathLike) else given):
-        is_path = pattern.replace(os.sep, "/").split("/")[0] in (".", "..", "~")
-        whole = os.path.abspath(Path(pattern).expanduser()) if is_path else pattern
-        patterns.append(whole and str(PurePath(whole.removeprefix("**/") or "*")))
+    for text in map(os.fspath, [given] if isinstance(given, str | os.PathLike) else given):
+        pattern = text and (text.removeprefix("**/") or "*")
+        if pattern.replace(os.sep, "/").split("/")[0] in (".", "..", "~"):
+            pattern = os.path.abspath(os.path.expanduser(pattern))
+        patterns.append(pattern and str(PurePath(pattern)))
     return patterns
 
 
@@ -136,9 +137,8 @@ def is_placeholder(path: str) -> bool:
     return bool(flags & _DATALESS or attributes & _RECALLED)
 
 
-def _split(path: str) -> tuple[str, str]:
-    stem, suffix = os.path.splitext(path)
-    return stem, suffix.lower()
+def _suffix(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
 
 
 def _is_brief(path: str) -> bool:
