@@ -305,10 +305,14 @@ class Faces:
             raise damaged(self._database.path, f"face {crop.face} cannot be read") from error
 
     def templates(self, faces: Sequence[int]) -> Templates:
-        """The index's templates (n, d) of these faces, whose ids must be in order."""
+        """The index's templates (n, d) of these faces."""
         data = bytearray()
-        query = f"SELECT vector FROM faces JOIN index_templates USING (crop) WHERE id {AMONG}"
-        for (blob,) in self._execute(f"{query} ORDER BY id", (listed(faces),)):
+        # CROSS JOIN keeps the list as the outer loop, and so keeps its order.
+        query = (
+            "SELECT vector FROM json_each(?) CROSS JOIN faces ON faces.id = value"
+            " CROSS JOIN index_templates USING (crop)"
+        )
+        for (blob,) in self._execute(query, (listed(faces),)):
             data += unseal(blob) or b""
         dtype, width = self._method.dtype.newbyteorder("<"), self._method.width
         if len(data) != len(faces) * width * dtype.itemsize:

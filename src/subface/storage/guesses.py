@@ -103,8 +103,10 @@ class GroupColumns:
 
     def members(self, *, settled_too: bool) -> list[Member]:
         """The open faces that are not settled, or all of them, by id."""
-        query = f"SELECT id, {_PHOTO}, coalesce(face_group, 0), settled FROM faces WHERE {OPEN}"
-        rows = self._execute(query + ("" if settled_too else " AND settled = 0"))
+        # Most faces are open, and reading the table through beats looking each one up.
+        which = f"NOT INDEXED WHERE {OPEN}" if settled_too else f"WHERE {OPEN} AND settled = 0"
+        columns = f"id, {_PHOTO}, coalesce(face_group, 0), settled"
+        rows = self._execute(f"SELECT {columns} FROM faces {which}")
         return list(map(Member._make, sorted(rows)))
 
     def faces(self, group: int) -> list[int]:
