@@ -1,13 +1,16 @@
 """Visits in the gallery: what stores them, names them, spares them and erases them."""
 
+import gc
 import json
 import os
 import shutil
 import subprocess
 import sys
 import time
+from collections import Counter
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from sqlite3 import connect
 from types import SimpleNamespace
 
@@ -17,7 +20,7 @@ from clips import shot, slides, stream
 from scenes import portraits, scene
 
 import subface
-from subface import Gallery, GalleryError, InputError, Library
+from subface import Gallery, GalleryError, InputError, Library, ReadOnlyError
 from subface.library import expiring
 from subface.server import Server
 from subface.watching import log
@@ -234,6 +237,27 @@ def test_visits_wait_while_the_gallery_is_locked(door, tmp_path, monkeypatch):
             list(events)
     assert visitors(door)[3:] == ["Ada", "Bob", "Ada"]
     assert ["Watching goes on" in one for one in notices] == [True, False, True]
+
+
+def test_a_gallery_with_nobody_can_log_but_not_one_that_cannot_group_or_be_written(door, logged):
+    with Gallery.create(":memory:") as empty:
+        list(empty.watch(logged / "tue.mp4", log=True))
+        assert (visitors(empty), subface.attendance(empty)) == ([None], [])
+    with Gallery.create(":memory:", "pca") as classical, pytest.raises(InputError):
+        classical.watch(0, log=True)
+    with Gallery.open(door.path, read_only=True) as frozen, pytest.raises(ReadOnlyError):
+        frozen.watch(0, log=True)
+
+
+@pytest.mark.slow
+def test_a_long_watch_keeps_nothing_of_those_who_have_left(door, tmp_path):
+    clip = slides(tmp_path / "clip.mp4", *[(ADA, 0.6), (None, 3), (DEE, 0.6), (None, 3)] * 8)
+    events = iter(door.watch(clip, log=True, linger=3))
+    assert len(list(islice(events, 28))) == 28
+    gc.collect()
+    kept = Counter(type(one).__name__ for one in gc.get_objects())
+    assert max(kept[kind] for kind in ("Track", "Visit", "LogEntry", "_Told")) <= 4
+    events.close()
 
 
 @pytest.mark.slow

@@ -182,6 +182,21 @@ def test_a_service_waits_for_a_camera_to_be_plugged_in(tmp_path, monkeypatch):
         assert [isinstance(one, Frame) for one in islice(video, 2)] == [False, True]
 
 
+def test_a_service_does_not_hammer_a_camera_that_refuses_its_password(port, monkeypatch):
+    monkeypatch.setattr("subface.video.live._LONGEST_PAUSE", 0.01)
+    patience, asked = Patience(service=True), []
+
+    class Refusing(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self)
+            self.send_error(403)
+
+    with open_video(f"http://127.0.0.1:{port}", patience), serving(Refusing, port=port):
+        until(lambda: asked)
+        time.sleep(0.2)
+    assert len(asked) == 1
+
+
 def test_a_service_ends_at_its_timeout_when_stopped_and_for_a_wrong_password(gallery, port):
     nowhere = f"http://127.0.0.1:{port}"
     with pytest.raises(PhotoError, match=r"no frame for 0\.3 seconds"):

@@ -29,6 +29,8 @@ _ENDLESS = ("rtsp", "rtsps", "rtmp", "rtmps")
 _LONGEST_TIMEOUT = 3600
 # In seconds, between attempts to reconnect: a tenth of the time without a frame, within these.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 5.0
+# Cameras lock an account after a few wrong passwords, so a service then waits this many seconds.
+REFUSALS, _PAUSE_AFTER_REFUSAL = (av.HTTPUnauthorizedError, av.HTTPForbiddenError), 60.0
 # In seconds, between looks at whether to stop.
 _POLL_EVERY = 0.1
 # A healthy reader ends within a frame. A stuck one is left to end at its own timeout.
@@ -69,7 +71,11 @@ class Patience:
 
 
 class SourceLostError(PhotoError):
-    """A connection that broke or could not be made, and is worth another try."""
+    """A connection that broke or could not be made, and is worth another try after `pause`."""
+
+    def __init__(self, cause: str, pause: float | None = None) -> None:
+        super().__init__(cause)
+        self.pause = pause
 
 
 class LiveVideo(Video):
@@ -152,11 +158,11 @@ class LiveVideo(Video):
                 break
             except SourceLostError as loss:
                 self._post(str(loss))
+                usual = (time.monotonic() - self._latest) / 10
+                self._closing.wait(loss.pause or min(max(usual, _SHORTEST_PAUSE), _LONGEST_PAUSE))
             except Exception as error:  # noqa: BLE001 - raised again in the thread that iterates
                 self._post(error)
                 break
-            pause = (time.monotonic() - self._latest) / 10
-            self._closing.wait(min(max(pause, _SHORTEST_PAUSE), _LONGEST_PAUSE))
         self._post(None)
 
     def _stamped(self, pixels: Pixels, duration: float) -> Frame:
@@ -227,7 +233,9 @@ class NetworkStream(LiveVideo):
                 self._address, self._trust, self._patience.per_attempt
             )
         except av.FFmpegError as error:
-            raise SourceLostError(f"no video came ({failure(error, self._address)})") from None
+            cause = f"no video came ({failure(error, self._address)})"
+            is_refused = self._patience.service and isinstance(error, REFUSALS)
+            raise SourceLostError(cause, _PAUSE_AFTER_REFUSAL if is_refused else None) from None
         with connection:
             is_file = bool(connection.duration)
             yield from self._received(connection)

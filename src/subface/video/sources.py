@@ -10,10 +10,7 @@ from subface.errors import InputError, PhotoError
 from subface.video.connecting import Trust, connect, failure
 from subface.video.file import VideoFile
 from subface.video.frames import Video, VideoSource, public_address
-from subface.video.live import SCHEMES, Camera, NetworkStream, Patience
-
-# Cameras lock an account after a few wrong passwords, so not even a service starts with retrying.
-_REFUSALS = (av.HTTPUnauthorizedError, av.HTTPForbiddenError)
+from subface.video.live import REFUSALS, SCHEMES, Camera, NetworkStream, Patience
 
 
 def open_video(source: VideoSource, patience: Patience, trust: Trust | None = None) -> Video:
@@ -38,7 +35,7 @@ def _open_address(text: str, name: str, patience: Patience, trust: Trust) -> Vid
     try:
         connection = connect(address, trust, patience.per_attempt)
     except av.FFmpegError as error:
-        if patience.service and not isinstance(error, _REFUSALS):
+        if patience.service and not isinstance(error, REFUSALS):
             return NetworkStream(None, address, name, patience, trust)
         raise PhotoError(
             f"{name}: no video came from this address ({failure(error, address)}). "

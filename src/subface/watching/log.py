@@ -18,7 +18,7 @@ from subface.storage.records import checksum
 from subface.storage.store import Store
 from subface.video.portraits import best_sample
 from subface.video.track import Track
-from subface.watching.visits import Event, Visit, Visits
+from subface.watching.visits import Event, OpenVisits, Visit
 
 # In seconds of the clock. Each commit waits for the disk, which is often a memory card.
 SAVE_EVERY, _EXPIRE_EVERY = 5.0, 600.0
@@ -100,7 +100,7 @@ class VisitLog:
         """Raise the gallery's error if some visits can still not be stored."""
         self._save()
 
-    def write(self, visits: Visits, news: list[Visit], size: tuple[int, ...]) -> None:
+    def write(self, visits: OpenVisits, news: list[Visit], size: tuple[int, ...]) -> None:
         """Store the visits with `news` at once, and every few seconds how long the others last.
 
         `size` is the width and the height of the frames.

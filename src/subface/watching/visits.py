@@ -93,7 +93,7 @@ def check_linger(linger: float) -> None:
         raise InputError(f"`linger` must be from 0 to {_LONGEST_LINGER} seconds, not {linger}.")
 
 
-class Visits:
+class OpenVisits:
     """The `open` visits before one camera. Each ends `linger` seconds after its last sighting.
 
     With no `linger`, each appearance is a visit, and every decision on it is told.

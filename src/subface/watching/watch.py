@@ -22,7 +22,7 @@ from subface.video.track import Track
 from subface.watching.attendance import Attendance, Register, UnknownFace, reserve_dated
 from subface.watching.clocks import clock_of
 from subface.watching.log import VisitLog
-from subface.watching.visits import DEFAULT_LINGER, Event, Visits, check_linger
+from subface.watching.visits import DEFAULT_LINGER, Event, OpenVisits, check_linger
 from subface.watching.webhook import Webhook
 
 
@@ -144,7 +144,7 @@ class Watch:
             if self._log is not None:
                 stack.enter_context(self._log)
             follower = Follower(self._judge, settings.search, video.name)
-            visits = Visits(settings.label_for(video), settings.lingering, clock_of(video))
+            visits = OpenVisits(settings.label_for(video), settings.lingering, clock_of(video))
             recording = None
             if settings.annotate is not None:
                 path = reserve_dated(settings.annotate, "watch", ".mp4", [video.name])
@@ -169,7 +169,7 @@ class Watch:
             yield from self._news(follower, visits, Gap(), math.inf)
 
     def _news(
-        self, follower: Follower, visits: Visits, frame: Frame | Gap, now: float
+        self, follower: Follower, visits: OpenVisits, frame: Frame | Gap, now: float
     ) -> list[Event]:
         """A frame's events. They are in the log before anybody hears of them."""
         decisions = list(follower.advance(frame))
