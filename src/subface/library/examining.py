@@ -82,13 +82,15 @@ class Examiner:
         if self._is_output(file, inside.comment):
             return
         file.key = file.key or file_key(file.path)
-        if file.key not in self.known:
-            file.photo, file.faces = read_faces(file.path, self.recognizer, self.search, self.drawn)
-            file.key = file.photo.key
         file.taken = date_taken(file.path, file.beside, inside)
         file.claims, file.remarks, errors = read_claims(
             file.path, inside, file.beside, self.editions
         )
+        if file.key not in self.known:
+            file.photo, file.faces = read_faces(
+                file.path, self.recognizer, self.search, self.drawn, is_tagged=bool(file.claims)
+            )
+            file.key = file.photo.key
         if errors:
             # With a stamp that fits nothing, each scan tries the sidecar again.
             file.sidecars, file.error = bytes(len(file.sidecars)), " ".join(errors)
@@ -130,16 +132,18 @@ def read_faces(
     recognizer: Recognizer,
     search: FaceSearch,
     drawn: Mapping[bytes, list[Box]] = {},
+    *,
+    is_tagged: bool = False,
 ) -> tuple[IndexedPhoto, list[NewFace]]:
     """All that the index keeps of a photo, with any boxes `drawn` in it, or `PhotoError`."""
     photo = search.read(source)
     faces, digest = recognizer.find(photo, search), photo.digest
-    pixels = photo.checksum if faces or drawn else None
+    pixels = photo.checksum if faces or drawn or is_tagged else None
     if boxes := drawn.get(pixels or b""):
         found = same_faces(boxes, [face.box for face in faces]).values()
         faces = [face for at, face in enumerate(faces) if at not in found]
         faces += recognizer.detect(source, boxes=boxes)
-    indexed = IndexedPhoto(checksum(digest), photo.size, pixels if faces else None)
+    indexed = IndexedPhoto(checksum(digest), photo.size, pixels if faces or is_tagged else None)
     return indexed, new_faces(faces, digest, recognizer)
 
 

@@ -50,7 +50,7 @@ class ScanRun:
         self._known_photos: set[bytes] = set()
         self._change: int | None = None
         self._replaced: dict[int, int] = {}
-        self._with_names: list[tuple[ScannedFile, int]] = []
+        self._with_names: list[tuple[ScannedFile, int, bool]] = []
         self.counts = Counter(read=0, unchanged=0, moved=0, forgotten=0, offline=0)
         self.errors: list[str] = []
         self.remarks: list[str] = []
@@ -209,7 +209,10 @@ class ScanRun:
         files.hide_if_erased([photo])
         if file.claims:
             file.faces = []
-            self._with_names.append((file, photo))
+            before = files.photo(old.photo).checksums if old else ()
+            is_same = any(one in before for one in files.photo(photo).checksums)
+            had_erasure = not is_same and bool(self._store.faces.erased(before))
+            self._with_names.append((file, photo, had_erasure))
         elif old is not None:
             self._store.mentions.put(old.id, {})
         if not self._options.reread:
@@ -258,10 +261,10 @@ class ScanRun:
         recall(store, store.faces.detach(files.forget_photos_without_files()), self._replaced)
         # Names come last, so that a face which was found again is known to be decided on.
         tagged = []
-        for file, photo in self._with_names:
+        for file, photo, had_erasure in self._with_names:
             if (now := files.at(file.path)) and now.photo == photo:
                 stored = self._put(file, photo, file.sidecars)
-                tagged.append(TaggedFile(stored, photo, file.path, file.claims))
+                tagged.append(TaggedFile(stored, photo, file.path, file.claims, had_erasure))
         self.remarks += import_names(store, tagged)
         self._change = store.history.change
         files.hide_if_erased(file.photo for file in tagged)

@@ -41,7 +41,7 @@ class TagRun:
         self._named: dict[int, list[Region]] = defaultdict(list)
         with store.reading():
             editions, self._files = store.editions(), store.files.everything()
-            self._editions = set(editions)
+            self._editions, self._last_migrated = set(editions), store.state().last_migrated
             self._scanned = store.files.folders(Folder.SCANNED)
             self._drives = store.files.folders(Folder.DRIVE)
             self._people = set(map(regions.folded, store.people))
@@ -149,7 +149,8 @@ class TagRun:
             for face, said in zip(faces, decisions.values(), strict=True):
                 was_taken_over = said.imported == mark(region.name) and not said.doubted
                 is_rejected = person in said.rejected if person else said.rejected
-                if said.ignored or is_rejected or was_taken_over:
+                is_own = person and not region.edition and face.crop <= self._last_migrated
+                if said.ignored or is_rejected or was_taken_over or is_own:
                     refused.append(face.box)
         return not paired([region.area], [as_shares(box, stored.size) for box in refused])
 

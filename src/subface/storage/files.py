@@ -40,7 +40,7 @@ class IndexedFile(NamedTuple):
 class IndexedPhoto(NamedTuple):
     """`key` is the checksum of its file's SHA-256, and `size` its upright (width, height).
 
-    `pixels` is its `Photo.checksum`, which is not kept without a face, or by format 2.
+    `pixels` is its `Photo.checksum`, which is not kept without a face or a tag, or by format 2.
     `seconds` is the length of a video, which the index treats as a photo in every other way.
     """
 

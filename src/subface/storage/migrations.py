@@ -95,9 +95,9 @@ def _to_format_3(database: Database) -> None:
         "ALTER TABLE index_templates RENAME COLUMN face TO crop",
         *STATEMENTS,
         "INSERT INTO state (method, fingerprint, scanned, index_fingerprint, last_group,"
-        " migrated, last_recalled) SELECT method, model.fingerprint, last_group NOT NULL,"
-        " index_state.fingerprint, coalesce(last_group, 0), last_group NOT NULL,"
-        " (SELECT coalesce(max(id), 0) FROM index_crops) FROM model LEFT JOIN index_state",
+        " last_migrated, last_recalled) SELECT method, model.fingerprint, last_group NOT NULL,"
+        " index_state.fingerprint, coalesce(last_group, 0), last, last"
+        " FROM (SELECT coalesce(max(id), 0) AS last FROM index_crops), model LEFT JOIN index_state",
     ):
         execute(statement)
     for path, kind in execute("SELECT path, scanned FROM index_folders WHERE path NOT NULL"):

@@ -52,7 +52,7 @@ TABLES = {
     " index_fingerprint TEXT, named INTEGER DEFAULT 0, people_key BLOB,"
     " last_recalled INTEGER DEFAULT 0, last_group INTEGER DEFAULT 0, grouping INTEGER DEFAULT 0,"
     " listed INTEGER DEFAULT 0, listed_group INTEGER DEFAULT 0, keep_days REAL DEFAULT 30,"
-    " migrated INTEGER DEFAULT 0",
+    " last_migrated INTEGER DEFAULT 0",
     "decisions": f"face INTEGER PRIMARY KEY, {_DECISION}",
     "places": f"checksum BLOB, {_BOX}, face INTEGER",
     "faces": f"id INTEGER PRIMARY KEY AUTOINCREMENT, photo INTEGER, {_BOX}, crop INTEGER,"

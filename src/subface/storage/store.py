@@ -33,7 +33,7 @@ class State(NamedTuple):
     scored against. Crops up to `last_recalled` have been through the end of a scan. `grouping`
     counts the times that faces were grouped, and `listed` is the one that `groups` last showed,
     when the last group was `listed_group`. Unknown visitors are erased after `keep_days`.
-    `migrated` says that the index dates from format 2, whose sidecars do not name their gallery.
+    Crops up to `last_migrated` date from format 2, whose sidecars do not name their gallery.
     """
 
     identity: str
@@ -50,7 +50,7 @@ class State(NamedTuple):
     listed: int
     listed_group: int
     keep_days: float
-    migrated: bool
+    last_migrated: int
 
 
 class Store:

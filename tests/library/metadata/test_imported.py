@@ -299,6 +299,31 @@ def test_a_photo_that_only_its_metadata_names_can_be_rejected(library, named, al
     assert library.unscan(album / f"moved-{file}").decisions == 1
 
 
+def test_a_rejection_outlasts_new_metadata_in_a_photo_with_no_face(named, album):
+    for rating in (1, 2):
+        blank().save(album / "back.jpg", xmp=packet(faces({"Ada": ALONE}), xmp_Rating=rating))
+        subface.scan(named)
+        if rating == 1:
+            subface.reject(named, "Ada", album / "back.jpg")
+    assert found(named, "Ada") == ADA
+
+
+def test_a_new_name_for_someone_who_is_enrolled_is_pointed_out(scanned, album):
+    scanned.enroll("Ada", [scene(path) for path in portraits("Ada")[8:]])
+    tag(album, "Ada King", "a0", "a1", "a2")
+    (remark,) = subface.scan(scanned).remarks
+    assert "new name Ada King to 3 faces that looked like Ada" in remark
+
+
+def test_an_erasure_does_not_hide_a_new_tag_on_another_face(scanned, album):
+    subface.name(scanned, 2, "Bob")
+    scanned.remove("Bob")
+    write_tags({album / "both.jpg": ["Rating=3"]})
+    tag(album, "Ada", "both", area=LEFT)
+    subface.scan(scanned)
+    assert "both" in found(scanned, "Ada")
+
+
 def test_damage_is_reported_and_the_other_files_are_still_read(scanned, album):
     (album / "c0.jpg.json").write_text('{"people": [')
     tag(album, "Cy", "c0")

@@ -115,7 +115,7 @@ def test_immich_shows_the_same(untagged, samples):
 
 
 @pytest.mark.slow
-def test_and_again_after_the_photos_are_edited(samples):
+def test_immich_shows_the_same_after_the_photos_are_edited(samples):
     edit_and_tag(samples)
     shown = as_in_immich(samples, people=["Ada"])
     assert shown == as_in_immich(without_sidecars(samples))
@@ -273,7 +273,7 @@ def test_a_released_sidecar_is_put_right(tmp_path, names):
 
 
 @pytest.mark.parametrize("raws_is_gone", [False, True])
-def test_so_is_one_that_it_copied_from_a_raw_file(tmp_path, raws_is_gone):
+def test_a_released_copy_of_a_raw_files_sidecar_is_put_right(tmp_path, raws_is_gone):
     photo = save(tmp_path / "a.jpg")
     raws = packet(xmp_Rating=-1, tiff_Orientation=8, photoshop_SidecarForExtension="NEF")
     as_released(photo, raws, "Ada")

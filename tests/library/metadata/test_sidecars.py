@@ -165,6 +165,8 @@ def test_a_lost_gallery_is_restored_from_its_sidecars(tagged, second, album):
     assert subface.scan(second, album).remarks == ()
     assert (found(second, "Ada"), found(second, "Bob")) == (ADA, BOB)
     second.remove("Bob")
+    Image.open(album / "b1.jpg").save(album / "b1.jpg", quality=80)
+    subface.scan(second)
     subface.scan(second, album / "b0.jpg", album / "both.jpg", reread=True)
     assert names(second) == ["Ada"]
     subface.tag(second)
@@ -200,7 +202,7 @@ def test_a_removed_name_is_cleared_wherever_it_can_be_reached(tagged, album):
     assert holding(album / "moved", "Bob") == ["both.jpg.xmp"]
 
 
-def test_and_the_rest_is_reported(tagged, album):
+def test_a_removed_name_that_cannot_be_reached_is_reported(tagged, album):
     sidecar = album / "a0.jpg.xmp"
     write_tags({sidecar: ["TagsList=People/Ada"]})
     tagged.remove("Ada")
@@ -252,7 +254,7 @@ def test_a_correction_of_the_users_own_name_is_learned_and_can_be_undone(tagged,
 
 
 @pytest.mark.parametrize("name", ["Ada", "Cy"])
-def test_but_not_if_the_face_was_named_here_since_it_was_written(scanned, album, name):
+def test_a_correction_does_not_overrule_a_name_given_since_it_was_written(scanned, album, name):
     scanned.enroll("Ada", [scene(path) for path in portraits("Ada")[8:]])
     subface.tag(scanned)
     correct(album / "a0.jpg.xmp", "Ada", "Eve")
@@ -286,11 +288,13 @@ def test_a_correction_of_someones_only_photo_does_not_rename_them(scanned, album
 
 def test_an_upgraded_gallery_does_not_import_its_own_earlier_sidecars(scanned, album):
     scanned.enroll("Ada", [scene(path) for path in portraits("Ada")[8:]])
+    subface.name(scanned, 3, "Ada")  # it stands for a guess that has lapsed
     subface.tag(scanned)
+    subface.undo(scanned)
     for path in album.glob("*.xmp"):
         path.write_bytes(re.sub(rb"by \w+ for \d+ at \w+ ", b"", path.read_bytes()))
     with scanned.store.writing():
-        scanned.store.set(migrated=True)
+        scanned.store.set(last_migrated=scanned.store.faces.last_crop())
     scanned.rename("Ada", "Augusta")
     assert (subface.scan(scanned).remarks, names(scanned)) == ((), ["Augusta"])
     assert not any(face.confirmed for face in subface.Library(scanned).faces(person="Augusta"))

@@ -29,10 +29,13 @@ _SAYS = {"listed": Says.SOMEWHERE, "hidden": Says.HIDDEN, "stale": Says.ONCE}
 
 
 class TaggedFile(NamedTuple):
+    """`had_erasure` says that a face was erased from the file before its pixels changed."""
+
     id: int
     photo: int
     path: str
     claims: Sequence[Claim]
+    had_erasure: bool
 
 
 class _Heard(NamedTuple):
@@ -57,7 +60,7 @@ def import_names(store: Store, files: Sequence[TaggedFile]) -> list[str]:
     """Use the files' claims as far as they hold, and return a remark on each that does not."""
     if any(file.claims for file in files):
         update_names(store)  # whom a face resembles is evidence too
-    editions, migrated = set(store.editions()), store.state().migrated
+    editions, migrated = set(store.editions()), store.state().last_migrated
     heard = [one for file in files for one in _hear(store, file, editions, migrated)]
     remarks = _learn_aliases(store, heard)
     remarks += _take_denials(store, [one for one in heard if one.kind == "denial"])
@@ -98,7 +101,7 @@ def mark(name: str) -> int:
     return zlib.crc32(name.encode()) & 0xFFFF
 
 
-def _hear(store: Store, file: TaggedFile, editions: set[str], migrated: bool) -> Iterable[_Heard]:
+def _hear(store: Store, file: TaggedFile, editions: set[str], migrated: int) -> Iterable[_Heard]:
     """The claims that are news, and not about an erased face. Each face's is noted as heard."""
     if not file.claims:
         return
@@ -109,22 +112,26 @@ def _hear(store: Store, file: TaggedFile, editions: set[str], migrated: bool) ->
         person = person_called(store, name)
         if person is not None:
             store.mentions.call(name, person)
+        # A name that nobody has may be that of the person who was erased from this file.
+        may_be_erased = person is None and (file.had_erasure or (at is None and bool(erased)))
         if at is None:
-            # A name that nobody has may be that of the person who was erased here.
-            if kind != "denial" and (person or not erased):
+            if kind != "denial" and not may_be_erased:
                 yield _Heard(file, name, kind)
-        elif at >= len(erased):
-            face = faces[at - len(erased)]
-            if migrated and source == UNSIGNED and kind == "box" and face.person:
-                # This gallery wrote it, perhaps as a guess or before the person was renamed.
-                if person is None:
-                    store.mentions.call(name, face.person)
-                continue
-            said = store.decisions.of([face.id])[face.id]
-            heard = mark(f"not {name}" if kind == "denial" else name)
-            if said.imported != heard and None not in store.faces.at(photo.checksums, face.box):
-                store.apply({face.id: said._replace(imported=heard, doubted=None)}, undoable=False)
-                corrects = replaced is not None and _is_unchanged(store, said, replaced, editions)
+            continue
+        face = faces[at - len(erased)] if at >= len(erased) else None
+        if face is None or None in store.faces.at(photo.checksums, face.box):
+            continue
+        is_unsigned = source == UNSIGNED and kind == "box"
+        if is_unsigned and face.crop <= migrated and (whose := person or face.person):
+            # This gallery wrote it, perhaps as a guess or before the person was renamed.
+            store.mentions.call(name, whose)
+            continue
+        said = store.decisions.of([face.id])[face.id]
+        heard = mark(f"not {name}" if kind == "denial" else name)
+        if said.imported != heard:
+            store.apply({face.id: said._replace(imported=heard, doubted=None)}, undoable=False)
+            corrects = replaced is not None and _is_unchanged(store, said, replaced, editions)
+            if corrects or not may_be_erased:
                 yield _Heard(file, name, kind, face, said, corrects)
 
 
@@ -148,15 +155,18 @@ def _introduce(store: Store, name: str) -> int:
 def _learn_aliases(store: Store, heard: Sequence[_Heard]) -> list[str]:
     """A new name on most of the faces that the user gave to one person is theirs, elsewhere.
 
-    Otherwise that person's other faces would be split off under it.
+    Otherwise that person's other faces would be split off under it. If the faces were only guessed
+    to be theirs, the new name may be a relative's, so the user is asked.
     """
     tags, remarks = defaultdict(list), []
     for one in heard:
         if one.kind == "box" and not one.corrects:
             tags[name_key(one.name)].append(one)
     for same in tags.values():
-        named = Counter(one.users_person for one in same if one.users_person)
-        if named and person_called(store, name := same[0].name) is None:
+        if person_called(store, name := same[0].name) is not None:
+            continue
+        guessed = Counter(one.face.person for one in same if one.face and not one.said.person)
+        if named := Counter(one.users_person for one in same if one.users_person):
             ((person, count),) = named.most_common(1)
             if 2 * count > len(store.decisions.naming(person)):
                 store.mentions.call(name, person)
@@ -164,6 +174,13 @@ def _learn_aliases(store: Store, heard: Sequence[_Heard]) -> list[str]:
                     f"Another program calls {store.people.name(person)} {name}, on "
                     f"{counted(count, 'face')}. Your name stays; rename the person to change it."
                 )
+                continue
+        remarks += [
+            f"Another program gives the new name {name} to {counted(count, 'face')} that looked "
+            f"like {store.people.name(guess)}. If the two are one person, merge them."
+            for guess, count in guessed.items()
+            if guess and 2 * count > max(len(same), 2)
+        ]
     return remarks
 
 

@@ -57,8 +57,8 @@ def edit(
     if sidecar.texts(mirror.CHECKSUMS) or not before:
         theirs = mirror.changed_by_others(sidecar)
     else:
-        theirs = _first_contact(sidecar, photo, inside, shared)
-    held = _holders(inside.xmp, shared)
+        theirs = _adopt(sidecar, photo, inside, shared)
+    held = _names_by_place(inside.xmp, shared)
     sources = [inside.xmp] if shared is None or is_raws else [inside.xmp, shared]
     copies = regions.strip_copies(sources, sidecar)
     regions.take_back(sidecar, [one for one in earlier if regions.entry(one) not in entries])
@@ -66,7 +66,7 @@ def edit(
     remarks += _add(sidecar, wanted, earlier, struck)
     sidecar.put(regions.COPIED, copies)
     gone = {one.name for one in earlier} - {one.name for one in regions.written(sidecar)}
-    return _finish(sidecar, before, theirs, remarks + _still_held(gone, sidecar, held))
+    return _finish(sidecar, before, theirs, remarks + _report_leftovers(gone, sidecar, held))
 
 
 def withdraw(path: str, stands: Callable[[Region], bool]) -> Edit:
@@ -81,7 +81,7 @@ def withdraw(path: str, stands: Callable[[Region], bool]) -> Edit:
     regions.take_back(sidecar, [one for one in earlier if one not in kept])
     _add(sidecar, kept, earlier, struck)
     gone = {one.name for one in earlier} - {one.name for one in kept}
-    remarks = _still_held(gone, sidecar, {})
+    remarks = _report_leftovers(gone, sidecar, {})
     if not sidecar.texts(mirror.CHECKSUMS):  # it is repaired when its photo is back
         return Edit(True, bytes(sidecar) if sidecar.names() else None, remarks)
     return _finish(sidecar, before, theirs, remarks)
@@ -129,9 +129,7 @@ def _read_shared(photo: str) -> Packet | None:
         raise
 
 
-def _first_contact(
-    sidecar: Packet, photo: str, inside: Embedded, shared: Packet | None
-) -> set[str]:
+def _adopt(sidecar: Packet, photo: str, inside: Embedded, shared: Packet | None) -> set[str]:
     """Which properties of a sidecar with no checksums are another program's.
 
     It may be wholly that program's. Or an earlier release of subface has made it as a copy of the
@@ -209,19 +207,23 @@ def _finish(sidecar: Packet, before: dict[str, str], theirs: set[str], remarks: 
     return Edit(sidecar.digests() != before, bytes(sidecar), remarks)
 
 
-def _holders(embedded: Packet, shared: Packet | None) -> dict[str, set[str]]:
+def _names_by_place(embedded: Packet, shared: Packet | None) -> dict[str, set[str]]:
     places = {"the photo itself": embedded, "its other sidecar": shared}
-    return {place: _mentions(packet) for place, packet in places.items() if packet is not None}
+    return {
+        place: _possible_names(packet) for place, packet in places.items() if packet is not None
+    }
 
 
-def _mentions(packet: Packet) -> set[str]:
+def _possible_names(packet: Packet) -> set[str]:
     """Every text that could be a name, also as the last part of a keyword such as People/Ada."""
     texts = {regions.folded(text) for text in packet.short_texts()}
     return texts | {text.replace("|", "/").rpartition("/")[2] for text in texts}
 
 
-def _still_held(names: set[str], sidecar: Packet, held: dict[str, set[str]]) -> list[str]:
-    places = {"another program's part of the sidecar": _mentions(sidecar), **held} if names else {}
+def _report_leftovers(names: set[str], sidecar: Packet, held: dict[str, set[str]]) -> list[str]:
+    places = (
+        {"another program's part of the sidecar": _possible_names(sidecar), **held} if names else {}
+    )
     return [
         f"The name {name} is still in {place}. Remove it with the program that put it there."
         for name in sorted(names)
