@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     from subface.watching.visits import Event as Event
     from subface.watching.watch import Watch as Watch
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _EXPORTS = {
     "errors": (
