@@ -4,10 +4,18 @@ import numpy as np
 import pytest
 
 from benchmarks import face_sets
-from benchmarks.accuracy import MOST_CALLED_THE_SAME, MOST_NAMED, NAMED_TARGETS, RANK_ONE_TARGETS
+from benchmarks.accuracy import (
+    MOST_CALLED_THE_SAME,
+    MOST_LOST_TO_A_MISTAKE,
+    MOST_NAMED,
+    NAMED_TARGETS,
+    RANK_ONE_TARGETS,
+)
 from benchmarks.detection import eye_errors
 from benchmarks.recognisers import Subface
 from benchmarks.trials import DEFAULT, SFACE, Trial
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("name", ["orl", "caltech"])
@@ -19,6 +27,7 @@ def test_people_are_named_and_strangers_are_not(data, name):
         strangers_named, named_rightly = trial.open_set(size, draws=15)
         assert strangers_named <= MOST_NAMED
     assert named_rightly >= NAMED_TARGETS[name, 10, 3]
+    assert trial.lost_to_a_mistake(4, draws=10) <= MOST_LOST_TO_A_MISTAKE[DEFAULT]
 
 
 @pytest.mark.parametrize(

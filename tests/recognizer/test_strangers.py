@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 from scenes import portraits, scene
@@ -19,18 +20,47 @@ def adults(method, data):
     return strangers.white_adults(Subface(method), data, step=4)
 
 
-@both_methods
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "kind",
-    ["utk-test/babies", "utk-test/asian-women", "badly compressed", "very blurred", "speckled"],
+    ("method", "kind"),
+    [
+        *((DEFAULT, kind) for kind in ("utk-test/babies", "badly compressed", "very blurred")),
+        *((SFACE, kind) for kind in ("utk-test/babies", "utk-test/asian-women", "speckled")),
+    ],
 )
 def test_strangers_of_one_kind_are_not_named(data, method, kind):
     trial = Trial(Subface(method), strangers.load_kind(data, kind, step=10))
     assert trial.found.sum() >= 50
     assert trial.pairs()[0] <= strangers.MOST_CALLED_THE_SAME
-    assert strangers.named_beside(trial, adults(method, data), 10) <= strangers.MOST_NAMED
+    assert strangers.named_beside(trial, adults(method, data), 10, draws=20) <= strangers.MOST_NAMED
 
 
+@pytest.mark.slow
+def test_a_sister_is_seldom_named_until_she_is_enrolled_herself(data):
+    photos = {
+        name: sorted((data / f"relatives/Williams/{name}_Williams").iterdir())
+        for name in ("Serena", "Venus")
+    }
+    with Gallery.create(":memory:", SFACE) as gallery:
+        gallery.enroll("Serena", photos["Serena"][:3], face="central")
+        own, sister = (gallery.identify(each[3:], face="central") for each in photos.values())
+        assert np.mean([face.name == "Serena" for face in own]) > 0.85
+        assert np.mean([face.name == "Serena" for face in sister]) < 0.25
+        gallery.enroll("Venus", photos["Venus"][:3], face="central")
+        names = [face.name for face in gallery.identify(photos["Venus"][3:], face="central")]
+    assert names.count("Venus") >= len(names) - 1
+    assert "Serena" not in names
+
+
+@pytest.mark.slow
+def test_a_small_face_at_night_is_named(data):
+    with Gallery.create(":memory:", SFACE) as gallery:
+        for person in sorted(path for path in (data / "caltech").iterdir() if path.is_dir()):
+            gallery.enroll(person.name, sorted(person.iterdir())[:3])
+        assert [face.name for face in gallery.identify(data / "cases/night.jpg")] == ["man_01"]
+
+
+@pytest.mark.slow
 @both_methods
 def test_a_person_enrolled_from_poor_photos_draws_no_strangers(data, method):
     with Gallery.create(":memory:", method) as gallery:

@@ -62,7 +62,7 @@ def _closest_others(
         [candidate.name for candidate in best if candidate.name != record.name]
         for record, best in zip(records, ranked, strict=True)
     ]
-    # The gallery's threshold is usually the lower, but the very mistakes looked for can raise it.
+    # The lower of the two, since a relative's face under the wrong name is worth a remark too.
     cautious = likeness.threshold(DEFAULT_FALSE_ALARMS / (len(store.people) - 1))
     return others, min(cautious, fitted.threshold(DEFAULT_FALSE_ALARMS).value)
 
