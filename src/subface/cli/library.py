@@ -247,8 +247,9 @@ def reject(gallery: Path, name: str, photos: tuple[str, ...]) -> None:
     from subface.api.commands import reject
 
     with open_gallery(gallery) as opened:
+        was_enrolled = opened.person(name).faces
         print_line(f"Took the name from {count(reject(opened, name, photos), 'face')}.")
-        if not opened.person(name).faces:
+        if was_enrolled and not opened.person(name).faces:
             remark(
                 f"{name} has no enrolled face left, and so cannot be recognised. "
                 f"Enrol another photo, or take this back with: subface undo {gallery}"

@@ -298,6 +298,15 @@ def test_a_released_sidecar_follows_a_later_edit(tmp_path, toolkit, photo_is_new
     assert sidecar_of(photo).text("xmp:Rating") == rating
 
 
+def test_digikams_sidecar_that_a_release_added_to_does_not_regain_what_was_deleted(tmp_path):
+    photo = save(tmp_path / "a.jpg", packet(bag("dc:subject", "sea"), xmp_Label="Red"))
+    as_released(photo, packet(xmp_Rating=3, toolkit="XMP Core 4.4.0-Exiv2"), "Ada")
+    for _ in range(2):
+        tag(photo, "Ada")
+        sidecar = sidecar_of(photo)
+        assert (sidecar.text("xmp:Label"), sidecar.texts("dc:subject")) == ("", ["Ada"])
+
+
 @pytest.mark.parametrize("name", ["Unknown", "A\uffffda", "by x for 1 at 1x1 0 0 1 1 Ada", "<&>/é"])
 def test_any_name_is_written_once_and_taken_back(tmp_path, name):
     photo = save(tmp_path / "a.jpg")

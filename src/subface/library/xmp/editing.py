@@ -141,11 +141,14 @@ def _adopt(sidecar: Packet, photo: str, inside: Embedded, shared: Packet | None)
     present, original = mirror.content(bare), mirror.content(inside.xmp)
     sources = [*original.items(), *(mirror.content(shared).items() if shared else ())]
     theirs = {name for name, _ in present.items() - sources}
+    # digiKam's and darktable's sidecars are complete, so what they lack was deleted.
+    is_complete = "Exiv2" in sidecar.toolkit
+    is_copy = any(one.toolkit == sidecar.toolkit for one in (inside.xmp, shared) if one)
+    is_ours = (marked and is_copy) if is_complete else (marked or (untouched and not theirs))
     if untouched and marked and sidecars.is_another_files(sidecar, photo, shared=False):
         theirs = set()
-    elif not (marked or (untouched and not theirs and "Exiv2" not in sidecar.toolkit)):
-        # digiKam's and darktable's sidecars are complete, so what they lack was deleted.
-        return {*present, *(_LISTS if "Exiv2" in sidecar.toolkit else ())}
+    elif not is_ours:
+        return {*present, *(_LISTS if is_complete else ())}
     elif untouched and shared is None and _was_edited_later(photo, sidecar, inside.xmp):
         theirs -= original.keys()
     sidecar.put(_CREATED, ["True"], "")
