@@ -12,6 +12,13 @@ from subface.storage.records import checksum
 from subface.storage.visits import IS_VISIT
 
 _BY_KEY = "substr(key, 1, 4) = ? AND key = ?"
+# Whether a file's photo has anyone in it: a face, or a present person whom its metadata lists.
+_SHOWS_SOMEONE = (
+    "(EXISTS (SELECT 1 FROM faces WHERE photo = index_files.photo) OR EXISTS (SELECT 1"
+    " FROM index_files AS copy CROSS JOIN mentions ON file = copy.id"
+    " WHERE copy.photo = index_files.photo AND +person IN"
+    " (SELECT person FROM people WHERE name NOT NULL UNION SELECT person FROM merges)))"
+)
 
 
 class Folder(IntEnum):
@@ -93,16 +100,15 @@ class Files:
         )
 
     def hide(self, gives_away: Callable[[str], bool]) -> None:
-        """Overwrite the paths for which this is true, unless a photo with a face needs one.
+        """Overwrite the paths for which this is true, unless a photo of someone needs one.
 
         A hidden folder is known by a folder above it and by its own checksum. A pattern stays, or
         the next scan would read what it excludes.
         """
         rows = self._execute(
-            "SELECT id, path, EXISTS (SELECT 1 FROM faces WHERE photo = index_files.photo)"
-            " FROM index_files WHERE path NOT NULL"
+            f"SELECT id, path, {_SHOWS_SOMEONE} FROM index_files WHERE path NOT NULL"
         )
-        needed = {file: has_face for file, path, has_face in rows if gives_away(os.fsdecode(path))}
+        needed = {file: shows for file, path, shows in rows if gives_away(os.fsdecode(path))}
         if any(needed.values()):
             return
         self._execute(f"UPDATE index_files SET path = NULL WHERE id {AMONG}", (listed(needed),))
@@ -117,11 +123,12 @@ class Files:
                         break
 
     def hide_if_erased(self, photos: Iterable[int]) -> None:
-        """Overwrite the paths of photos whose faces are all erased: a path may hold a name."""
+        """Overwrite the paths of photos whose people are all erased: a path may hold a name."""
         self._execute(
             "UPDATE index_files SET path = NULL WHERE photo IN (SELECT id FROM index_photos AS p"
-            f" WHERE id {AMONG} AND NOT EXISTS (SELECT 1 FROM faces WHERE photo = p.id) AND EXISTS"
-            " (SELECT 1 FROM places WHERE checksum IN (p.pixels, p.key) AND +face IS NULL))",
+            f" WHERE id {AMONG} AND EXISTS"
+            " (SELECT 1 FROM places WHERE checksum IN (p.pixels, p.key) AND +face IS NULL))"
+            f" AND NOT {_SHOWS_SOMEONE}",
             (listed(photos),),
         )
 

@@ -324,6 +324,19 @@ def test_an_erasure_does_not_hide_a_new_tag_on_another_face(scanned, album):
     assert "both" in found(scanned, "Ada")
 
 
+def test_an_erasure_leaves_a_photo_that_only_lists_someone_else(named, album):
+    write_tags({album / "b0.jpg": ["XMP-iptcExt:PersonInImage=Ada"]})
+    subface.scan(named)
+    assert "b0" in found(named, "Ada")
+    named.remove("Bob")
+    assert "b0" in found(named, "Ada")
+    write_tags({album / "b0.jpg": ["Rating=3"]})
+    subface.scan(named)
+    assert "b0" in found(named, "Ada")
+    named.remove("Ada")
+    assert b"b0.jpg" not in named.path.read_bytes()
+
+
 def test_damage_is_reported_and_the_other_files_are_still_read(scanned, album):
     (album / "c0.jpg.json").write_text('{"people": [')
     tag(album, "Cy", "c0")
