@@ -111,6 +111,31 @@ def test_files_that_are_renamed_and_written(decided, home, tmp_path, change, mea
     assert {face.id for face in Library(decided).faces(person="Ada")} == ids
 
 
+@pytest.mark.parametrize("change", [lambda photo: photo, larger])
+def test_files_that_are_written_under_each_others_names(decided, home, change):
+    for old, new in [("trip/a0", "spare"), ("a1", "trip/a0"), ("a2", "a1"), ("spare", "a2")]:
+        save_again(home / f"{old}.png", home / f"{new}.png", change)
+    subface.scan(decided)
+    assert sorted(found(decided, "Ada")) == ["a0", "a1", "a3", "both"]
+
+
+def test_a_rejection_does_not_spread_to_the_photo_that_takes_its_files_name(fresh, home):
+    fresh.enroll("Ada", toy_photo((0, 20)))
+    subface.reject(fresh, "Ada", home / "a1.png")
+    save_again(home / "a1.png", home / "a4.png")
+    save_again(home / "a2.png", home / "a1.png")
+    subface.scan(fresh)
+    assert sorted(found(fresh, "Ada")) == ["a0", "a1", "a3", "both"]
+
+
+def test_a_scanned_folder_that_is_renamed_and_saved_again(decided, home, tmp_path):
+    for path in list(home.rename(tmp_path / "new").rglob("*.png")):
+        save_again(path, change=larger)
+    subface.scan(decided, tmp_path / "new")
+    subface.unscan(decided, home)
+    assert decisions_hold(decided)
+
+
 def test_a_mount_point_with_a_hidden_file(decided, home, tmp_path):
     home.rename(tmp_path / "unplugged")
     home.mkdir()
@@ -177,6 +202,37 @@ def test_a_face_taken_out_of_a_group_does_not_get_its_name(fresh, how):
     library.name(1, "Ada") if how == "name" else fresh.enroll("Ada", toy_photo((0, 20)))
     subface.scan(fresh)
     assert (found(fresh, "Ada"), library.suggestions()) == (ADA[1:], [])
+
+
+def test_a_face_stays_out_of_its_first_group_when_merged_with_another(fresh):
+    library = Library(fresh)
+    library.ungroup([face := face_in(library, "a0", group=1)])
+    library.merge_groups([3, 4])
+    library.name(1, "Ada")
+    assert found(fresh, "Ada") == ADA[1:]
+    library.ungroup([face])
+    assert grouped(fresh)[3] == ["c0", "c1"]
+
+
+@pytest.mark.parametrize("named_by", ["a decision", "their scores"])
+def test_a_rejection_outlasts_taking_the_name_away(fresh, home, named_by):
+    if named_by == "a decision":
+        subface.name(fresh, 1, "Ada")
+    else:
+        fresh.enroll("Ada", toy_photo((0, 20)))
+    subface.reject(fresh, "Ada", home / "trip/a0.png")
+    subface.scan(fresh)
+    fresh.unname("Ada")
+    assert grouped(fresh)[1] == ADA[1:]
+    subface.name(fresh, 1, "Ada")
+    assert found(fresh, "Ada") == ADA[1:]
+
+
+def test_taking_a_name_away_leaves_the_rejected_faces_together(decided, home):
+    subface.reject(decided, "Ada", home / "a1.png")
+    decided.unname("Ada")
+    subface.scan(decided)
+    assert ["a1", "a0"] in grouped(decided).values()
 
 
 def test_a_face_taken_out_of_a_group_can_get_another_name(fresh):

@@ -94,7 +94,8 @@ def ungroup(store: Store, faces: Sequence[FaceRow]) -> None:
     after = {
         face.id: said._replace(left_group=face.face_group, merged=False)
         for face in faces
-        if not (said := before[face.id]).person and not said.ignored and said.left_group is None
+        if not (said := before[face.id]).person and not said.ignored
+        if said.left_group is None or len(store.groups.faces(face.face_group or 0)) > 1
     }
     store.history.begin(f"taking {counted(len(after), 'face')} out of a group")
     store.apply(after, groups=dict.fromkeys(after))
@@ -112,6 +113,11 @@ def merge_groups(store: Store, groups: Mapping[int, Sequence[FaceRow]]) -> int:
         for face, said in store.decisions.leaving().items()
         if said.left_group in groups
     }
-    together = {face: said._replace(merged=True, left_group=None) for face, said in merged.items()}
+    # A face stays out of a group that it has left, unless that is one of these.
+    left = {face: said.left_group for face, said in merged.items() if face not in apart}
+    together = {
+        face: said._replace(merged=True, left_group=left.get(face) or None)
+        for face, said in merged.items()
+    }
     store.apply(apart | together, groups=dict.fromkeys(merged, kept))
     return kept

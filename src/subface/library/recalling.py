@@ -1,12 +1,12 @@
 """Finding faces again when their photos have been renamed, saved again, edited or brought back.
 
 A face is the same as an earlier one if it has the same place in the same pixels. Failing that, it
-is the same if the earlier one has left the index and their templates are nearly identical. Another
-shot from the same sitting can be as alike as an edited copy, so faces are paired one to one, the
-closest first. A mistake then passes a decision to a near-identical face of the same person.
+is the same if the earlier one's file is gone and their templates are nearly identical. Another shot
+from the same sitting can be as alike as an edited copy, so faces are paired one to one, the closest
+first. A mistake then passes a decision to a near-identical face of the same person.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 import numpy as np
@@ -24,13 +24,16 @@ _BLOCK, _CLOSEST = 256, 4
 _SAME_TIME = 0.5
 
 
-def recall(store: Store, gone: Sequence[FaceRow], replaced: Mapping[int, int]) -> None:
+def recall(
+    store: Store, gone: Sequence[FaceRow], replaced: Mapping[int, int], offline: Iterable[int]
+) -> None:
     """At the end of a scan and in its transaction, give the new faces their earlier identities.
 
     `gone` are the faces that the scan has just taken out of their photos. `replaced` has the photo
-    that a path holds now, by the photo that it held before.
+    that a path holds now, by the photo that it held before. `offline` are the photos on drives that
+    are unplugged.
     """
-    recalled = store.state().last_recalled
+    recalled, same_shot = store.state().last_recalled, store.recognizer.method.same_shot_cosine
     new = store.faces.after(recalled)
     for face, other in store.faces.twins(face.id for face in (*new, *gone)):
         _inherit(store, face, other, recalled)
@@ -38,18 +41,25 @@ def recall(store: Store, gone: Sequence[FaceRow], replaced: Mapping[int, int]) -
 
     _recall_appearances(store, recalled)
 
-    # A file that was saved over another is most likely an edit of it, however heavy.
+    for face, other in _pairs(store, *_away_and_later(store, recalled), same_shot):
+        _inherit(store, face, other, recalled)
+
+    # Failing that, a file that was saved over another is most likely an edit of it, however heavy.
+    unknown = {face.id: face for face in store.faces.rows(face.id for face in new)}
     by_photo = groupby(sorted(gone, key=lambda face: face.photo), lambda face: face.photo)
     left = {photo: [face.id for face in faces] for photo, faces in by_photo}
     for before, after in replaced.items():
         faces = left.get(before) or [face.id for face in store.faces.of_photo(before)]
-        edited = store.faces.of_photo(after)
+        edited = [face for face in store.faces.of_photo(after) if face.id in unknown]
         for face, other in _pairs(store, dict.fromkeys(faces, recalled), edited, least=0):
             _inherit(store, face, other, recalled)
 
-    away, later = _away_and_later(store, recalled)
-    for face, other in _pairs(store, away, later, store.recognizer.method.same_shot_cosine):
-        _inherit(store, face, other, recalled)
+    # A scanned folder that was renamed looks like an unplugged drive, and never comes back.
+    if unknown:
+        faces = sorted(face.id for photo in offline for face in store.faces.of_photo(photo))
+        earlier = dict.fromkeys(faces, recalled)
+        for face, other in _pairs(store, earlier, list(unknown.values()), same_shot):
+            _inherit(store, face, other, recalled)
 
     lost = {face.id for face in gone} - {row.id for row in store.faces.rows(f.id for f in gone)}
     store.faces.delete_unused(lost)

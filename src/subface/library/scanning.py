@@ -206,7 +206,6 @@ class ScanRun:
         # With a stamp that fits nothing, the next scan reads the names if this one is killed.
         sidecars = bytes(len(file.sidecars)) if file.claims else file.sidecars
         self._put(file, photo, sidecars)
-        files.hide_if_erased([photo])
         if file.claims:
             file.faces = []
             before = files.photo(old.photo).checksums if old else ()
@@ -215,6 +214,7 @@ class ScanRun:
             self._with_names.append((file, photo, had_erasure))
         elif old is not None:
             self._store.mentions.put(old.id, {})
+        files.hide_if_erased([photo])
         if not self._options.reread:
             self._known_photos.add(key)
 
@@ -258,7 +258,8 @@ class ScanRun:
         deleted = [unseen[path] for path in unseen.keys() - offline if walk.is_gone(path)]
         self.counts.update(offline=len(offline), forgotten=len(deleted))
         files.forget(deleted)
-        recall(store, store.faces.detach(files.forget_photos_without_files()), self._replaced)
+        gone = store.faces.detach(files.forget_photos_without_files())
+        recall(store, gone, self._replaced, self._offline_photos())
         # Names come last, so that a face which was found again is known to be decided on.
         tagged = []
         for file, photo, had_erasure in self._with_names:
@@ -268,6 +269,13 @@ class ScanRun:
         self.remarks += import_names(store, tagged)
         self._change = store.history.change
         files.hide_if_erased(file.photo for file in tagged)
+
+    def _offline_photos(self) -> Iterator[int]:
+        """Those on unplugged drives, whether or not this scan was given their folders."""
+        files = self._store.files
+        photos = {file.path: file.photo for file in files.everything().values() if file.path}
+        paths = locations.offline(photos, files.folders(Folder.SCANNED, Folder.DRIVE))
+        yield from {photos[path] for path in paths}
 
 
 def check_sources(sources: Sequence[str], scanned: Sequence[str]) -> None:

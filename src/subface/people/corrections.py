@@ -74,6 +74,8 @@ def unname(store: Store, entry: Entry) -> int:
     group = max(groups, key=groups.__getitem__, default=store.state().last_group + 1)
     if faces and not groups:
         store.set(last_group=group)
+    if faces:
+        _keep_out(store, store.decisions.rejecting(entry.person), group)
     named = store.decisions.naming(entry.person)
     store.apply(
         {face: said.unnamed()._replace(left_group=None) for face, said in named.items()},
@@ -81,6 +83,17 @@ def unname(store: Store, entry: Entry) -> int:
     )
     dismiss(store, entry.person)
     return len(faces)
+
+
+def _keep_out(store: Store, rejecting: Mapping[int, FaceDecision], group: int) -> None:
+    """Turn "not Ada" into "not in Ada's group", which holds whatever the group is called next."""
+    apart = {
+        face: said._replace(left_group=group, merged=True)  # which keeps their own groups whole
+        for face, said in rejecting.items()
+        if not said.person
+    }
+    own = {row.id: row.face_group for row in store.faces.rows(apart)}
+    store.apply(apart, groups={face: None if one == group else one for face, one in own.items()})
 
 
 def undo(store: Store, expected: int | None) -> Change:
