@@ -83,7 +83,7 @@ def write_clip(path, frames, codec="libx264", *, rate=RATE, start=0, sound=None,
         video = file.add_stream(codec, rate, options, width=width, height=height, **settings)
         video.codec_context.thread_count = 1
         prepare(video)
-        packets = _tone(file, *sound) if sound else []
+        packets = tone(file, *sound) if sound else []
         for number, pixels in enumerate(frames, round(start * rate)):
             if pixels is not None:
                 picture = av.VideoFrame.from_ndarray(
@@ -103,7 +103,7 @@ def slides(path, *stays, filmed=None):
     return write_clip(path, frames, rate=5, prepare=lambda one: one.container.metadata.update(tags))
 
 
-def _tone(file, codec, start, seconds, rate=48_000):
+def tone(file, codec, start, seconds, rate=48_000):
     audio = file.add_stream(codec, rate, layout="mono")
     wave = 0.5 * np.sin(2 * np.pi * 440 * np.arange(round(seconds * rate)) / rate)
     samples = av.AudioFrame.from_ndarray(wave[None].astype(np.float32), "fltp", "mono")

@@ -39,6 +39,10 @@ class PhotoError(SubfaceError):
     """A photo or video that cannot be read."""
 
 
+class SoundOnlyError(PhotoError):
+    """A recording with a video's extension, such as a voice message in an MP4."""
+
+
 class NoFaceError(SubfaceError):
     """A photo in which a face was needed and none was found."""
 

@@ -74,6 +74,11 @@ def test_a_date_in_the_name(name, expected):
     assert (taken and taken.time) == expected
 
 
+@pytest.mark.parametrize("written", ["2015:6:3 9:05:00", "2015-6-3T09:5:0.5", "2015/06/3 9:05"])
+def test_a_date_without_its_leading_zeros(tmp_path, written):
+    assert dated(save(tmp_path / "a.jpg", DateTimeOriginal=written)) == "2015-06-03T09:05:00"
+
+
 def test_each_source_gives_way_to_a_better_one(tmp_path):
     photo, sidecar, takeout = (tmp_path / f"20010101.jpg{end}" for end in ("", ".xmp", ".json"))
     tags = {"DateTimeOriginal": "0000:00:00 00:00:00"}
@@ -215,6 +220,21 @@ def test_copies_are_named_by_date_and_twins_come_once(gallery, tmp_path):
     assert subface.scan(gallery).skipped == {"output": 6}
     with pytest.raises(NotIndexedError, match="no photo 99"):
         library.originals([99])
+
+
+def test_a_smaller_shot_that_differs_by_a_blink_is_no_twin(named, album):
+    room = Image.new("RGB", (900, 600), (50, 50, 50))
+    with Image.open(album / "a0.jpg") as portrait:
+        room.paste(portrait, (300, 200))
+    room.save(album / "large.jpg", quality=95)
+    room.resize((675, 450)).save(album / "twin.jpg", quality=60)
+    x, y, width, height = named.recognizer.detect(room)[0].box
+    eye = tuple(map(round, (x + width / 4, y + height / 3, x + width / 2.5, y + height / 2.3)))
+    room.paste(room.crop(eye).point(lambda level: level + 40), eye)
+    room.resize((675, 450)).save(album / "blink.jpg", quality=60)
+    subface.scan(named)
+    names = {one.name for one in Library(named).originals(PhotoQuery())}
+    assert names & {"large.jpg", "twin.jpg", "blink.jpg"} == {"large.jpg", "blink.jpg"}
 
 
 def test_dates_on_the_command_line(run, named, album):

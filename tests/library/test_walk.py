@@ -7,10 +7,11 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import av
 import click
 import pytest
 from albums import found
-from clips import frame, write_clip
+from clips import frame, tone, write_clip
 from stripes import toy_photo, toy_recognizer
 
 import subface
@@ -135,6 +136,16 @@ def test_only_a_brief_video_is_part_of_a_live_photo(tmp_path):
     walk = walking.LibraryWalk([], {})
     assert len(walk.files([str(tmp_path)])) == 6
     assert walk.skipped == {str(tmp_path / "LIVE.MOV"): "paired"}
+
+
+def test_a_voice_message_is_no_error_and_a_cut_photo_is_a_remark(gallery, tmp_path):
+    with av.open(str(tmp_path / "voice.mp4"), "w") as file:
+        file.mux(tone(file, "aac", 0, 0.1))
+    toy_photo((0, 0), side=256).save(photo := tmp_path / "cut.jpg")
+    photo.write_bytes(photo.read_bytes()[:-30])
+    scan = subface.scan(gallery, tmp_path)
+    assert (scan.read, scan.errors, scan.skipped) == (1, (), {"other": 1})
+    assert scan.remarks[0].startswith(f"{photo}: the end of the file is missing")
 
 
 def test_what_subface_has_drawn_is_left_out(named, album, tmp_path):

@@ -156,7 +156,7 @@ def _index(
 
     def read(source: PhotoLike) -> tuple[IndexedPhoto, list[NewFace]] | PhotoError:
         try:
-            return read_faces(source, store.recognizer, search)
+            return read_faces(search.read(source), store.recognizer, search)
         except PhotoError as error:
             return PhotoError(str(error))  # its traceback would keep the file's bytes
 

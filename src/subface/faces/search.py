@@ -50,11 +50,11 @@ class FaceSearch:
                 f"`face` must be 'largest', 'central' or a number from 1, not {self.face!r}."
             )
 
-    def read(self, source: PhotoLike) -> Photo:
+    def read(self, source: PhotoLike, *, warn: bool = True) -> Photo:
         """The photo, decoded so that the narrowest face wanted has `SMALLEST_FACE` pixels."""
         if self.cropped:
-            return acquire(source, zoom=lambda side: side / (2 * CROP_SIDE))
-        return acquire(source, zoom=self._zoom)
+            return acquire(source, zoom=lambda side: side / (2 * CROP_SIDE), warn=warn)
+        return acquire(source, zoom=self._zoom, warn=warn)
 
     def narrowest(self, long_side: int, usual: int = _USUAL_FACE) -> float:
         """The width of the narrowest face to look for in a photo of this size."""

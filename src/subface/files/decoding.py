@@ -3,7 +3,6 @@
 import io
 import os
 import struct
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -184,13 +183,15 @@ def reduction(size: Size, shrink: float) -> int:
 class Decoded(NamedTuple):
     """A file's `upright` image, its full size, and the factor by which the decoder reduced it.
 
-    `sensed` says that the camera's own sensor told which way is up.
+    `sensed` says that the camera's own sensor told which way is up. `damage` says what is
+    missing, if the file was not whole.
     """
 
     image: Image.Image
     size: Size
     factor: int
     sensed: bool
+    damage: str | None = None
 
 
 def decode(
@@ -213,12 +214,8 @@ def decode(
     # With most of the picture gone, "no face" would be a wrong answer.
     if 2 * max(image.histogram()[127:129]) > image.width * image.height:
         raise OSError("most of the picture is missing")
-    warnings.warn(
-        f"{label}: the end of the file is missing, so it was read as far as it goes. "
-        "Copy it again if you can.",
-        stacklevel=1,
-    )
-    return Decoded(shown, size, factor, _is_sensed(image))
+    damage = "the end of the file is missing, so it was read as far as it goes. Copy it again."
+    return Decoded(shown, size, factor, _is_sensed(image), damage)
 
 
 def upright(

@@ -5,6 +5,7 @@ import io
 import math
 import os
 import re
+import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -51,6 +52,8 @@ class Photo:
         Its path, if it had one.
     known_upright : bool
         Whether the camera sensed which way is up, so that other turns need not be tried.
+    damage : str or None
+        What is missing, if its file was not whole.
     """
 
     def __init__(self, pixels: NDArray[np.uint8]) -> None:
@@ -58,6 +61,7 @@ class Photo:
         self.size: Size = (pixels.shape[1], pixels.shape[0])
         self.source: str | None = None
         self.known_upright = False
+        self.damage: str | None = None
         self._grey: NDArray[np.uint8] | None = None
 
     @property
@@ -129,12 +133,12 @@ class _FilePhoto(Photo):
         decoded: Decoded | None = None,
     ) -> None:
         self._data, self._decoded = data, decoded or decode(data, source or "the photo", zoom)
-        image, size, factor, sensed = self._decoded
+        image, size, factor, sensed, damage = self._decoded
         # Shrinking first spares copying and searching all the pixels of a HEIC or a PNG.
         further = reduction(size, zoom(max(size))) // factor
         super().__init__(np.asarray(image.reduce(further) if further > 1 else image))
         self.size, self.zoom, self.source = size, factor * further, source
-        self.known_upright = sensed
+        self.known_upright, self.damage = sensed, damage
         self._finer: Photo | None = None
 
     @property
@@ -161,10 +165,13 @@ class _FilePhoto(Photo):
         return self._finer.detailed(zoom)
 
 
-def acquire(source: PhotoLike, *, zoom: Callable[[int], float] = lambda _: 1) -> Photo:
+def acquire(
+    source: PhotoLike, *, zoom: Callable[[int], float] = lambda _: 1, warn: bool = True
+) -> Photo:
     """Read and decode a photo, or raise `PhotoError`.
 
     `zoom` is told the photo's long side, and answers with the largest `Photo.zoom` that will do.
+    A caller who reports `Photo.damage` in another way turns `warn` off.
     """
     if isinstance(source, np.ndarray):
         array = _checked_array(source)
@@ -176,7 +183,10 @@ def acquire(source: PhotoLike, *, zoom: Callable[[int], float] = lambda _: 1) ->
         if isinstance(source, Image.Image):
             check_size(source.size, label)
             return _ImagePhoto(source)
-        return _FilePhoto(_file_bytes(source, label), source_path(source), zoom)
+        photo = _FilePhoto(_file_bytes(source, label), source_path(source), zoom)
+    if warn and photo.damage:
+        warnings.warn(f"{label}: {photo.damage}", stacklevel=1)
+    return photo
 
 
 def acquire_colour(source: PhotoLike) -> Image.Image:

@@ -20,6 +20,8 @@ _WRITTEN = re.compile(
     r"(\d{4})(?:[-:/.]?(\d\d)(?:[-:/.]?(\d\d)"
     r"(?:[T ](\d\d):?(\d\d)(?::?(\d\d))?(?:\.\d+)? ?(Z|[-+]\d\d:?\d\d)?)?)?)?(?!\d)"
 )
+# Some programs leave out the zeros, as in "2015:6:3 9:05:00".
+_LONE_DIGIT = re.compile(r"(?<=[-:/.T ])(?=\d(?!\d))")
 # As in IMG_20150630_123000, IMG-20150630-WA0001 and "Screenshot 2015-06-30 at 12.30.00".
 _IN_NAME = re.compile(
     r"(?<!\d)((?:19|20)\d\d)([-_. ]?)(\d\d)\2(\d\d)"
@@ -115,7 +117,7 @@ def _in_name(stem: str) -> Taken | None:
 
 def _parsed(text: str, source: DateSource) -> Taken | None:
     """None unless it is a date on which a photo can have been taken."""
-    match = _WRITTEN.match(text.strip())
+    match = _WRITTEN.match(_LONE_DIGIT.sub("0", text.strip()))
     if match is None:
         return None
     year, month, day, hour, minute, second, zone = match.groups()

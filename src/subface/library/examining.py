@@ -7,13 +7,13 @@ from pathlib import Path
 
 from PIL import Image
 
-from subface.errors import MissingDecoderError, PhotoError
+from subface.errors import MissingDecoderError, PhotoError, SoundOnlyError
 from subface.faces.face import Face
 from subface.faces.geometry import Box
 from subface.faces.search import FaceSearch
 from subface.files.decoding import photo_errors
 from subface.files.outputs import OUTPUT_MARK
-from subface.files.photos import PhotoLike
+from subface.files.photos import Photo
 from subface.files.pixels import jpeg_bytes
 from subface.library.boxes import same_faces
 from subface.library.dating import date_taken
@@ -87,8 +87,10 @@ class Examiner:
             file.path, inside, file.beside, self.editions
         )
         if file.key not in self.known:
+            photo = self.search.read(file.path, warn=False)
+            file.remarks += filter(None, [photo.damage])
             file.photo, file.faces = read_faces(
-                file.path, self.recognizer, self.search, self.drawn, is_tagged=bool(file.claims)
+                photo, self.recognizer, self.search, self.drawn, is_tagged=bool(file.claims)
             )
             file.key = file.photo.key
         if errors:
@@ -128,7 +130,7 @@ def file_key(path: str) -> bytes:
 
 
 def read_faces(
-    source: PhotoLike,
+    photo: Photo,
     recognizer: Recognizer,
     search: FaceSearch,
     drawn: Mapping[bytes, list[Box]] = {},
@@ -136,13 +138,12 @@ def read_faces(
     is_tagged: bool = False,
 ) -> tuple[IndexedPhoto, list[NewFace]]:
     """All that the index keeps of a photo, with any boxes `drawn` in it, or `PhotoError`."""
-    photo = search.read(source)
     faces, digest = recognizer.find(photo, search), photo.digest
     pixels = photo.checksum if faces or drawn or is_tagged else None
-    if boxes := drawn.get(pixels or b""):
+    if photo.source and (boxes := drawn.get(pixels or b"")):
         found = same_faces(boxes, [face.box for face in faces]).values()
         faces = [face for at, face in enumerate(faces) if at not in found]
-        faces += recognizer.detect(source, boxes=boxes)
+        faces += recognizer.detect(photo.source, boxes=boxes)
     indexed = IndexedPhoto(checksum(digest), photo.size, pixels if faces or is_tagged else None)
     return indexed, new_faces(faces, digest, recognizer)
 
@@ -160,6 +161,8 @@ def _attempt(read: Callable[[ScannedFile], None], file: ScannedFile) -> ScannedF
         read(file)
     except MissingDecoderError:
         file.key, file.skipped = None, "missing_extra"
+    except SoundOnlyError:
+        file.key, file.skipped = None, "other"
     except PhotoError as error:
         file.key, file.error = None, str(error)
     return file

@@ -16,7 +16,7 @@ from subface.errors import PhotoError
 from subface.files.names import file_name
 from subface.files.photos import acquire_preview
 from subface.library import locations
-from subface.library.boxes import as_shares
+from subface.library.boxes import Area, as_shares
 from subface.library.results import Original
 from subface.storage.faces import FaceRow
 from subface.storage.store import Store
@@ -26,6 +26,8 @@ _SAME_SHAPE, _SAME_PLACE = 0.01, 0.25
 # Shrunk to this many pixels a side, a resized copy differs by up to so many levels. Another shot
 # differs by more wherever something has moved, and an edit wherever it shows.
 _THUMBNAIL, _SAME_LEVEL = 24, 16
+# The same for each face, since a blink or a smile does not show in the whole photo's thumbnail.
+_FACE_THUMBNAIL, _SAME_FACE_LEVEL = 12, 10
 
 
 @dataclass(frozen=True)
@@ -97,11 +99,21 @@ def _larger_twins(wanted: Sequence[Candidate], sources: Mapping[int, str]) -> di
     The index narrows it down to photos of one shape with one person at one place, and the pixels
     decide. The frames of a burst have one size, so they are all kept.
     """
-    thumbnail = cache(lambda photo: _thumbnail(sources[photo]))
+    thumbnail = cache(lambda photo: _thumbnails(sources[photo], [(0, 0, 1, 1)], _THUMBNAIL))
+    boxes = {one.photo: [as_shares(face.box, one.size) for face in one.faces] for one in wanted}
+
+    @cache
+    def are_twins(small: int, large: int) -> bool:
+        if not _are_alike(thumbnail(small), thumbnail(large), _SAME_LEVEL):
+            return False
+        faces = (
+            _thumbnails(sources[photo], boxes[small], _FACE_THUMBNAIL) for photo in (small, large)
+        )
+        return _are_alike(next(faces), next(faces), _SAME_FACE_LEVEL)
+
     by_person, larger = defaultdict(list), dict[int, int]()
     for one in sorted(wanted, key=lambda one: -one.area):
-        for face in one.faces:
-            x, y, width, height = as_shares(face.box, one.size)
+        for face, (x, y, width, height) in zip(one.faces, boxes[one.photo], strict=True):
             shape = one.size[0] / one.size[1]
             place = x + width / 2, (y + height / 2) / shape, width
             by_person[face.person or -(face.face_group or 0)].append(
@@ -115,7 +127,7 @@ def _larger_twins(wanted: Sequence[Candidate], sources: Mapping[int, str]) -> di
             near = near[abs(shapes[near] / shape - 1) < _SAME_SHAPE]
             near = near[abs(places[:, near] - places[:, [row]]).max(axis=0) < _SAME_PLACE * width]
             for other in map(int, photos[near]):
-                if photo not in larger and _are_alike(thumbnail(photo), thumbnail(other)):
+                if photo not in larger and are_twins(photo, other):
                     larger[photo] = other
     for photo in larger:
         while larger[photo] in larger:
@@ -123,13 +135,20 @@ def _larger_twins(wanted: Sequence[Candidate], sources: Mapping[int, str]) -> di
     return larger
 
 
-def _thumbnail(path: str) -> NDArray[np.int16] | None:
+def _thumbnails(path: str, areas: Sequence[Area], side: int) -> NDArray[np.int16] | None:
+    """Parts of a photo, given as shares, each shrunk to a square."""
     try:
-        image = acquire_preview(path, side=8 * _THUMBNAIL)[0]
+        image = acquire_preview(path, side=8 * side / min(max(area[2:]) for area in areas))[0]
     except PhotoError:
         return None
-    return np.asarray(image.resize((_THUMBNAIL, _THUMBNAIL), Image.Resampling.BICUBIC), np.int16)
+    corners = np.clip([(x, y, x + width, y + height) for x, y, width, height in areas], 0, 1)
+    parts = (tuple(part) for part in corners * (image.size * 2))
+    return np.array(
+        [image.resize((side, side), Image.Resampling.BICUBIC, one) for one in parts], np.int16
+    )
 
 
-def _are_alike(first: NDArray[np.int16] | None, second: NDArray[np.int16] | None) -> bool:
-    return first is not None and second is not None and abs(first - second).max() <= _SAME_LEVEL
+def _are_alike(
+    first: NDArray[np.int16] | None, second: NDArray[np.int16] | None, level: int
+) -> bool:
+    return first is not None and second is not None and abs(first - second).max() <= level

@@ -12,7 +12,7 @@ from av.sidedata.sidedata import Type as SideData
 from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
 
-from subface.errors import PhotoError
+from subface.errors import PhotoError, SoundOnlyError
 from subface.faces.geometry import Pixels
 from subface.video.frames import USUAL_FRAME
 
@@ -58,13 +58,12 @@ class Decoder:
     """The main picture of a container. A `live` one holds no frame back for the sake of speed."""
 
     def __init__(self, container: InputContainer, name: str, *, live: bool = False) -> None:
-        streams = [
-            stream
-            for stream in container.streams.video
-            if stream.codec_context and not stream.disposition & Disposition.attached_pic
+        moving = [
+            one for one in container.streams.video if not one.disposition & Disposition.attached_pic
         ]
-        if not streams:
-            raise PhotoError(f"{name}: it has no picture that can be decoded. Use H.264.")
+        if not (streams := [one for one in moving if one.codec_context]):
+            error = SoundOnlyError if container.streams.audio and not moving else PhotoError
+            raise error(f"{name}: it has no picture that can be decoded. Use H.264.")
         self.stream = max(streams, key=_pixel_count)
         if _pixel_count(self.stream) > _MOST_PIXELS:
             raise PhotoError(f"{name}: its frames exceed {_MOST_PIXELS:,} pixels. Scale it down.")
