@@ -12,6 +12,12 @@ from subface.cli.output import open_gallery
 
 @click.command()
 @options.gallery
+@click.argument(
+    "folders",
+    metavar="[FOLDER...]",
+    nargs=-1,
+    help="Folders to scan in the background. The gallery is made if there is none.",
+)
 @click.option("--create", is_flag=True, help="Make the gallery if there is none.")
 @options.method
 @click.option(
@@ -38,7 +44,7 @@ from subface.cli.output import open_gallery
     help="The largest photo to accept, in megabytes.",
 )
 @options.jobs
-def serve(gallery: Path, **settings: Any) -> None:
+def serve(gallery: Path, folders: tuple[str, ...], **settings: Any) -> None:
     """Use a gallery from a browser or a REST API.
 
     Prints a link to open, and runs until Ctrl-C. The link carries a token, which
@@ -50,4 +56,4 @@ def serve(gallery: Path, **settings: Any) -> None:
 
     if gallery.exists():
         open_gallery(gallery).close()  # shows a bar if the templates have to be rebuilt
-    serve(gallery, token=os.environ.get("SUBFACE_TOKEN") or None, **settings)
+    serve(gallery, *folders, token=os.environ.get("SUBFACE_TOKEN") or None, **settings)

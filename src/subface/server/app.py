@@ -11,7 +11,16 @@ from subface import __version__
 from subface.api.gallery import Gallery
 from subface.server.guard import Guard
 from subface.server.problems import explain_errors
-from subface.server.routes import attendance_routes, library_routes, people_routes, photo_routes
+from subface.server.routes import (
+    TICKETED,
+    attendance_routes,
+    file_routes,
+    library_routes,
+    people_routes,
+    photo_routes,
+    scan_routes,
+)
+from subface.server.scans import BackgroundScan
 from subface.server.uploads import Uploads
 
 _OPENAPI = "/openapi.json"
@@ -26,7 +35,12 @@ _MEDIA_TYPES = {
 
 
 def create_app(
-    gallery: Gallery, token: str, uploads: Uploads, false_alarms: float, names: Set[str]
+    gallery: Gallery,
+    token: str,
+    uploads: Uploads,
+    scan: BackgroundScan,
+    false_alarms: float,
+    names: Set[str],
 ) -> ASGIApp:
     """Everything that the server answers, behind the guard, which allows these host `names`."""
     app = FastAPI(
@@ -48,9 +62,11 @@ def create_app(
     app.include_router(people_routes(gallery, uploads.limit, false_alarms))
     app.include_router(library_routes(gallery, uploads))
     app.include_router(attendance_routes(gallery))
+    app.include_router(scan_routes(gallery, scan))
+    app.include_router(file_routes(gallery))
     explain_errors(app, gallery.path)
     _add_file(app, _HEALTH, b'{"status":"ok"}', "application/json")
-    public = {_OPENAPI, _HEALTH}
+    public = {_OPENAPI, _HEALTH, TICKETED}
     for file in (files(__package__) / "page").iterdir():
         if media_type := _MEDIA_TYPES.get(PurePath(file.name).suffix):
             path = "/" if file.name == "index.html" else f"/{file.name}"

@@ -17,6 +17,7 @@ from typing import Self
 from subface.api.gallery import Gallery
 from subface.errors import GalleryError, InputError, MissingExtraError
 from subface.faces.decision import DEFAULT_FALSE_ALARMS, check_count, check_false_alarms
+from subface.library.scanning import check_sources
 from subface.parallel import job_count
 
 DEFAULT_PORT = 8417
@@ -37,12 +38,16 @@ class Server:
     It listens at the address `host`, and answers to that address and to the names in `allow_host`.
     With the PEM files `certificate` and `key` it speaks HTTPS. `is_exposed` says that it speaks
     plain HTTP to other machines.
+
+    It scans `folders` in the background. With `offer_sface` the page offers that method for a new
+    library, and at a terminal the scan waits for the answer.
     """
 
     def __init__(
         self,
         gallery: Gallery,
-        *,
+        *folders: str | os.PathLike[str],
+        offer_sface: bool = False,
         host: str = DEFAULT_HOST,
         allow_host: str | Iterable[str] = (),
         certificate: str | os.PathLike[str] | None = None,
@@ -57,6 +62,7 @@ class Server:
         import uvicorn
 
         from subface.server.app import create_app
+        from subface.server.scans import BackgroundScan
         from subface.server.uploads import Uploads
 
         check_false_alarms(false_alarms)
@@ -66,8 +72,10 @@ class Server:
         allowed = [allow_host] if isinstance(allow_host, str) else allow_host
         names = [_name(one) for one in (*allowed, host)]
         _check_certificate(certificate, key)
+        self.scan = BackgroundScan(gallery, folders, jobs, offer_sface=offer_sface)
+        names_allowed = set(names) - _EVERYWHERE
         config = uvicorn.Config(
-            create_app(gallery, self.token, uploads, false_alarms, set(names) - _EVERYWHERE),
+            create_app(gallery, self.token, uploads, self.scan, false_alarms, names_allowed),
             ssl_certfile=certificate,
             ssl_keyfile=key,
             http="h11",
@@ -94,6 +102,8 @@ class Server:
         self._thread = threading.Thread(target=self._uvicorn.run, args=([listener],), daemon=True)
 
     def __enter__(self) -> Self:
+        if self.scan.folders and not (self.scan.state().offers_sface and sys.stdout.isatty()):
+            self.scan.start()
         self._thread.start()
         while self._thread.is_alive() and not self._uvicorn.started:
             time.sleep(0.01)
@@ -102,6 +112,7 @@ class Server:
     def __exit__(self, *_: object) -> None:
         self._uvicorn.should_exit = True
         self._thread.join()
+        self.scan.stop()
 
     def wait(self) -> None:
         """Block until Ctrl-C."""
@@ -112,7 +123,7 @@ class Server:
 
 def serve(
     gallery: str | os.PathLike[str],
-    *,
+    *folders: str | os.PathLike[str],
     create: bool = False,
     method: str | None = None,
     host: str = DEFAULT_HOST,
@@ -128,9 +139,13 @@ def serve(
     """Print the link to a gallery's page, and serve it until Ctrl-C. See `Server`.
 
     `create` makes the gallery if there is none, with `method`. One that exists must have that
-    method already, unless nobody is enrolled in it.
+    method already, unless nobody is enrolled in it. `folders` imply `create`, and are scanned in
+    the background.
     """
     _check_extra()
+    if folders and not os.path.lexists(gallery):
+        check_sources(list(map(os.fspath, folders)), ())  # a mistyped one must leave no gallery
+    create = create or bool(folders)
     if method is not None and not create:
         raise InputError("`method` is for a new gallery. Add `create=True`, or leave it out.")
     if create:
@@ -143,6 +158,8 @@ def serve(
         opened,
         Server(
             opened,
+            *folders,
+            offer_sface=method is None,
             host=host,
             allow_host=allow_host,
             certificate=certificate,
@@ -159,6 +176,9 @@ def serve(
                 "Without HTTPS, others on the network can read the token and the photos.",
                 file=sys.stderr,
             )
+        if (scan := server.scan.state()).offers_sface:
+            doing = "Scanning with the default method" if scan.running else "The scan waits for you"
+            print(f"{doing}. The page offers sface, which is far more accurate.", file=sys.stderr)
         print("Serving until Ctrl-C. Whoever has this link can use the gallery:", file=sys.stderr)
         print(server.link, flush=True)
         server.wait()

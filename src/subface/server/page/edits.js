@@ -66,15 +66,17 @@ function mergeAndFollow(person, other) {
 export const unname = (person) => act(["POST", "people/unname", asShown(person)]);
 
 /** What an `Erasure` takes, in words. */
-function describeErasure({ people, enrolled, indexed, photos, changes }) {
+function describeErasure({ people, enrolled, indexed, photos, visits, sidecars, changes }) {
   const parts = [
     ...people.map((name) => `the name ${isolated(name)}`),
     enrolled && count(enrolled, "enrolled face"),
-    indexed && `${count(indexed, "face")} in ${count(photos, "photo")} of the library`,
+    photos && `${count(indexed - visits, "face")} in ${count(photos, "photo")} of the library`,
+    visits && count(visits, "logged visit"),
   ];
   return [
     `This erases ${listed(parts.filter(Boolean))} for good.`,
-    indexed && "The photos’ files stay.",
+    photos && "The photos’ files stay.",
+    sidecars && `Run subface tag to take the name out of ${count(sidecars, "sidecar")}.`,
     `It cannot be undone${changes ? `, and nor can ${count(changes, "earlier change")}` : ""}.`,
   ]
     .filter(Boolean)

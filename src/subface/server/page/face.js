@@ -76,8 +76,8 @@ export class FaceRow {
     part("form", !stored && naming);
     part(".actions", !stored && !naming);
     // Accepting the guess would drop a name that has been typed.
-    const guesses = closest && face.name === null && !face.too_poor && !this.#input.value;
-    part(".guess", !stored && guesses);
+    const guesses = closest && face.name === null && !face.too_poor && !face.rival;
+    part(".guess", !stored && guesses && !this.#input.value);
     if (closest) {
       $(".guess bdi", this.element).textContent = closest.name;
       showPicture($(".guess img", this.element), portrait(closest));
@@ -158,7 +158,8 @@ export class FaceRow {
   }
 }
 
-function describeScore({ score, threshold, too_poor }) {
+function describeScore({ score, threshold, too_poor, rival, candidates }) {
+  if (rival) return `${isolated(candidates[0].name)} or ${isolated(rival)}? Both fit about equally.`;
   if (too_poor) return "Too unclear to judge";
   if (score === null) return "Nobody to compare with yet";
   // Enough digits to tell the two apart.

@@ -44,6 +44,10 @@ export class Grid {
     return [...this.#chosen];
   }
 
+  get selectedTiles() {
+    return this.#tiles.filter(({ id }) => this.#chosen.has(id));
+  }
+
   selectAll() {
     this.#select(this.#tiles.map(({ id }) => id));
   }
@@ -60,9 +64,9 @@ export class Grid {
     return Boolean(this.#handlers.onSelect) && !store.info.read_only;
   }
 
-  #build({ id, label, sources, focus }) {
+  #build({ id, label, sources, focus, caption = "" }) {
     const element = clone("tile");
-    element.dataset.id = id;
+    Object.assign(element.dataset, { id, caption });
     element.setAttribute("aria-label", label);
     element.setAttribute("aria-selected", this.#chosen.has(id));
     if (focus) $("img", element).style.objectPosition = focus.map((f) => `${100 * f}%`).join(" ");

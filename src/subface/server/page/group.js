@@ -18,7 +18,7 @@ let list;
 addView("group", {
   open(id) {
     group = { group: Number(id) };
-    list = cameFrom() === "groups" ? "groups" : "people";
+    list = cameFrom()?.startsWith("groups") ? cameFrom() : "people";
     $(".back", view).href = `#${list}`;
     $("input.name", view).value = "";
     $(".totals", view).textContent = "";

@@ -56,7 +56,8 @@ function updateCard(card, group) {
   $(".guess", card).onclick = () => nameGroup(group, guess);
 }
 
-export const loadGroups = (limit) => json("GET", "library/groups", { limit });
+export const loadGroups = (limit, query = {}) =>
+  json("GET", "library/groups", { limit, ...query });
 
 /** Returns a function that shows groups in this list. */
 export function groupShelf(list) {
@@ -69,13 +70,25 @@ export function groupShelf(list) {
 
 const showAll = groupShelf($("#groups .groups"));
 
+let ofSingles = false;
+
+// The single faces come last in the list of groups, and are shown apart: most are passers-by.
 addView("groups", {
   keepsPlace: true,
-  load: () => loadGroups(MOST),
-  draw(groups) {
-    const total = count(store.library.groups, "group");
-    const some = `The largest ${MOST.toLocaleString("en")} of ${total}`;
-    $("#groups .totals").textContent = store.library.groups > MOST ? some : total;
-    showAll(groups);
+  open(part) {
+    ofSingles = part === "singles";
+    $("#groups h2").textContent = ofSingles ? "Single faces" : "Waiting for a name";
+  },
+  load() {
+    const { groups, singles } = store.library;
+    return loadGroups(MOST, ofSingles ? { offset: groups - singles } : { singles: false });
+  },
+  draw(shownGroups) {
+    const { groups, singles } = store.library;
+    const number = ofSingles ? singles : groups - singles;
+    const total = count(number, ofSingles ? "face" : "group");
+    const some = `The first ${MOST.toLocaleString("en")} of ${total}`;
+    $("#groups .totals").textContent = number > MOST ? some : total;
+    showAll(shownGroups);
   },
 });

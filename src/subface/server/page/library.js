@@ -2,9 +2,10 @@
 
 import { json } from "./api.js";
 import { act, isLeaving } from "./changes.js";
+import { downloading } from "./downloads.js";
 import { askWhoseFaces, destination } from "./edits.js";
 import { libraryFace, libraryPhoto } from "./pictures.js";
-import { count } from "./view.js";
+import { clock, count, dateOf } from "./view.js";
 
 // The longer side of a tile's photo. Its square middle is still sharp on a phone's dense screen.
 const TILE_SIDE = 480;
@@ -17,21 +18,50 @@ export async function reviewLabel(person) {
   return length ? `Review ${count(length, "suggestion")}` : "";
 }
 
-/** Tiles that show each face, or its whole photo if `whole` and the photo can be read. */
-export function libraryTiles(faces, whole) {
-  const staying = faces.filter(({ id }) => !isLeaving("face", id));
-  return staying.map(({ id, photo, box, size }) => ({
+function tileOf({ id, photo, box, size, taken, time = null, pictured, camera = null }, whole) {
+  const isVisit = camera !== null;
+  const caption = isVisit
+    ? `${camera} ${dateOf(taken)}`.trim()
+    : [taken?.slice(0, 10), time !== null && `▶ ${clock(time)}`].filter(Boolean).join(" ");
+  const showsPhoto = whole && !isVisit;
+  return {
     id,
     photo,
-    key: `${whole ? "photo" : "face"} ${id}`,
-    label: whole ? `Photo ${photo}` : `Face in photo ${photo}`,
-    sources: whole ? [libraryPhoto(photo, TILE_SIDE), libraryFace(id)] : [libraryFace(id)],
-    focus: whole && box && [0, 1].map((axis) => (box[axis] + box[axis + 2] / 2) / size[axis]),
-  }));
+    taken,
+    time,
+    isVisit,
+    caption,
+    key: `${whole ? "photo" : "face"} ${id} ${Boolean(box)} ${caption}`,
+    label: `${showsPhoto ? "Photo" : "Face"} ${caption}`,
+    sources: [
+      showsPhoto && libraryPhoto(photo, TILE_SIDE, pictured ?? time),
+      id > 0 && libraryFace(id),
+    ].filter(Boolean),
+    focus: showsPhoto && box && [0, 1].map((axis) => (box[axis] + box[axis + 2] / 2) / size[axis]),
+  };
 }
 
-const correct = (route, ids, query = {}) =>
-  act(["POST", `library/faces/${route}`, query, { faces: ids }], { kind: "face", ids });
+/** Tiles that show each face, or its whole photo if `whole` and the photo can be read. */
+export const libraryTiles = (faces, whole) =>
+  faces.filter(({ id }) => !isLeaving("face", id)).map((face) => tileOf(face, whole));
+
+/** A tile for each photo of a search. It is centred on its face, if that is among `faces`. */
+export function photoTiles(photos, faces = []) {
+  const known = new Map(faces.map((face) => [face.id, face]));
+  const tiles = photos.map(({ photo, faces: ids, taken, times, seconds }) => {
+    // A photo may have no face of the people, and a video has one for each appearance.
+    const first = ids.find((id) => known.get(id)?.time === times[0]) ?? ids[0] ?? -photo;
+    const time = seconds === null ? null : (times[0] ?? 0);
+    const face = { id: first, photo, taken, ...known.get(first), time };
+    return { ...tileOf(face, true), faces: ids };
+  });
+  return tiles.filter(({ id }) => !isLeaving("face", id));
+}
+
+function correct(route, ids, query = {}) {
+  if (!ids.length) throw new Error("Only its metadata names this person. Use subface reject.");
+  return act(["POST", `library/faces/${route}`, query, { faces: ids }], { kind: "face", ids });
+}
 
 export const assign = (ids, person) => correct("assign", ids, destination(person));
 export const reject = (ids, person) => correct("reject", ids, { person: person.id });
@@ -48,6 +78,7 @@ export async function askToAssign(ids, owner = null) {
 export const corrections = (owner) => [
   { label: "Move to…", key: "M", run: (ids) => askToAssign(ids, owner) },
   { label: "Ignore", key: "X", run: ignore },
+  downloading,
 ];
 
 /** With `seen`, the faces that have joined the group since it was shown are left out. */

@@ -1,6 +1,7 @@
 // Opens the page once the server has accepted the token.
 
 import { adoptToken, connection } from "./api.js";
+import "./attendance.js";
 import "./camera.js";
 import "./dropping.js";
 import "./group.js";
@@ -9,6 +10,7 @@ import "./people.js";
 import "./person.js";
 import "./review.js";
 import { go, route } from "./router.js";
+import "./scan.js";
 import "./slips.js";
 import { connect, store } from "./store.js";
 import { complain } from "./toast.js";
@@ -34,7 +36,7 @@ async function open() {
   if (earlier !== identity) complain({ message: `The server has another gallery, ${file}.` });
   // The ids in the address are of the earlier gallery.
   if (location.hash && earlier === identity) route();
-  else go(store.library.photos ? "people" : "identify", { replace: true });
+  else go(store.library.scanned || store.scan.possible ? "people" : "identify", { replace: true });
 }
 
 connection.addEventListener("locked", () => {

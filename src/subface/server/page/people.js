@@ -8,6 +8,7 @@ import { addView, draw } from "./router.js";
 import { search, searchSeveral } from "./search.js";
 import { Shelf } from "./shelf.js";
 import { store } from "./store.js";
+import { suspectShelf } from "./suspects.js";
 import { $, clone, count, isTyping, listed, namesOf, onSubmit, setText } from "./view.js";
 
 // One row on a wide screen, and two on a phone.
@@ -15,6 +16,7 @@ const GROUPS_SHOWN = 6;
 const view = $("#people");
 const roster = new Shelf($("#roster"), () => clone("person"), updateCard);
 const showGroups = groupShelf($(".groups", view));
+const showSuspects = suspectShelf(view);
 
 const describe = ({ album, faces }) =>
   album ? count(album.photos, "photo") : faces ? count(faces, "face") : "No faces";
@@ -41,29 +43,34 @@ function drawPeople(text) {
   $("#named").hidden = !everyone.length;
   $("#nobody").hidden = found.length || several;
   $("form", view).hidden = !everyone.length;
-  $("#find-together").hidden = !store.library.photos || everyone.length < 2;
+  $("#find-together").hidden = !store.library.photos;
   $("#totals").textContent = count(everyone.length, "person", "people");
 }
 
 addView("people", {
   keepsPlace: true,
   // The spare ones take the places of groups whose naming is not stored yet.
-  load: () => Promise.all([loadGroups(2 * GROUPS_SHOWN), reviewLabel()]),
+  load: () => Promise.all([loadGroups(2 * GROUPS_SHOWN, { singles: false }), reviewLabel()]),
   draw([groups, review]) {
     const text = $("#search").value.trim();
-    const { photos, faces, groups: waiting, ignored } = store.library;
+    const { scanned, photos, faces, singles, ignored } = store.library;
+    const waiting = store.library.groups - singles;
+    showSuspects();
     drawPeople(text);
     showGroups(groups, GROUPS_SHOWN);
     $("#library-totals").textContent = photos
       ? `${count(faces, "face")} in ${count(photos, "photo")}`
       : "";
-    $("#unscanned").hidden = photos || text;
-    $("#unscanned code").textContent = `subface scan ${$("#gallery-name").textContent} ~/Pictures`;
+    $("#unscanned").hidden = scanned || store.scan.possible || text;
+    $("#unscanned code").textContent = `subface serve ${$("#gallery-name").textContent} ~/Pictures`;
     $("#waiting").hidden = !groups.length || text;
     $("#waiting a").hidden = waiting <= GROUPS_SHOWN;
     $("#waiting a").textContent = `All ${count(waiting, "group")}`;
     $("#to-review").hidden = !review;
     $("#to-review").textContent = review;
+    $("#to-attendance").hidden = !scanned || !store.people.length;
+    $("#to-singles").hidden = !singles || text;
+    $("#to-singles").textContent = count(singles, "single face");
     $("#to-ignored").hidden = !ignored || text;
     $("#to-ignored").textContent = count(ignored, "ignored face");
   },

@@ -3,20 +3,27 @@
 import { json } from "./api.js";
 import { isLeaving } from "./changes.js";
 import * as edits from "./edits.js";
-import { corrections, libraryTiles, reject, reviewLabel } from "./library.js";
+import { corrections, libraryTiles, photoTiles, reject, reviewLabel } from "./library.js";
+import { Period } from "./period.js";
 import { portrait, showPicture } from "./pictures.js";
 import { addView, draw, go } from "./router.js";
 import { selectableGrid } from "./selection.js";
 import { personWithId, store } from "./store.js";
+import { suspectShelf } from "./suspects.js";
 import { reporting } from "./toast.js";
 import { $, count, isolated } from "./view.js";
 import { openViewer } from "./viewer.js";
 
 const view = $("#person");
 const grid = selectableGrid(view, actions, openViewer);
+const period = new Period(view, () => ({ person: id }));
+const showSuspects = suspectShelf(view);
 let id;
 
-const showing = () => (personWithId(id)?.album ? $(".switch :checked", view).value : "enrolled");
+// Someone may be in photos by their metadata alone, with no face.
+const inLibrary = (person) => person?.album || (person?.faces === 0 && store.library.photos);
+const showing = () =>
+  (inLibrary(personWithId(id)) ? $(".switch :checked", view).value : "enrolled");
 
 function actions() {
   const person = personWithId(id);
@@ -47,7 +54,8 @@ function drawHeader(person, review = "") {
   const totals = [album && count(album.photos, "photo"), faces && count(faces, "enrolled face")];
   $(".totals", view).textContent = totals.filter(Boolean).join(", ") || "No faces";
   showPicture($(".portrait", view), portrait(person));
-  $(".switch", view).hidden = !album;
+  $(".switch", view).hidden = !inLibrary(person);
+  showSuspects(person);
   $(".hint", view).hidden = !faces || showing() !== "enrolled";
   $(".faceless", view).hidden = faces > 0;
   $(".together", view).hidden = !album || store.people.length < 2;
@@ -62,25 +70,33 @@ addView("person", {
   open(part) {
     id = Number(part);
     grid.clear();
+    period.reset();
     if (personWithId(id)) drawHeader(personWithId(id));
   },
   async load() {
     const person = personWithId(id);
-    const faces = (path) => json("GET", path, { person: id });
-    const [enrolled = [], found = [], review] = await Promise.all([
-      person && faces("faces"),
-      person?.album && faces("library/faces"),
+    const { query } = period;
+    const [enrolled = [], found, matches, review] = await Promise.all([
+      person && json("GET", "faces", { person: id }),
+      inLibrary(person) ? json("GET", "library/faces", { person: id, limit: query.limit }) : [],
+      inLibrary(person) && json("GET", "library/search", query),
       person && reviewLabel(id),
     ]);
-    return { enrolled, found, review };
+    return { enrolled, found: found.filter((face) => period.includes(face)), matches, review };
   },
-  draw({ enrolled, found, review }) {
+  draw({ enrolled, found, matches, review }) {
     const person = personWithId(id);
     const staying = enrolled.filter((face) => !isLeaving("enrolled", face.id));
     if (!person) return go("people", { replace: true });
     drawHeader(person, review);
     if (showing() === "enrolled") grid.show(staying.map(edits.enrolledTile));
-    else grid.show(libraryTiles(found, showing() === "photos"));
+    else if (showing() === "faces") grid.show(libraryTiles(found, false));
+    else {
+      const visits = found.filter(({ camera }) => camera !== null);
+      grid.show([...photoTiles(matches?.photos ?? [], found), ...libraryTiles(visits, true)]);
+    }
+    if (matches && showing() !== "enrolled") period.show(matches);
+    else period.form.hidden = true;
   },
 });
 

@@ -72,7 +72,7 @@ export function showMosaic(mosaic, some) {
 
 export const enrolledFace = (id) => [`faces/${id}`];
 export const libraryFace = (id) => [`library/faces/${id}`];
-export const libraryPhoto = (id, side) => [`library/photos/${id}/picture`, { side }];
+export const libraryPhoto = (id, side, at) => [`library/photos/${id}/picture`, { side, at }];
 /** Someone whose last face was rejected has no picture. */
 export const portrait = ({ album, cover }) =>
   album ? libraryFace(album.cover) : cover ? enrolledFace(cover) : null;

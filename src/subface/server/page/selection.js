@@ -6,7 +6,7 @@ import { $, clone } from "./view.js";
 
 /**
  * A grid in `view` with such a bar. `actions()` gives the bar's buttons as `{label, key, run}`,
- * where `run` gets the selected ids.
+ * where `run` gets the selected faces' ids, and their tiles.
  */
 export function selectableGrid(view, actions, onOpen) {
   const bar = view.appendChild(clone("selection"));
@@ -25,7 +25,10 @@ export function selectableGrid(view, actions, onOpen) {
     $("kbd", element).textContent = key;
     element.setAttribute("aria-keyshortcuts", key);
     element.classList.toggle("danger", dangerous);
-    element.onclick = reporting(async () => run(grid.selected));
+    element.onclick = reporting(async () => {
+      const tiles = grid.selectedTiles;
+      await run(tiles.flatMap(({ id, faces }) => faces ?? id), tiles);
+    });
     return element;
   }
 

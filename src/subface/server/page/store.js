@@ -6,6 +6,7 @@ import { $, tell } from "./view.js";
 const POLL_MS = 2000;
 const order = new Intl.Collator(undefined, { numeric: true });
 const listeners = [];
+const scanListeners = [];
 let revisions = {};
 let latest = Promise.resolve();
 
@@ -13,7 +14,14 @@ let latest = Promise.resolve();
  * `info` is the server's settings, `library` the index's counts, and `people` everyone by name.
  * A person who is in the library's photos has an `album`. `change` is what Undo would take back.
  */
-export const store = { info: null, people: [], library: { photos: 0, groups: 0 }, change: null };
+export const store = {
+  info: null,
+  people: [],
+  suspects: [],
+  library: { photos: 0, groups: 0 },
+  change: null,
+  scan: {},
+};
 
 export const personWithId = (id) => store.people.find((person) => person.id === id);
 
@@ -30,17 +38,25 @@ export function onChange(listener) {
   listeners.push(listener);
 }
 
+/** Call `listener` with the state of the server's scan, each time that it has been fetched. */
+export function onScan(listener) {
+  scanListeners.push(listener);
+}
+
 async function load() {
+  store.scan = await json("GET", "library/scan");
+  for (const listener of scanListeners) listener(store.scan);
   const now = await json("GET", "revision");
   if (now.gallery === revisions.gallery && now.library === revisions.library) return;
   const lists = ["people", "library", "library/people", "undo"].map((path) => json("GET", path));
-  const [people, library, inPhotos, change] = await Promise.all(lists);
+  const enrolled = now.gallery !== revisions.gallery;
+  lists.push(enrolled ? json("GET", "suspects") : store.suspects);
+  const [people, library, inPhotos, change, suspects] = await Promise.all(lists);
   const albums = new Map(inPhotos.map((album) => [album.person, album]));
-  Object.assign(store, { library, change });
+  Object.assign(store, { library, change, suspects });
   store.people = people
     .map((person) => ({ ...person, album: albums.get(person.id) }))
     .sort((a, b) => order.compare(a.name, b.name));
-  const enrolled = now.gallery !== revisions.gallery;
   await Promise.all(listeners.map((listener) => listener(enrolled)));
   revisions = now;
 }

@@ -1,19 +1,22 @@
-// The photos that show all of several people, or any of them.
+// The photos that show all of several people, or any of them. With nobody, every photo.
 
 import { json } from "./api.js";
-import { Grid } from "./grid.js";
-import { libraryTiles } from "./library.js";
+import { downloading } from "./downloads.js";
+import { photoTiles } from "./library.js";
+import { Period } from "./period.js";
 import { offerPeople } from "./picker.js";
 import { portrait, showPicture } from "./pictures.js";
-import { addView, go } from "./router.js";
+import { addView, cameFrom, go } from "./router.js";
 import { search } from "./search.js";
+import { selectableGrid } from "./selection.js";
 import { personCalled, personWithId, store } from "./store.js";
 import { $, clone, count, listed, namesOf, onSubmit } from "./view.js";
 import { openViewer } from "./viewer.js";
 
 const view = $("#together");
 const input = $("input.name", view);
-const grid = new Grid($(".tiles", view), { onOpen: openViewer });
+const grid = selectableGrid(view, () => [downloading], openViewer);
+const period = new Period(view, () => ({ person: chosen().map(({ id }) => id), any: wantsAny() }));
 let ids = [];
 
 const chosen = () => ids.map(personWithId).filter(Boolean);
@@ -36,11 +39,11 @@ function chip(person) {
   return element;
 }
 
-function describe(photos) {
+function describe(total) {
   const people = chosen();
-  if (!people.length) return "Add the people to look for.";
+  if (!people.length) return "Add people to see only their photos.";
   const who = listed(namesOf(people), wantsAny() ? "disjunction" : "conjunction");
-  return `${photos.length ? count(photos.length, "photo") : "No photos"} of ${who}`;
+  return `${total ? count(total, "photo") : "No photos"} of ${who}`;
 }
 
 addView("together", {
@@ -48,17 +51,16 @@ addView("together", {
     ids = [...new Set(parts.map(Number))];
     $(`[value=${rule === "any" ? "any" : "all"}]`, view).checked = true;
     grid.clear();
+    period.reset({ keepsDates: cameFrom()?.startsWith("together") });
   },
-  load() {
-    const person = chosen().map(({ id }) => id);
-    return person.length ? json("GET", "library/photos", { person, any: wantsAny() }) : [];
-  },
-  draw(photos) {
+  load: () => json("GET", "library/search", period.query),
+  draw(matches) {
+    $("h2", view).textContent = chosen().length > 1 ? "Together" : "Photos";
     $(".chips", view).replaceChildren(...chosen().map(chip));
     $(".switch", view).hidden = chosen().length < 2;
-    $(".totals", view).textContent = describe(photos);
-    const oneFaceEach = photos.map(({ photo, faces: [id] }) => ({ id, photo }));
-    grid.show(libraryTiles(oneFaceEach, true));
+    $(".totals", view).textContent = describe(matches.total);
+    grid.show(photoTiles(matches.photos));
+    period.show(matches);
   },
 });
 

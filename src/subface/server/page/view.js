@@ -7,6 +7,21 @@ export const clone = (name) => $(`#${name}-template`).content.firstElementChild.
 export const count = (number, one, several = `${one}s`) =>
   `${number.toLocaleString("en")} ${number === 1 ? one : several}`;
 
+/** The way across and down that each arrow key points. */
+export const ARROWS = {
+  ArrowLeft: [-1, 0],
+  ArrowRight: [1, 0],
+  ArrowUp: [0, -1],
+  ArrowDown: [0, 1],
+};
+
+/** An ISO date to the minute. It is by the place's own clock, so it is not converted. */
+export const dateOf = (taken) => taken?.slice(0, 16).replace("T", " ") ?? "";
+
+/** A moment in a video, such as 1:07. */
+export const clock = (seconds) =>
+  `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
+
 /** A name for use in a sentence, which a right-to-left one would otherwise reorder. */
 export const isolated = (name) => `\u2068${name}\u2069`;
 

@@ -1,5 +1,6 @@
 """What several routes share: how a request says whom it means, and how pictures are sent."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, HTTPException, Response
@@ -11,9 +12,27 @@ from subface.errors import InputError
 from subface.faces.results import Person
 from subface.files.photos import PhotoLike, acquire_preview
 from subface.files.pixels import jpeg_bytes
+from subface.library.searching import PhotoQuery
 from subface.server.problems import Problem
 
 BINARY = {"schema": {"type": "string", "format": "binary"}}
+FILE_AWAY = "The photo's file is not where it was. Plug in its drive, or scan again."
+
+
+class Slice(BaseModel, extra="forbid"):
+    offset: int = Field(0, ge=0, le=2**31, description="How many to leave out at the start.")
+    limit: int | None = Field(None, ge=1, le=2**31, description="The most to list. Default: all.")
+
+
+class PhotoSearch(Slice):
+    person: list[int] = Field([], description="A person's id. Repeat it for several.")
+    any: bool = Field(False, description="One of these people is enough.")
+    since: str | None = Field(None, description="From 2015, 2015-06 or 2015-06-30 on.")
+    until: str | None = Field(None, description="Up to the end of this year, month or day.")
+    newest_first: bool = False
+
+    def meant(self) -> PhotoQuery:
+        return PhotoQuery(self.person, **self.model_dump(exclude={"person"}))
 
 
 class Who(BaseModel, extra="forbid"):
@@ -83,6 +102,12 @@ def api_router(gallery: Gallery, tag: str) -> APIRouter:
 def answers_with(media_type: str) -> dict[str, Any]:
     """The keywords that describe a route whose answer is a picture."""
     return {"response_class": Response, "responses": {200: {"content": {media_type: BINARY}}}}
+
+
+def present(path: Path) -> Path:
+    if not path.is_file():
+        raise HTTPException(404, FILE_AWAY)
+    return path
 
 
 def preview_of(photo: PhotoLike, side: int) -> Response:

@@ -3,28 +3,39 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field
 
 from subface.api.gallery import Gallery
 from subface.api.library import Library
 from subface.files.names import printable
+from subface.files.pixels import jpeg_bytes
 from subface.library.results import (
     GroupPreview,
     IndexedFace,
     Naming,
     PersonPreview,
     PhotoMatch,
+    PhotoPage,
     Suggestion,
     Summary,
 )
-from subface.server.routes.common import Faces, Into, answers_with, api_router, preview_of
+from subface.server.routes.common import (
+    Faces,
+    Into,
+    PhotoSearch,
+    Slice,
+    answers_with,
+    api_router,
+    present,
+    preview_of,
+)
 from subface.server.uploads import Uploads
+from subface.video.frames import is_video
 
 
-class Slice(BaseModel, extra="forbid"):
-    offset: int = Field(0, ge=0, le=2**31, description="How many to leave out at the start.")
-    limit: int | None = Field(None, ge=1, le=2**31, description="The most to list. Default: all.")
+class WhichGroups(Slice):
+    singles: bool = Field(True, description="Also the groups of one face.")
 
 
 class About(Slice):
@@ -51,6 +62,10 @@ class NameGroup(Into, Seen):
     pass
 
 
+class Boxed(BaseModel, extra="forbid"):
+    box: tuple[int, int, int, int] = Field(description="x, y, width, height in the upright photo.")
+
+
 class Groups(BaseModel, extra="forbid"):
     groups: list[int] = Field(min_length=2, description="The groups' ids.")
 
@@ -65,10 +80,11 @@ class Revisions:
 
 @dataclass(frozen=True)
 class IndexedPhoto:
-    """Where a photo's file is, and its faces."""
+    """Where a photo's file is, and its faces. A camera's visit has no file."""
 
-    source: str
+    source: str | None
     faces: list[IndexedFace]
+    video: bool = False
 
 
 def library_routes(gallery: Gallery, uploads: Uploads) -> APIRouter:
@@ -80,7 +96,7 @@ def library_routes(gallery: Gallery, uploads: Uploads) -> APIRouter:
         return Revisions(gallery.revision, library.revision())
 
     _add_browsing(router, library, uploads)
-    _add_corrections(router, library, gallery)
+    _add_corrections(router, library, gallery, uploads)
     return router
 
 
@@ -96,7 +112,7 @@ def _add_browsing(router: APIRouter, library: Library, uploads: Uploads) -> None
         return library.people()
 
     @router.get("/library/groups")
-    def groups(query: Annotated[Slice, Query()]) -> list[GroupPreview]:
+    def groups(query: Annotated[WhichGroups, Query()]) -> list[GroupPreview]:
         """The groups of faces that have no name yet, largest first."""
         return library.groups(**query.model_dump())
 
@@ -120,27 +136,40 @@ def _add_browsing(router: APIRouter, library: Library, uploads: Uploads) -> None
         """The photos that show all of these people, or any."""
         return library.photos(query.person, **query.model_dump(exclude={"person"}))
 
+    @router.get("/library/search")
+    def search(query: Annotated[PhotoSearch, Query()]) -> PhotoPage:
+        """The photos and videos of some people, or of anyone, by date, with their counts."""
+        return library.search(query.meant())
+
     @router.get("/library/photos/{id}")
     def photo(id: int) -> IndexedPhoto:
         """Where a photo's file is, and who is in it."""
-        return IndexedPhoto(printable(str(library.path(id))), library.faces(photo=id))
+        faces = library.faces(photo=id)
+        if faces and faces[0].camera is not None:
+            return IndexedPhoto(None, faces)
+        path = str(library.path(id))
+        return IndexedPhoto(printable(path), faces, is_video(path))
 
     @router.get(
         "/library/photos/{id}/picture",
         dependencies=[Depends(uploads.core)],
         **answers_with("image/jpeg"),
     )
-    def picture(id: int, side: Annotated[int, Query(ge=16, le=4096)] = 1600) -> Response:
-        """The photo as an upright JPEG of at most `side` pixels a side."""
-        path = library.path(id)
-        if not path.is_file():
-            raise HTTPException(
-                404, "The photo's file is not where it was. Plug in its drive, or scan again."
-            )
-        return preview_of(path, side)
+    def picture(
+        id: int,
+        side: Annotated[int, Query(ge=16, le=4096)] = 1600,
+        at: Annotated[float, Query(ge=0, le=1e9)] = 0,
+    ) -> Response:
+        """The photo, or a video's frame `at` so many seconds, as a JPEG of at most `side`."""
+        if not is_video(str(path := present(library.path(id)))):
+            return preview_of(path, side)
+        frame = library.picture(id, at=at, side=side)
+        return Response(jpeg_bytes(frame, quality=88), media_type="image/jpeg")
 
 
-def _add_corrections(router: APIRouter, library: Library, gallery: Gallery) -> None:
+def _add_corrections(
+    router: APIRouter, library: Library, gallery: Gallery, uploads: Uploads
+) -> None:
     @router.post("/library/groups/{id}/name")
     def name_group(id: int, query: Annotated[NameGroup, Query()]) -> Naming:
         """Give a group to a person, who may be new, and enrol its best few faces."""
@@ -155,6 +184,11 @@ def _add_corrections(router: APIRouter, library: Library, gallery: Gallery) -> N
     def merge_groups(body: Groups) -> int:
         """Make several groups one, and answer with its id."""
         return library.merge_groups(body.groups)
+
+    @router.post("/library/photos/{id}/faces", dependencies=[Depends(uploads.core)])
+    def add_face(id: int, query: Annotated[Into, Query()], body: Boxed) -> IndexedFace:
+        """Name a face that was missed, by its box."""
+        return library.add_face(id, body.box, query.receiver(gallery))
 
     @router.post("/library/faces/assign")
     def assign(query: Annotated[Into, Query()], body: Faces) -> Naming:

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from subface.api.gallery import Gallery
-from subface.faces.results import Change, Erasure, GalleryInfo, Person, StoredFace
+from subface.faces.results import Change, Erasure, GalleryInfo, Person, StoredFace, Suspect
 from subface.server.routes.common import AsShown, Faces, Into, Who, answers_with, api_router
 
 
@@ -93,6 +93,11 @@ def people_routes(gallery: Gallery, max_upload_bytes: int, false_alarms: float) 
     def remove_faces(query: Annotated[AsShown, Query()], body: Faces) -> None:
         """Erase some of a person's faces for good, all or none."""
         gallery.remove_face(body.faces, owner=query.meant(gallery))
+
+    @router.get("/suspects")
+    def suspects() -> list[Suspect]:
+        """The enrolled faces that seem to be under the wrong name."""
+        return gallery.suspects()
 
     @router.get("/erasure")
     def preview_erasure(query: Annotated[ToErase, Query()]) -> Erasure:
