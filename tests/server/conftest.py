@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import pytest
-from PIL import ImageOps
+from PIL import Image, ImageOps
 from scenes import portraits, scene
 
 from subface import scan
@@ -24,30 +24,45 @@ def two_people(tmp_path_factory):
 
 
 @pytest.fixture
-def gallery(two_people, tmp_path):
+def gallery(two_people, tmp_path, request):
     """Ada and Bob, with the first three photos of each."""
-    with Gallery.open(shutil.copy(two_people, tmp_path / "people.db")) as gallery:
+    has_index = "library" in request.fixturenames
+    original = request.getfixturevalue("scanned")[0] if has_index else two_people
+    with Gallery.open(shutil.copy(original, tmp_path / "people.db")) as gallery:
         yield gallery
 
 
-@pytest.fixture
-def photos(tmp_path):
-    """A folder of sepia photos: Ada and Bob, alone and together, and two strangers."""
-    folder = tmp_path / "photos"
+@pytest.fixture(scope="session")
+def scanned(two_people, tmp_path_factory):
+    """That gallery after a scan, and its folder, of which "kept" beside it is a copy."""
+    folder = tmp_path_factory.mktemp("scanned") / "photos"
     folder.mkdir()
     shots = {"Ada": (3, 4, 5), "Bob": (3, 4), "Ada Bob": (6, 7), "Cy": range(6), "Dee": range(3)}
     for people, numbers in shots.items():
         for number in numbers:
             grey = scene(*(portraits(name)[number] for name in people.split())).convert("L")
             sepia = ImageOps.colorize(grey, "black", "white", mid="#a07850")
-            sepia.save(folder / f"{people}-{number}.jpg", quality=92)
-    return folder
+            exif = Image.Exif()
+            exif.get_ifd(0x8769)[0x9003] = f"{2020 - number}:06:30 12:00:00"
+            sepia.save(folder / f"{people}-{number}.jpg", quality=92, exif=exif)
+    scan(path := shutil.copy(two_people, folder.parent / "people.db"), folder)
+    shutil.copytree(folder, folder.with_name("kept"))
+    return path, folder
+
+
+@pytest.fixture
+def photos(scanned):
+    """A folder of sepia photos: Ada and Bob, alone and together, and two strangers.
+
+    A photo was taken as many years before 2020 as the number in its name says.
+    """
+    shutil.rmtree(folder := scanned[1], ignore_errors=True)
+    return shutil.copytree(folder.with_name("kept"), folder)
 
 
 @pytest.fixture
 def library(gallery, photos):
     """The gallery's index of those photos."""
-    scan(gallery, photos)
     return Library(gallery)
 
 
@@ -56,8 +71,8 @@ def start():
     """Starts a real server on a free port, and gives it with a client that holds its token."""
     with ExitStack() as stack:
 
-        def start(gallery, **settings):
-            server = stack.enter_context(Server(gallery, port=0, **settings))
+        def start(gallery, *folders, **settings):
+            server = stack.enter_context(Server(gallery, *folders, port=0, **settings))
             headers = {"Authorization": f"Bearer {server.token}"}
             client = httpx.Client(base_url=server.url, headers=headers, timeout=60, trust_env=False)
             return server, stack.enter_context(client)

@@ -1,6 +1,7 @@
 import io
 import unicodedata
 
+import pytest
 from as_json import as_json
 from photo_bytes import encoded, photo_of
 from PIL import Image
@@ -172,6 +173,7 @@ def test_openapi_describes_every_route(api):
     assert {api.get(path).status_code for path in ("/docs", "/redoc")} == {404}
 
 
+@pytest.mark.slow
 def test_sixteen_clients_see_no_error_and_lose_nothing(tmp_path, start):
     with Gallery.create(tmp_path / "crowd.db") as gallery:
         server, _ = start(gallery, jobs=4)

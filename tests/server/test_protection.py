@@ -220,11 +220,12 @@ def test_a_missing_extra_is_named_before_anything_is_created(tmp_path, monkeypat
 def test_the_command_and_the_function_share_their_defaults():
     function = inspect.signature(serve).parameters
     given = command.serve.make_context("serve", ["people.db"]).params
-    for name in given.keys() - {"gallery"}:
+    for name in given.keys() - {"gallery", "folders"}:
         assert given[name] == function[name].default
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+@pytest.mark.slow
 def test_the_command_prints_its_link_logs_nothing_and_leaves_no_files(tmp_path):
     (tmp_path / "temp").mkdir()
     token, options = "chosen-by-the-user", ["--create", "--method", "pca", "--port", "0"]

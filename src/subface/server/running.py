@@ -144,7 +144,9 @@ def serve(
     """
     _check_extra()
     if folders and not os.path.lexists(gallery):
-        check_sources(list(map(os.fspath, folders)), ())  # a mistyped one must leave no gallery
+        check_sources(
+            [os.fspath(one) for one in folders], ()
+        )  # a mistyped one must leave no gallery
     create = create or bool(folders)
     if method is not None and not create:
         raise InputError("`method` is for a new gallery. Add `create=True`, or leave it out.")

@@ -19,7 +19,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from subface.api.gallery import Gallery
-from subface.library.results import IndexedFace, Suggestion
+from subface.library.results import PhotoMatch, PhotoPage, Suggestion
 
 pytestmark = pytest.mark.slow
 
@@ -40,7 +40,7 @@ def colour_of(image):
 
 
 def test_groups_are_named_one_after_another_by_keyboard(page, gallery, library):
-    sizes = [group.faces for group in library.groups()]
+    sizes = [group.faces for group in library.groups(singles=False)]
     assert sizes[0] > sizes[1]
     expect(page.locator("#waiting .size")).to_contain_text([str(size) for size in sizes])
     fields = page.locator("#waiting input")
@@ -229,8 +229,10 @@ def test_suggestions_are_answered_with_one_key(visit, server, gallery, library, 
 
 def test_a_person_with_very_many_photos_is_drawn_as_far_as_is_seen(page, library, monkeypatch):
     (real,) = library.faces(group=library.groups()[0].group, limit=1)
-    many = [IndexedFace(**vars(real) | {"id": number}) for number in range(1, 20_001)]
-    monkeypatch.setattr(type(library), "faces", lambda *_, **__: many)
+    many = tuple(PhotoMatch(real.photo, (number,)) for number in range(1000, 21_000))
+    monkeypatch.setattr(
+        type(library), "search", lambda _, query: PhotoPage(many[: query.limit], len(many), 0)
+    )
     pictures = []
     page.on("request", lambda sent: "/picture" in sent.url and pictures.append(sent))
     tiles = open_person(page, "Ada")

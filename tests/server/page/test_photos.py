@@ -173,6 +173,15 @@ def test_a_face_that_is_too_poor_to_judge_says_so_and_offers_nobody(page, galler
     expect(button(card, "Same person")).to_be_hidden()
 
 
+def test_a_face_that_two_people_fit_names_both(page, gallery):
+    (face,) = as_json(gallery.identify(photo_of("Ada")))
+    torn = face | {"status": "unknown", "name": None, "rival": "Bob"}
+    page.route("**/api/identify?", lambda route: route.fulfill(json=[torn]))
+    card = choose(page, photo_of("Ada"))
+    expect(card).to_contain_text(saying("Ada or Bob?"))
+    expect(button(card, "Same person")).to_be_hidden()
+
+
 def test_failed_cards_can_be_tried_again_alone_or_together(page):
     page.route("**/api/identify?", lambda route: route.abort(), times=3)
     cards = [choose(page, photo_of("Ada"), f"{number}.jpg") for number in range(3)]

@@ -64,7 +64,7 @@ def test_a_name_is_taken_away_or_erased_with_what_the_question_says(visit, serve
     faces = len(library.faces(person="Ada"))
     open_person(page, "Ada")
     button(page, "Take name away").click()
-    expect(page.locator("#waiting .size")).to_have_count(before.groups + 1)
+    expect(page.locator("#waiting .size")).to_have_count(before.groups - before.singles + 1)
     page.locator("#undo").click()
     expect_news(page, "Undid")
     open_person(page, "Ada")

@@ -46,8 +46,9 @@ export function onScan(listener) {
 async function load() {
   store.scan = await json("GET", "library/scan");
   for (const listener of scanListeners) listener(store.scan);
-  const now = await json("GET", "revision");
-  if (now.gallery === revisions.gallery && now.library === revisions.library) return;
+  // A scan's last step, which joins the provisional groups, changes no revision.
+  const now = { ...(await json("GET", "revision")), scanning: store.scan.running };
+  if (Object.keys(now).every((key) => now[key] === revisions[key])) return;
   const lists = ["people", "library", "library/people", "undo"].map((path) => json("GET", path));
   const enrolled = now.gallery !== revisions.gallery;
   lists.push(enrolled ? json("GET", "suspects") : store.suspects);
