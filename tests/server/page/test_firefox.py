@@ -5,11 +5,12 @@ import shutil
 from zipfile import ZipFile
 
 import pytest
-from selenium.webdriver import Firefox, FirefoxOptions, FirefoxService, Keys
-from selenium.webdriver.support.wait import WebDriverWait
 
 from subface import Gallery
 
+webdriver = pytest.importorskip("selenium.webdriver")
+waiting = pytest.importorskip("selenium.webdriver.support.wait")
+Keys = webdriver.Keys
 pytestmark = pytest.mark.slow
 
 
@@ -19,20 +20,20 @@ def firefox(tmp_path):
     if not program or not (driver := shutil.which("geckodriver")):
         stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         stop("needs firefox and geckodriver on PATH")
-    options = FirefoxOptions()
+    options = webdriver.FirefoxOptions()
     options.binary_location = program
     options.add_argument("--headless")
     options.set_preference("network.dns.disabled", True)
     options.set_preference("network.proxy.type", 0)
     options.set_preference("browser.download.folderList", 2)
     options.set_preference("browser.download.dir", str(tmp_path))
-    with Firefox(options, FirefoxService(driver)) as browser:
+    with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as browser:
         yield browser
 
 
 def test_from_a_folder_to_a_download(firefox, start, photos, tmp_path):
     def wait(condition):
-        return WebDriverWait(firefox, 60, 0.1).until(lambda _: condition())
+        return waiting.WebDriverWait(firefox, 60, 0.1).until(lambda _: condition())
 
     def shown(selector, text=""):
         script = """return [...document.querySelectorAll(arguments[0])]
