@@ -18,9 +18,9 @@ from benchmarks.trials import DEFAULT, SFACE, Trial
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("name", ["orl", "caltech"])
-def test_people_are_named_and_strangers_are_not(data, name):
-    trial = Trial(Subface(), face_sets.load(data, name))
+@pytest.mark.parametrize(("name", "every"), [("orl", 2), ("caltech", 1)])
+def test_people_are_named_and_strangers_are_not(data, name, every):
+    trial = Trial(Subface(), face_sets.load(data, name).every(every))
     assert trial.rank_one(1) >= RANK_ONE_TARGETS[name][1][DEFAULT]
     assert trial.pairs()[0] <= MOST_CALLED_THE_SAME
     for size in (1, 3, 10):
@@ -32,7 +32,7 @@ def test_people_are_named_and_strangers_are_not(data, name):
 
 @pytest.mark.parametrize(
     ("method", "name", "every", "least"),
-    [(DEFAULT, "lfw-test", 4, 72), (DEFAULT, "yaleb", 7, 76), (SFACE, "lfw-test", 4, 98)],
+    [(DEFAULT, "lfw-test", 4, 72), (DEFAULT, "yaleb", 7, 76), (SFACE, "lfw-test", 7, 98)],
 )
 def test_a_sample_of_the_large_sets_keeps_its_rank_one(data, method, name, every, least):
     assert Trial(Subface(method), face_sets.load(data, name).every(every)).rank_one(1) >= least

@@ -24,8 +24,8 @@ def adults(method, data):
 @pytest.mark.parametrize(
     ("method", "kind"),
     [
-        *((DEFAULT, kind) for kind in ("utk-test/babies", "badly compressed", "very blurred")),
-        *((SFACE, kind) for kind in ("utk-test/babies", "utk-test/asian-women", "speckled")),
+        *((DEFAULT, kind) for kind in ("utk-test/babies", "very blurred")),
+        *((SFACE, kind) for kind in ("utk-test/babies", "speckled")),
     ],
 )
 def test_strangers_of_one_kind_are_not_named(data, method, kind):

@@ -143,8 +143,9 @@ class Discriminant:
 
     @cached_property
     def _first_people(self) -> Floats:
-        """`_people` for everybody, or for as many as the sample could hold."""
-        return self._people(np.arange(min(len(self._centroids), _SAMPLE)))
+        """`_people` for everybody, or in a large gallery for those in the sample."""
+        people = len(self._centroids)
+        return self._people(np.arange(people if people <= _SAMPLE else len(self._sample.means)))
 
     @cached_property
     def _closeness(self) -> Floats:
