@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from subface import MissingExtraError, PhotoError, Recognizer
-from subface.files import decoding
+from subface.files import decoding, raw
 from subface.files.photos import acquire, acquire_preview
 
 ROWS, COLUMNS = np.indices((120, 160))
@@ -148,6 +148,52 @@ def test_a_jpeg_without_its_end_is_read_as_far_as_it_goes(progressive):
         pictures = acquire(cut).pixels, np.asarray(acquire_preview(cut)[0])
     for pixels in pictures:
         np.testing.assert_allclose(pixels[:60], PICTURE[:60], atol=8)
+
+
+def test_zeros_in_place_of_most_of_a_jpeg_are_no_picture():
+    whole = jpeg(PICTURE)
+    with pytest.raises(PhotoError, match="most of the picture is missing"):
+        acquire(whole[: len(whole) // 3].ljust(len(whole), b"\0"))
+
+
+def test_a_grey_backdrop_is_not_taken_for_the_missing_part_of_a_jpeg():
+    picture = np.full_like(PICTURE, 128)
+    picture[32:96, 48:96] = 200
+    with pytest.warns(UserWarning, match="the end of the file is missing"):
+        np.testing.assert_allclose(acquire(jpeg(picture)[:-2]).pixels, picture, atol=8)
+
+
+def test_a_raw_file_whose_preview_is_damaged_is_not_read_by_its_thumbnail(monkeypatch):
+    # LibRaw checks a DNG's preview itself, so the damage is brought in after it.
+    data, parse = dng(), raw.JpegImagePlugin.JpegImageFile
+    monkeypatch.setattr(raw.JpegImagePlugin, "JpegImageFile", lambda _: parse(io.BytesIO(bytes(9))))
+    assert acquire(data).size == (160, 120)
+
+
+def test_a_tiff_that_kept_a_raw_files_tags_is_read_as_a_tiff():
+    file = io.BytesIO()
+    Image.fromarray(PICTURE).save(file, "TIFF", tiffinfo={271: "Test", 50706: bytes([1, 4, 0, 0])})
+    np.testing.assert_array_equal(acquire(file.getvalue()).pixels, PICTURE)
+
+
+def test_an_impossible_date_does_not_cost_a_raw_file():
+    data = dng().replace(b"2015:06:30 12:34:56", b"9999:99:99 99:99:99")
+    np.testing.assert_allclose(acquire(data).pixels, PICTURE, atol=6)
+
+
+@pytest.mark.parametrize(
+    "metadata",
+    [
+        box(b"Exif", bytes(4) + b"not a TIFF header"),
+        box(b"Exif", bytes(4) + b"II*\0"),
+        box(b"brob", b"xml " + b"\xff" * 20),
+        box(b"brob", b"xml " + imagecodecs.brotli_encode(b" " * 3_000_000, level=1)),
+    ],
+    ids=["broken", "cut", "not Brotli", "too long"],
+)
+def test_bad_metadata_does_not_cost_a_jpeg_xl(metadata):
+    data = imagecodecs.jpegxl_encode(PICTURE, lossless=True, effort=1, usecontainer=True)
+    np.testing.assert_array_equal(acquire(data[:32] + metadata + data[32:]).pixels, PICTURE)
 
 
 @pytest.mark.filterwarnings("ignore:.*the end of the file is missing")

@@ -209,10 +209,12 @@ def decode(
         if not data.startswith(_JPEG_START) or data.endswith(_JPEG_END):
             raise
     # At the end marker libjpeg fills the rest with grey. Pillow's switch for this is process-wide.
-    image = open_image(data + _JPEG_END, label)
+    # A download that stopped may have left zeros in place of the rest.
+    image = open_image(data.rstrip(b"\0") + _JPEG_END, label)
     shown, size = upright(image, factor, convert)
     # With most of the picture gone, "no face" would be a wrong answer.
-    if 2 * max(image.histogram()[127:129]) > image.width * image.height:
+    lower_half = image.crop((0, image.height // 2, *image.size))
+    if sum(lower_half.histogram()[127:129]) == lower_half.width * lower_half.height:
         raise OSError("most of the picture is missing")
     damage = "the end of the file is missing, so it was read as far as it goes. Copy it again."
     return Decoded(shown, size, factor, _is_sensed(image), damage)

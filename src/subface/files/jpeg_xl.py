@@ -1,6 +1,8 @@
 """JPEG XL, decoded by libjxl. Its binding gives only pixels, so the header is read here."""
 
+import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO
 
 from PIL import ExifTags, Image
@@ -30,17 +32,23 @@ def open_image(file: IO[bytes], label: str) -> Image.Image:
     data = file.read()
     boxes = {b"jxlc": data} if data.startswith(_CODESTREAM) else {}
     for kind, content in () if boxes else _boxes(data):
-        if kind == b"brob":
-            kind = content[:4]
-            content = bytes(imagecodecs.brotli_decode(content[4:], out=_MOST_METADATA))
-        boxes.setdefault(kind, content)
+        # Here and below, metadata that is broken or too long does not cost the photo.
+        with suppress(imagecodecs.BrotliError):
+            if kind == b"brob":
+                kind = content[:4]
+                content = bytes(imagecodecs.brotli_decode(content[4:], out=_MOST_METADATA))
+            boxes.setdefault(kind, content)
+    if not (boxes.get(b"jxlc") or boxes.get(b"jxlp")):
+        raise EOFError("it holds no picture")
     # A codestream may come in numbered parts.
     size, orientation = _header(boxes.get(b"jxlc") or boxes[b"jxlp"][4:])
     image = DeferredImage(
         size, lambda: imagecodecs.jpegxl_decode(data, 0, keeporientation=True, numthreads=1)
     )
     if exif := boxes.get(b"Exif"):
-        image.info["exif"] = exif[4 + int.from_bytes(exif[:4]) :]
+        with suppress(SyntaxError, struct.error):
+            Image.Exif().load(exif := exif[4 + int.from_bytes(exif[:4]) :])
+            image.info["exif"] = exif
     if b"xml " in boxes:
         image.info["xmp"] = boxes[b"xml "]
     image.getexif()[ExifTags.Base.Orientation] = orientation  # the standard has this one win

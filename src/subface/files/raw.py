@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from contextlib import suppress
 from typing import IO, Any
 
 from numpy.typing import NDArray
@@ -55,7 +56,7 @@ def open_image(file: IO[bytes], label: str) -> Image.Image:
         settings = {"half_size": half, "use_camera_wb": True, "user_flip": 0}
         return use(lambda raw: raw.postprocess(**settings))  # type: ignore[no-any-return]
 
-    sizes, taken, preview = use(lambda raw: (raw.sizes, raw.other.timestamp, _preview(raw)))
+    sizes, taken, preview = use(lambda raw: (raw.sizes, _time_taken(raw), _preview(raw)))
     size = sizes.width, sizes.height
     if preview and max(preview.size) >= min(max(size) / 2, _FULL_PREVIEW):
         image: Image.Image = preview
@@ -64,9 +65,8 @@ def open_image(file: IO[bytes], label: str) -> Image.Image:
     exif = image.getexif()
     exif[ExifTags.Base.Orientation] = _ORIENTATIONS[sizes.flip & 7]
     exif.update({tag: tags[tag] for tag in _TEXTS if tag in tags})
-    if taken.timestamp() > 0:
-        written = taken.strftime("%Y:%m:%d %H:%M:%S")
-        exif.get_ifd(ExifTags.IFD.Exif).setdefault(ExifTags.Base.DateTimeOriginal, written)
+    if taken:
+        exif.get_ifd(ExifTags.IFD.Exif).setdefault(ExifTags.Base.DateTimeOriginal, taken)
     if isinstance(packet := tags.get(ExifTags.Base.XMLPacket), bytes):
         image.info["xmp"] = packet
     return image
@@ -86,18 +86,28 @@ def _first_directory(file: IO[bytes], start: bytes) -> Any:
 
 def _describes_raw(tags: Any) -> bool:
     """Whether a TIFF's first picture is the sensor's pixels, or only a camera's thumbnail."""
-    is_thumbnail = ExifTags.Base.Make in tags and tags.get(ExifTags.Base.NewSubfileType) == 1
+    # These tags alone prove nothing, since a TIFF that was exported from a raw file may keep them.
+    is_from_camera = ExifTags.Base.Make in tags or ExifTags.Base.DNGVersion in tags
+    is_thumbnail = tags.get(ExifTags.Base.NewSubfileType) == 1
     is_sensor = tags.get(ExifTags.Base.PhotometricInterpretation) in _SENSOR_PIXELS
-    return is_thumbnail or is_sensor or ExifTags.Base.DNGVersion in tags
+    return is_sensor or (is_from_camera and is_thumbnail)
+
+
+def _time_taken(raw: Any) -> str | None:
+    """The camera's time as EXIF writes it, unless it is missing or impossible."""
+    with suppress(ValueError, OverflowError, OSError):
+        if (taken := raw.other.timestamp).timestamp() > 0:
+            return f"{taken:%Y:%m:%d %H:%M:%S}"
+    return None
 
 
 def _preview(raw: Any) -> Image.Image | None:
     import rawpy
 
-    try:
+    # Pillow's `SyntaxError` for a damaged preview would make the file a TIFF of its thumbnail.
+    with suppress(rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError, SyntaxError):
         largest = raw.extract_thumb()
-    except (rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):
-        return None
-    if isinstance(largest.data, bytes):
-        return JpegImagePlugin.JpegImageFile(io.BytesIO(largest.data))
-    return Image.fromarray(largest.data)
+        if isinstance(largest.data, bytes):
+            return JpegImagePlugin.JpegImageFile(io.BytesIO(largest.data))
+        return Image.fromarray(largest.data)
+    return None
