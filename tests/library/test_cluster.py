@@ -96,6 +96,12 @@ def test_the_sheet_is_in_colour(tmp_path):
     assert np.ptp(np.asarray(Image.open(sheet))[52:148, 24:120], axis=2).mean() > 20
 
 
+def test_a_photo_that_is_listed_twice_is_copied_once(tmp_path):
+    scene(portraits("Ada")[0]).save(tmp_path / "ada.png")
+    cluster([tmp_path / "ada.png"] * 2, copy_to=tmp_path / "people")
+    assert list(files(tmp_path / "people")) == ["group-1/ada.png"]
+
+
 def test_a_face_too_small_for_enroll_is_cut_out_and_enlarged(tmp_path):
     scene((portraits("Ada")[0], 0.35)).save(tmp_path / "far.png")
     cluster(tmp_path / "far.png", min_face=20, copy_to=tmp_path / "people")

@@ -116,7 +116,8 @@ def cluster(
             name = partial(group_name, groups=store.state().last_group)
         written = () if sheets is None else write_sheets(store, sheets, name)
     if copies is not None:
-        for found in faces:
+        # A photo that was listed twice is copied once.
+        for found in {found[0].source: found for found in faces}.values():
             if folders := {one.box: name(one.group) for one in found if one.box and one.group}:
                 copy_to_enroll(recognizer, search, Path(found[0].source or ""), folders, copies)
     return Clustering(tuple(one for found in faces for one in found), written)
