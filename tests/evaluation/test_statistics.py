@@ -10,14 +10,14 @@ from sklearn.preprocessing import FunctionTransformer
 from subface import evaluate
 from subface.evaluation.metrics import FALSE_MATCH_RATES, Attempts
 from subface.evaluation.splits import random_split
-from subface.evaluation.uncertainty import Tally, holm, interval, paired_test
+from subface.evaluation.uncertainty import AccuracyParts, holm, interval, paired_test
 
 
 def tally(right):
     """From whether each image of each person was right, shape (people, images)."""
     weights = np.full(right.size, 1 / right.size)
     clusters = np.repeat(range(len(right)), right.shape[1])
-    return Tally.of(weights, right.ravel() * weights, clusters, np.zeros(len(right)))
+    return AccuracyParts.of(weights, right.ravel() * weights, clusters, np.zeros(len(right)))
 
 
 def clustered(rng, people=20, images=12, mean=0.8):

@@ -20,7 +20,7 @@ from subface.evaluation.results import (
     Times,
 )
 from subface.evaluation.trials import NO_ANSWER, Outcome, Trial
-from subface.evaluation.uncertainty import Tally
+from subface.evaluation.uncertainty import AccuracyParts
 from subface.faces.method import Scores
 
 # Further than anyone reads a list of candidates.
@@ -46,7 +46,7 @@ class TrialSummary:
     data: DataSet
     trial: Trial
     result: Result
-    tally: Tally
+    tally: AccuracyParts
     confusions: list[Confusion]
     first_choice: int
 
@@ -121,7 +121,7 @@ def with_differences(column: Sequence[TrialSummary]) -> list[TrialSummary]:
     ]
 
 
-def _tally(trial: Trial, outcomes: Sequence[Outcome]) -> Tally:
+def _tally(trial: Trial, outcomes: Sequence[Outcome]) -> AccuracyParts:
     pairs = trial.protocol.pairs
     clusters = trial.people if pairs is None else pairs.folds
     weights, right = np.zeros((2, len(clusters)))
@@ -132,7 +132,7 @@ def _tally(trial: Trial, outcomes: Sequence[Outcome]) -> Tally:
         np.add.at(right, outcome.tested[outcome.right], share)
         # Where the right person came second, leaving out the first would put the answer right.
         np.add.at(blame, outcome.answers[np.flatnonzero(outcome.ranks == 2)], share)
-    return Tally.of(weights, right, clusters, blame)
+    return AccuracyParts.of(weights, right, clusters, blame)
 
 
 def _roc(outcomes: Sequence[Outcome]) -> metrics.Roc:

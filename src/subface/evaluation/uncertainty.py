@@ -21,7 +21,7 @@ _TAIL = (1 - CONFIDENCE) / 2
 
 
 @dataclass(frozen=True)
-class Tally:
+class AccuracyParts:
     """An accuracy taken apart.
 
     For each image or pair tested, `weights` holds its share of all tests and `right` the part of
@@ -35,7 +35,7 @@ class Tally:
     freedom: int
 
     @classmethod
-    def of(cls, weights: Scores, right: Scores, clusters: Rows, blame: Scores) -> "Tally":
+    def of(cls, weights: Scores, right: Scores, clusters: Rows, blame: Scores) -> "AccuracyParts":
         """`blame` is, for each cluster, the share of all tests that would be right without it."""
         own_weight, own_right = (np.bincount(clusters, x, len(blame)) for x in (weights, right))
         freedom = np.count_nonzero(own_weight) - 1
@@ -47,7 +47,7 @@ def _jackknife_variance(without: Scores) -> float:
     return float(without.var() * (len(without) - 1))
 
 
-def interval(tally: Tally) -> tuple[float, float]:
+def interval(tally: AccuracyParts) -> tuple[float, float]:
     """Korn and Graubard's (1998) interval: Clopper and Pearson's, at the effective sample size."""
     if not tally.freedom:
         return 0.0, 1.0
@@ -63,7 +63,7 @@ def interval(tally: Tally) -> tuple[float, float]:
     )
 
 
-def paired_test(first: Tally, second: Tally) -> tuple[tuple[float, float], float]:
+def paired_test(first: AccuracyParts, second: AccuracyParts) -> tuple[tuple[float, float], float]:
     """The interval of the first accuracy minus the second, and the two-sided p-value.
 
     This is a t-test. For folds of one size it is the paired t-test on their accuracies.

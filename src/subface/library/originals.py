@@ -31,7 +31,7 @@ _FACE_THUMBNAIL, _SAME_FACE_LEVEL = 12, 10
 
 
 @dataclass(frozen=True)
-class Candidate:
+class WantedPhoto:
     """What the index knows of a photo that is wanted. A video has no `faces` here."""
 
     photo: int
@@ -45,10 +45,10 @@ class Candidate:
         return self.size[0] * self.size[1]
 
 
-def candidates(store: Store, photos: Iterable[int]) -> list[Candidate]:
+def candidates(store: Store, photos: Iterable[int]) -> list[WantedPhoto]:
     """In a transaction, those of the photos that have a file."""
     return [
-        Candidate(
+        WantedPhoto(
             photo,
             paths,
             store.dates.of(photo),
@@ -59,7 +59,7 @@ def candidates(store: Store, photos: Iterable[int]) -> list[Candidate]:
     ]
 
 
-def originals(wanted: Sequence[Candidate]) -> list[Original]:
+def originals(wanted: Sequence[WantedPhoto]) -> list[Original]:
     """In order of date. This reads the photos that may be twins, so it takes no transaction."""
     sources = {one.photo: locations.first_present(one.paths) for one in wanted}
     larger = _larger_twins(wanted, sources)
@@ -93,7 +93,7 @@ def _names(source: Path, taken: str) -> Iterator[str]:
     yield from (f"{longer}-{number}{suffix}" for number in count(2))
 
 
-def _larger_twins(wanted: Sequence[Candidate], sources: Mapping[int, str]) -> dict[int, int]:
+def _larger_twins(wanted: Sequence[WantedPhoto], sources: Mapping[int, str]) -> dict[int, int]:
     """The largest photo of which each is a resized copy, for those that are one.
 
     The index narrows it down to photos of one shape with one person at one place, and the pixels

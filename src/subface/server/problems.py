@@ -25,14 +25,14 @@ _STATUS = {
 
 
 @dataclass(frozen=True)
-class Problem:
+class Refusal:
     """Why a request was refused, and what to do about it."""
 
     detail: str
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    """The response that carries a `Problem`."""
+    """The response that carries a `Refusal`."""
     return JSONResponse({"detail": detail}, status, headers)
 
 
@@ -41,7 +41,7 @@ def _as_parameter(setting: str, value: str | None) -> str:
 
 
 def explain_errors(app: FastAPI, gallery: Path) -> None:
-    """Answer the library's errors, and invalid parameters, with a `Problem`."""
+    """Answer the library's errors, and invalid parameters, with a `Refusal`."""
 
     @app.exception_handler(errors.SubfaceError)
     async def refused(_: Request, error: errors.SubfaceError) -> JSONResponse:

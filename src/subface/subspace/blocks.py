@@ -50,11 +50,11 @@ def selected(images: Stack, indices: Array) -> Stack:
     device = device_of(images)
     if not device.is_host:
         return device.xp.take(images, device.put(indices, np.int64), axis=0)
-    return images[indices] if is_dask(images) else _Selection(images, indices)
+    return images[indices] if is_dask(images) else _Subset(images, indices)
 
 
 @dataclass(frozen=True)
-class _Selection:
+class _Subset:
     """`images[indices]`, read only as it is indexed in turn."""
 
     images: Array

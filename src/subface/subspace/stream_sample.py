@@ -26,7 +26,7 @@ _DRAWS = 6
 
 
 @dataclass(frozen=True)
-class Sample:
+class PrioritySample:
     """A priority sample (Duffield, Lund and Thorup): the rows with the highest `priorities`."""
 
     rows: Array
@@ -45,23 +45,25 @@ class Sample:
             self.rows, self.weights, self.importances / np.maximum(self.importances, self.bar)
         )
 
-    def __add__(self, other: "Sample") -> "Sample":
+    def __add__(self, other: "PrioritySample") -> "PrioritySample":
         best, bar = _highest(np.r_[self.priorities, other.priorities])
         parts: dict[str, Any] = {
             name: np.concatenate([getattr(self, name), getattr(other, name)])[best]
             for name in ("rows", "weights", "importances", "priorities", "ranks")
         }
-        return Sample(**parts, bar=max(bar, self.bar, other.bar))
+        return PrioritySample(**parts, bar=max(bar, self.bar, other.bar))
 
 
-def sampled(batch: Problem, importances: Array, rank: int, rng: np.random.Generator) -> Sample:
+def sampled(
+    batch: Problem, importances: Array, rank: int, rng: np.random.Generator
+) -> PrioritySample:
     """The sample of a batch that was summed in `rank` centres."""
     weights = batch.weighted(np.full(batch.n_rows, batch.weight_unit))
     importances = importances * weights
     priorities = importances / (1 - rng.random(batch.n_rows))
     best, bar = _highest(priorities)
     rows, ranks = take_rows(batch.images, best), np.full(len(best), rank)
-    return Sample(rows, weights[best], importances[best], priorities[best], ranks, bar)
+    return PrioritySample(rows, weights[best], importances[best], priorities[best], ranks, bar)
 
 
 def _highest(priorities: Array) -> tuple[Array, float]:
@@ -69,7 +71,7 @@ def _highest(priorities: Array) -> tuple[Array, float]:
     return order[:_SAMPLE_ROWS], float(priorities[order[_SAMPLE_ROWS:]].max(initial=0))
 
 
-def solved(sample: Sample, sums: Sums, problem: Problem) -> Solution:
+def solved(sample: PrioritySample, sums: Sums, problem: Problem) -> Solution:
     """The axes of `sums` with the lost coordinates put back, and the error that is left.
 
     Fisher's scatter within people must stay positive, so there the loss is only measured.

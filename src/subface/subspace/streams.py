@@ -19,7 +19,7 @@ from subface.subspace.ordering import end_rows
 from subface.subspace.problem import Problem
 from subface.subspace.routes import CHEAP_ORDER, SOLVERS, finished
 from subface.subspace.solution import Solution, Sums
-from subface.subspace.stream_sample import Sample, sampled, solved
+from subface.subspace.stream_sample import PrioritySample, sampled, solved
 
 # Centres are chosen from this many rows. Fewer would leave later batches many more to add.
 _HELD_ROWS = 4 * CHEAP_ORDER
@@ -60,7 +60,7 @@ class Stream:
     ends: Array
     """The end rows, which decide the axes' signs."""
     start: _Start | None = None
-    sample: Sample | None = None
+    sample: PrioritySample | None = None
     """These two are kept only with centres."""
     n_batches: int = 1
 
@@ -168,7 +168,7 @@ def _of_rows(batch: Problem, rows: Array) -> Problem:
 
 def _with_new_centres(
     batch: Problem, basis: Basis, start: _Start, turn: int
-) -> tuple[Sums, Sample]:
+) -> tuple[Sums, PrioritySample]:
     """The batch's sums, in a basis that has grown to explain it, and a sample of its rows."""
     most = min(batch.n_centres or MAX_CENTRES, MAX_CENTRES)
     rng, known = np.random.default_rng([batch.seed, turn]), 0

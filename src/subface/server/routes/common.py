@@ -13,7 +13,7 @@ from subface.faces.results import Person
 from subface.files.photos import PhotoLike, acquire_preview
 from subface.files.pixels import jpeg_bytes
 from subface.library.searching import PhotoQuery
-from subface.server.problems import Problem
+from subface.server.problems import Refusal
 
 BINARY = {"schema": {"type": "string", "format": "binary"}}
 FILE_AWAY = "The photo's file is not where it was. Plug in its drive, or scan again."
@@ -95,7 +95,7 @@ def api_router(gallery: Gallery, tag: str) -> APIRouter:
         tags=[tag],
         # The first only describes the token in OpenAPI. The guard checks it.
         dependencies=[Depends(HTTPBearer(auto_error=False)), Depends(check_gallery)],
-        responses={"4XX": {"model": Problem, "description": "Refused; `detail` says why."}},
+        responses={"4XX": {"model": Refusal, "description": "Refused; `detail` says why."}},
     )
 
 
