@@ -44,8 +44,8 @@ class Dates:
         return date
 
     def of_faces(self) -> list[tuple[str, int | None, float | None, float | None]]:
-        """The date and the person of each face that has a date, and its two times in a video."""
-        faces = f"SELECT {taken('faces.photo')} AS date, person, time, pictured FROM faces"
+        """The date and the person of each face that has a date, and its span in a video."""
+        faces = f"SELECT {taken('faces.photo')} AS date, person, time, until FROM faces"
         return self._database.execute(f"{faces} WHERE photo NOT NULL AND date NOT NULL").fetchall()
 
     def count_undated(self) -> int:
