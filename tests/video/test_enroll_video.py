@@ -1,4 +1,5 @@
 import hashlib
+from fractions import Fraction
 
 import cv2
 import pytest
@@ -37,6 +38,18 @@ def test_a_folder_of_videos_is_enrolled_like_one_of_photos(run, tmp_path):
     assert "Added 0 faces" in run("enroll own.db class/Bob --name Bob").stdout
     with Gallery.open("own.db") as gallery:
         assert [one.name for one in gallery.identify(scene(ADA, BOB, DEE))] == ["Ada", "Bob", None]
+
+
+def test_a_film_that_is_of_no_use_fails_only_if_it_was_named(run, tmp_path):
+    (folder := tmp_path / "class/Ada").mkdir(parents=True)
+    scene(ADA).save(folder / "1.jpg")
+    write_clip(folder / "long.mp4", shot(None, 0.2), rate=Fraction(1, 100))
+    (folder / "torn.mp4").write_bytes(b"torn")
+    for source in ("class", "class/Ada --name Ada"):
+        remarks = run(f"enroll own.db {source}").stderr
+        assert (remarks.count("Skipped"), remarks.count("long.mp4")) == (2, 1)
+        assert "longer than 5 minutes" in remarks
+    run("enroll own.db class/Ada/1.jpg ./class/Ada/long.mp4 --name Ada", 2)
 
 
 def test_numbered_videos_of_different_people_are_not_taken_for_one(empty, tmp_path):

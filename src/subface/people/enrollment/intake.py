@@ -12,13 +12,14 @@ from subface.faces.method import Templates
 from subface.faces.results import Enrollment, Person
 from subface.files.labels import Labelling, labelled_photos
 from subface.files.names import clean_name
+from subface.files.photos import is_one_photo, source_path
 from subface.people.enrollment.batch import Batch, Order
 from subface.people.enrollment.doubts import Label
 from subface.people.identification import Photos, is_single, list_photos
 from subface.people.lookup import PersonLike, look_up, name_for
 from subface.storage.records import FaceRecord
 from subface.storage.store import Store
-from subface.video.frames import VIDEO_SUFFIXES
+from subface.video.frames import VIDEO_SUFFIXES, is_video
 
 
 def enroll_person(store: Store, who: PersonLike, photos: Photos, order: Order) -> list[Enrollment]:
@@ -28,11 +29,13 @@ def enroll_person(store: Store, who: PersonLike, photos: Photos, order: Order) -
             label, order = Label(look_up(store, who).name), replace(order, person=who)
     else:
         label = Label(clean_name(who))
-    listed = list_photos(photos, also=_also_enrolled(order))
+    given = [photos] if is_one_photo(photos) else list(photos)  # type: ignore[arg-type]
+    listed = list_photos(given, also=_also_enrolled(order))
     results = Batch(store, replace(order, labels=[label] * len(listed), photos=listed)).run()
     if is_single(photos) and results[0].status == "error":
         raise PhotoError(results[0].message)
-    return results
+    named = {source_path(one) for one in given}
+    return [one if one.source in named else _found_in_folder(one) for one in results]
 
 
 def enroll_labelled(
@@ -57,7 +60,8 @@ def enroll_labelled(
         ]
     paths = [one.path for one in found]
     order = replace(order, labels=labels, photos=paths, origin=str(origin), is_list=is_list)
-    return Batch(store, order).run() + unnamed
+    results = Batch(store, order).run()
+    return [one if is_list else _found_in_folder(one) for one in results] + unnamed
 
 
 def enroll_faces(
@@ -71,6 +75,14 @@ def enroll_faces(
         name = name_for(store, who)
         store.history.begin(f"enrolling {name}")
         return store.enroll([replace(record, name=name) for record in records])
+
+
+def _found_in_folder(result: Enrollment) -> Enrollment:
+    """Folders of photos hold films of all kinds, so one that is of no use is only skipped."""
+    if result.status != "error" or not is_video(result.source or ""):
+        return result
+    message = (result.message or "").removeprefix(f"{result.source}: ")
+    return replace(result, status="no_face", message=message)
 
 
 def _also_enrolled(order: Order) -> frozenset[str]:
