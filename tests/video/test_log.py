@@ -114,7 +114,7 @@ def test_attendance_counts_dated_files_and_a_visit_past_midnight(door, tmp_path)
     (folder := tmp_path / "files").mkdir()
     for name, number in {"IMG_20200301_081500": 5, "IMG-20200302-WA0001": 6, "undated": 7}.items():
         scene(portraits("Bob")[number]).save(folder / f"{name}.jpg")
-    slides(folder / "VID_20200301_170000.mp4", (None, 2), (BOB, 0.6))
+    slides(folder / "VID_20200301_170000.mp4", (None, 2), (BOB, 2.4))
     subface.scan(door, folder, jobs=1)
     list(door.watch(slides(tmp_path / "20200302_235959.mp4", (ADA, 3)), log=True))
     rows = subface.attendance(door, until=2020)
@@ -123,7 +123,7 @@ def test_attendance_counts_dated_files_and_a_visit_past_midnight(door, tmp_path)
         for one in rows
         if one.present
     ] == [
-        (1, "Bob", 2, "08:15:00", "17:00:02"),
+        (1, "Bob", 2, "08:15:00", "17:00:04"),
         (2, "Ada", 1, "23:59:59", "23:59:59"),
         (2, "Bob", 1, None, None),
         (3, "Ada", 1, "00:00:00", "00:00:02"),
@@ -223,6 +223,8 @@ def test_the_days_to_keep_are_remembered_and_a_watch_applies_them(door, tmp_path
 
 def test_visits_wait_while_the_gallery_is_locked(door, tmp_path, monkeypatch):
     monkeypatch.setattr(log, "SAVE_EVERY", 0)
+    monkeypatch.setattr(log, "BUSY_SECONDS", 0)
+    monkeypatch.setattr(log, "_LOCK_WAIT", 0)
     door.store.database.execute("PRAGMA busy_timeout = 0")
     clip, notices = slides(tmp_path / "clip.mp4", (ADA, 1), (BOB, 1), (ADA, 1)), []
     with closing(connect(door.path, isolation_level=None)) as other:
@@ -237,6 +239,19 @@ def test_visits_wait_while_the_gallery_is_locked(door, tmp_path, monkeypatch):
             list(events)
     assert visitors(door)[3:] == ["Ada", "Bob", "Ada"]
     assert ["Watching goes on" in one for one in notices] == [True, False, True]
+
+
+def test_a_scan_that_holds_the_gallery_does_not_hold_up_the_events(door, tmp_path, monkeypatch):
+    monkeypatch.setattr(log, "_LOCK_WAIT", 0.01)
+    clip, notices = slides(tmp_path / "clip.mp4", (ADA, 1), (BOB, 1)), []
+    events = iter(door.watch(clip, log=True, notify=notices.append))
+    next(events)
+    with Gallery.open(door.path) as other, other.store.writing():
+        other.store.database.execute("INSERT INTO index_crops (jpeg) VALUES (zeroblob(5e6))")
+        assert next(events).name == "Bob"
+    list(events)
+    assert (visitors(door)[3:], notices) == (["Ada", "Bob"], [])
+    assert door.store.database.value("PRAGMA busy_timeout") == 60_000
 
 
 def test_a_gallery_with_nobody_can_log_but_not_one_that_cannot_group_or_be_written(door, logged):

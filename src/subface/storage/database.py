@@ -22,6 +22,8 @@ _SETTINGS = (
     "secure_delete = ON",
     "temp_store = MEMORY",  # or faces could be left in a temporary file
     "synchronous = EXTRA",
+    # In pages. A change that outgrows memory shuts readers out, a camera too, until it commits.
+    "cache_spill = 10000",
     "fullfsync = ON",  # on macOS, a plain fsync leaves the data in the drive's cache
 )
 # Up to this size, checking every page on opening costs a few milliseconds.
@@ -163,8 +165,7 @@ class Database:
         `on_failure` is called before any other thread gets its turn.
         """
         with self.lock, _explained(self.path):
-            if self._closed:
-                raise GalleryError(f"{self.path}: the gallery is closed. Open it again.")
+            self._check_open()
             if write and not derived:
                 self.check_writable()
             elif write and self.read_only and self._connection is self._file:
@@ -180,6 +181,18 @@ class Database:
                 raise
             finally:
                 self._connection.rollback()
+
+    @contextmanager
+    def waiting_at_most(self, seconds: float) -> Iterator[None]:
+        """Let the transactions in this block give up sooner on another program's lock."""
+        with self.lock:
+            self._check_open()
+            usual = self._pragma("busy_timeout")
+            self._pragma(f"busy_timeout = {round(seconds * 1000)}")
+            try:
+                yield
+            finally:
+                self._pragma(f"busy_timeout = {usual}")
 
     def check_writable(self) -> None:
         """Refuse before any work is spent on a change that cannot be stored."""
@@ -217,6 +230,10 @@ class Database:
             self._closed = True
             self._connection.close()
             self._file.close()
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise GalleryError(f"{self.path}: the gallery is closed. Open it again.")
 
     def _pragma(self, name: str) -> int:
         return int(self._file.execute(f"PRAGMA {name}").fetchone()[0])

@@ -12,6 +12,7 @@ from subface.errors import GalleryError, InputError
 from subface.library import expiring
 from subface.library.examining import new_faces
 from subface.library.updating import catch_up
+from subface.storage.database import BUSY_SECONDS
 from subface.storage.faces import NewFace
 from subface.storage.files import IndexedPhoto
 from subface.storage.records import checksum
@@ -22,6 +23,8 @@ from subface.watching.visits import Event, OpenVisits, Visit
 
 # In seconds of the clock. Each commit waits for the disk, which is often a memory card.
 SAVE_EVERY, _EXPIRE_EVERY = 5.0, 600.0
+# In seconds. The video waits for another camera's commit, but not for a scan that holds the lock.
+_LOCK_WAIT = 0.5
 # Visits that wait in memory while the gallery is locked or its disk is full, at 20 kB each.
 _MOST_WAITING = 1000
 _LONGEST_KEEP = 36_500
@@ -70,7 +73,7 @@ def store_visit(store: Store, entry: LogEntry) -> int | None:
 class VisitLog:
     """One camera's writer. `keep_days` is stored for the whole gallery, if it is given.
 
-    Trouble with the gallery ends no watch: `notify` is told, and the visits wait.
+    A lock or a full disk ends no watch: the visits wait, and after a minute `notify` is told.
     """
 
     def __init__(
@@ -86,7 +89,8 @@ class VisitLog:
         self._entries = WeakKeyDictionary[Visit, LogEntry]()
         self._waiting: dict[LogEntry, None] = {}
         self._saved = self._expired = -np.inf
-        self._failure: GalleryError | None = None
+        self._failing_since: float | None = None
+        self._has_warned = False
 
     def __enter__(self) -> None:
         """Make the gallery's index ready for faces, as a scan does."""
@@ -117,23 +121,26 @@ class VisitLog:
                 entry.event, self._waiting[entry] = event, None
         while len(self._waiting) > _MOST_WAITING:
             del self._waiting[next(iter(self._waiting))]
-        if is_due or not self._failure:
+        if is_due or self._failing_since is None:
             self._try_to_save()
 
     def _try_to_save(self) -> None:
+        now = time.monotonic()
         try:
-            self._save()
-            if time.monotonic() - self._expired >= _EXPIRE_EVERY:
-                self._expired = time.monotonic()
-                self._expire()
+            with self._store.database.waiting_at_most(_LOCK_WAIT):
+                self._save()
+                if now - self._expired >= _EXPIRE_EVERY:
+                    self._expire()
+                    self._expired = now
         except GalleryError as error:
-            if not self._failure:
+            self._failing_since = self._failing_since or now
+            if not self._has_warned and now - self._failing_since >= BUSY_SECONDS:
                 self._tell(f"{error} Watching goes on, and the visits wait to be stored.")
-            self._failure = error
+                self._has_warned = True
         else:
-            if self._failure:
+            if self._has_warned:
                 self._tell("The visits that waited have been stored.")
-            self._failure = None
+            self._failing_since, self._has_warned = None, False
         self._saved = time.monotonic()
 
     def _save(self) -> None:
