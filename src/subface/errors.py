@@ -17,6 +17,12 @@ def respell(message: str, spelling: Callable[[str, str | None], str]) -> str:
     return _SETTING.sub(lambda found: spelling(found[1], found[2]), message)
 
 
+def abridged(message: str) -> str:
+    """A message quotes its input, which may be a whole file where a path or a name belongs."""
+    words = [_shortened(word, _LONGEST_WORD) for word in message.split(" ")]
+    return _shortened(" ".join(words), _LONGEST_MESSAGE)
+
+
 def _shortened(text: str, limit: int) -> str:
     """Too long a text keeps its start, and its end with a file's name or the remedy."""
     return text if len(text) <= limit else f"{text[:60]}...{text[-(limit // 4) :]}"
@@ -26,9 +32,7 @@ class SubfaceError(Exception):
     """Base of every error that a caller can put right."""
 
     def __init__(self, message: object = "") -> None:
-        # A message quotes its input, which may be a whole file where a path or a name belongs.
-        words = [_shortened(word, _LONGEST_WORD) for word in str(message).split(" ")]
-        super().__init__(_shortened(" ".join(words), _LONGEST_MESSAGE))
+        super().__init__(abridged(str(message)))
 
 
 class InputError(SubfaceError, ValueError):

@@ -156,6 +156,16 @@ def test_bad_settings_are_refused_before_watching(gallery, settings):
     assert "secret" not in str(refusal.value)
 
 
+def test_a_misplaced_argument_is_not_quoted_whole(gallery, run):
+    blob, address = "data:image/jpeg;base64," + "QUJD" * 22_500, "rtsp://me:secret@127.0.0.1:1/a"
+    for command in ("identify {} {}", "enroll {} {}", "watch {} {}", "watch {} 0 --top {}"):
+        assert len(run(command.format(gallery.path, blob), 2).output) < 1000
+    for call in (gallery.enroll, lambda source: list(gallery.watch(source))):
+        with pytest.raises((InputError, PhotoError), match="no such file"):
+            call(blob)
+    assert "argument (rtsp://...)" in run(f"watch {gallery.path} {address} {address}", 2).stderr
+
+
 def test_a_service_waits_for_a_stream_and_outlasts_its_end(port):
     notices = []
     patience = Patience(notify=notices.append, service=True)

@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import re
 import sys
 import warnings
 from typing import Any
@@ -25,7 +26,7 @@ from subface.cli import (
     watch,
 )
 from subface.cli.output import remark
-from subface.errors import SubfaceError
+from subface.errors import SubfaceError, abridged
 
 _BY_JOB: dict[str, list[click.Command]] = {
     "Start here": [demo.demo],
@@ -62,6 +63,7 @@ _BY_JOB: dict[str, list[click.Command]] = {
     "Do research": [research.evaluate, research.reproduce, train.train],
 }
 _PHOTO_COMMANDS = {"demo", "enroll", "identify", "verify", "compare", "watch", "cluster", "scan"}
+_ADDRESS = re.compile(r"(://)\S*[^\s)'.]")
 _CLOSED_PIPE = 141  # what a shell reports for any program whose reader has gone
 
 
@@ -84,15 +86,18 @@ class _Program(click.Group):
                 sys.stdout.flush()
         except KeyboardInterrupt:
             raise SystemExit(INTERRUPTED) from None  # Click would make it 1, which means no match
+        except click.UsageError as error:
+            # Click quotes what it cannot place, such as a second camera's address and password.
+            error.message = abridged(_ADDRESS.sub(r"\1...", error.message))
+            raise
         except SubfaceError as error:
             remark(f"Error: {error}")
         except OSError as error:
             if _is_closed_pipe(error):
                 _discard_output()
                 raise SystemExit(_CLOSED_PIPE) from None
-            remark(
-                f"Error: {error.filename or 'input or output failed'}: {error.strerror or error}."
-            )
+            subject = error.filename or "input or output failed"
+            remark(abridged(f"Error: {subject}: {error.strerror or error}."))
             _discard_output()
         except MemoryError:
             remark("Error: out of memory. Try fewer --jobs or a smaller input.")

@@ -25,7 +25,7 @@ from subface.cli.output import (
     remark,
     remark_on_small_faces,
 )
-from subface.errors import InputError
+from subface.errors import InputError, abridged
 from subface.video.times import clock
 
 if TYPE_CHECKING:
@@ -153,7 +153,7 @@ def _print_table(results: list["Identification"], top: int) -> None:
     rows = [
         (
             *(
-                face.source,
+                abridged(face.source or "") if face.error else face.source,
                 status_of(face),
                 face.name,
                 face.score,

@@ -64,7 +64,7 @@ def labelled_photos(
     With a `labelling`, as for enrolment, a folder such as `group-07` yields none.
     """
     root = Path(source)
-    if not root.exists():
+    if not os.path.exists(root):  # noqa: PTH110 - never raises
         raise InputError(f"{root}: no such file or folder. Check the path.")
     if root.is_dir():
         found = list(_from_folder(root, labelling, unlabelled))

@@ -2,7 +2,6 @@
 
 import os
 import re
-from pathlib import Path
 
 import av
 
@@ -20,7 +19,7 @@ def open_video(source: VideoSource, patience: Patience, trust: Trust | None = No
         return Camera(text, patience)
     if name := public_address(text):
         return _open_address(text, name, patience, trust or Trust())
-    if not Path(text).is_file():
+    if not os.path.isfile(text):  # noqa: PTH113 - never raises
         # It may be an address, with its password, that was typed without a scheme.
         name = "the source" if re.search("[@=]", text) else text
         raise PhotoError(f"{name}: no such file. Check the path; an address needs its scheme.")
