@@ -55,6 +55,7 @@ def test_other_hosts_and_origins_are_refused_even_with_the_token(server, api):
         {"Host": f"rebound.test:{port}"},
         {"Host": f"localhost.rebound.test:{port}"},
         {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "https://127.0.0.1"},
         {"Origin": "null"},
     ):
         for path in ("/", "/api/people"):

@@ -73,7 +73,10 @@ class Server:
         names = [_name(one) for one in (*allowed, host)]
         _check_certificate(certificate, key)
         self.scan = BackgroundScan(gallery, folders, jobs, offer_sface=offer_sface)
-        names_allowed = set(names) - _EVERYWHERE
+        listener = _listen(names[-1], port)
+        address, port = listener.getsockname()[:2]
+        # As a name, the address would let in the pages of whatever runs on its port 443.
+        names_allowed = {*names[:-1], *({names[-1]} - {address})} - _EVERYWHERE
         config = uvicorn.Config(
             create_app(gallery, self.token, uploads, self.scan, false_alarms, names_allowed),
             ssl_certfile=certificate,
@@ -88,8 +91,6 @@ class Server:
             timeout_keep_alive=75,  # longer than clients keep an idle connection, so no race
             timeout_graceful_shutdown=_SECONDS_TO_FINISH,
         )
-        listener = _listen(names[-1], port)
-        address, port = listener.getsockname()[:2]
         is_local = ip_address(address).is_loopback
         self.is_exposed = not is_local and certificate is None
         # On loopback and without a certificate, the allowed names are a proxy's.
