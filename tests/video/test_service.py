@@ -5,7 +5,7 @@ import os
 import socket
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler
 from itertools import islice
@@ -16,6 +16,7 @@ from clips import frame, serving, slides, stream, write_clip
 from scenes import portraits
 
 from subface.errors import InputError, PhotoError
+from subface.video import live
 from subface.video.frames import Frame
 from subface.video.live import Patience
 from subface.video.sources import open_video
@@ -182,6 +183,27 @@ def test_a_service_waits_for_a_stream_and_outlasts_its_end(port):
         "the server closed the ",
         "connected again, after",
     ]
+
+
+@pytest.mark.slow
+def test_a_service_reconnects_to_a_camera_that_sends_only_sound(tmp_path, monkeypatch):
+    monkeypatch.setattr(live, "_LONGEST_BLANK", 0)
+    monkeypatch.setattr(live, "DEFAULT_TIMEOUT", 1)
+    clip = write_clip(tmp_path / "hung.ts", [frame()] * 60, sound=("mp2", 0, 60)).read_bytes()
+
+    class Hung(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n")
+            with suppress(OSError):
+                for start in range(0, len(clip), step := len(clip) // 200):
+                    self.wfile.write(clip[start : start + step])
+                    time.sleep(0.02)
+
+    notices = []
+    patience = Patience(notify=notices.append, service=True)
+    with serving(Hung) as host, open_video(f"http://{host}", patience) as video:
+        next(one for one in video if not isinstance(one, Frame))
+    assert "its picture has stopped. Reconnecting" in notices[0]
 
 
 def test_a_service_waits_for_a_camera_to_be_plugged_in(tmp_path, monkeypatch):

@@ -31,6 +31,8 @@ _LONGEST_TIMEOUT = 3600
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 5.0
 # Cameras lock an account after a few wrong passwords, so a service then waits this many seconds.
 REFUSALS, _PAUSE_AFTER_REFUSAL = (av.HTTPUnauthorizedError, av.HTTPForbiddenError), 60.0
+# In seconds. A camera whose encoder has hung may go on sending sound, so no read times out.
+_LONGEST_BLANK = 30.0
 # In seconds, between looks at whether to stop.
 _POLL_EVERY = 0.1
 # A healthy reader ends within a frame. A stuck one is left to end at its own timeout.
@@ -252,15 +254,20 @@ class NetworkStream(LiveVideo):
             if self._patience.service:  # a camera that is starting up may send sound alone
                 raise SourceLostError("it has no picture that can be decoded") from None
             raise
+        connected = time.monotonic()
+        longest = max(_LONGEST_BLANK, self._patience.per_attempt[1])
         try:
-            for packet in connection.demux(decoder.stream):
+            for packet in connection.demux():
                 frames = []
-                with suppress(av.FFmpegError):  # the picture recovers at the next key frame
-                    frames = decoder.stream.decode(packet)
+                if packet.stream is decoder.stream:
+                    with suppress(av.FFmpegError):  # the picture recovers at the next key frame
+                        frames = decoder.stream.decode(packet)
                 for frame in (frame for frame in frames if not frame.is_corrupt):
                     yield decoder.pixels(frame), decoder.duration(frame)
                 if self._closing.is_set():
                     return
+                if time.monotonic() - max(connected, self._latest) > longest:
+                    raise SourceLostError("its picture has stopped")
         except av.FFmpegError as error:
             # This is how FFmpeg reports the close of an HTTP response that stated no length.
             if error.errno != errno.EIO:
