@@ -142,6 +142,13 @@ def test_the_route_gives_the_same_rows(door):
     assert (len(rows), datetime.fromisoformat(rows[0]["first"])) == (6, first.first)
 
 
+def test_a_lower_rate_of_false_alarms_holds_for_the_stored_visit(door, logged):
+    events = door.watch(logged / "mon.mp4", log=True, label="Gate", false_alarms=1e-300)
+    assert {one.name for one in events} == {None}
+    assert visitors(door)[3:] == [None, None]
+    assert [one.count for one in subface.attendance(door) if one.present] == [1]
+
+
 def test_a_clip_is_logged_once(door, logged):
     list(door.watch(logged / "mon.mp4", log=True, label="Porch"))
     assert visitors(door) == ["Ada", None, None]

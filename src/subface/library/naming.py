@@ -91,6 +91,10 @@ def name_faces(store: Store) -> None:
     for person in np.unique(people).tolist():
         own = scores[rows := people == person]
         named[rows] = own > _threshold(fitted, own, counts[person], total, len(store.people))
+    # A camera's lower rate holds for its visits, or attendance would name whom the camera did not.
+    rates = store.visits.stricter_than(DEFAULT_FALSE_ALARMS)
+    for row in np.flatnonzero(np.isin(faces, list(rates))):
+        named[row] &= scores[row] > fitted.threshold(rates[faces[row]]).value
     # A camera has judged many frames, of which the index has one.
     called = store.visits.called()
     for row in np.flatnonzero(np.isin(faces, list(called))):

@@ -66,7 +66,7 @@ TABLES = {
     "aliases": "name BLOB, person INTEGER",
     "editions": "token TEXT DEFAULT (lower(hex(randomblob(8))))",
     "visits": "photo INTEGER PRIMARY KEY, began INTEGER, ended INTEGER, zone INTEGER,"
-    " called INTEGER, kept_from INTEGER",
+    " called INTEGER, kept_from INTEGER, false_alarms REAL",
     **_APPENDED_AND_BLANKED,
     **HISTORY,
 }

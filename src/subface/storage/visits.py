@@ -29,14 +29,16 @@ class Visits:
 
     `called` is the person whom the camera saw. `kept_from` is when the days began to count after
     which an unknown visitor is erased; it is NULL for a visit that has outlasted them by its name.
+    `false_alarms` is the rate that the camera was given.
     """
 
     def __init__(self, database: Database) -> None:
         self._database, self._execute = database, database.execute
 
-    def add(self, photo: int, label: str, began: datetime) -> None:
+    def add(self, photo: int, label: str, began: datetime, false_alarms: float) -> None:
         zone = (began.utcoffset() or timedelta()).total_seconds()
-        self._database.append("visits", photo=photo, began=int(began.timestamp()), zone=int(zone))
+        when = {"began": int(began.timestamp()), "zone": int(zone)}
+        self._database.append("visits", photo=photo, false_alarms=false_alarms, **when)
         self._database.append("visit_labels", photo=photo, label=label)
 
     def update(self, photo: int, seconds: float, called: int | None, now: float) -> bool:
@@ -68,6 +70,11 @@ class Visits:
     def called(self) -> dict[int, int]:
         """The person whom the camera saw, by the id of the face."""
         return dict(self._execute(f"SELECT id, called FROM {_WITH_FACES} WHERE called NOT NULL"))
+
+    def stricter_than(self, false_alarms: float) -> dict[int, float]:
+        """The rates that cameras were given below this one, by the id of the face."""
+        query = f"SELECT id, false_alarms FROM {_WITH_FACES} WHERE false_alarms < ?"
+        return dict(self._execute(query, (false_alarms,)))
 
     def between(self, first: str, last: str) -> list[LoggedVisit]:
         """The visits that touch the days from one ISO date to another."""

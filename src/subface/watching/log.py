@@ -12,6 +12,7 @@ from subface.errors import GalleryError, InputError
 from subface.library import expiring
 from subface.library.examining import new_faces
 from subface.library.updating import catch_up
+from subface.people.appearances import Judge
 from subface.storage.database import BUSY_SECONDS
 from subface.storage.faces import NewFace
 from subface.storage.files import IndexedPhoto
@@ -47,7 +48,7 @@ class LogEntry:
         return hashlib.sha256(repr(identity).encode()).digest()
 
 
-def store_visit(store: Store, entry: LogEntry) -> int | None:
+def store_visit(store: Store, entry: LogEntry, false_alarms: float) -> int | None:
     """In a transaction. Returns the visit's id, or 0 if an earlier run has it or it was erased."""
     event, key = entry.event, checksum(entry.digest)
     photo = entry.photo
@@ -57,7 +58,7 @@ def store_visit(store: Store, entry: LogEntry) -> int | None:
         if store.visits.is_known(key):
             return 0
         photo = store.files.add_photo(IndexedPhoto(key, entry.size, None))
-        store.visits.add(photo, event.label, event.time)
+        store.visits.add(photo, event.label, event.time, false_alarms)
     called = known.person if (known := store.people.get(event.name or "")) else None
     if not store.visits.update(photo, (event.end or 0) - event.start, called, time.time()):
         return 0
@@ -77,12 +78,13 @@ class VisitLog:
     """
 
     def __init__(
-        self, store: Store, keep_days: float | None, notify: Callable[[str], None] | None
+        self, judge: Judge, keep_days: float | None, notify: Callable[[str], None] | None
     ) -> None:
         if keep_days is not None and not 0 < keep_days <= _LONGEST_KEEP:
             raise InputError(
                 f"`keep_days` must be above 0 and at most {_LONGEST_KEEP}, not {keep_days}."
             )
+        store, self._false_alarms = judge.store, judge.decision.false_alarms
         store.database.check_writable()
         _ = store.recognizer.pairs  # refuses a method that cannot group faces
         self._store, self._keep_days, self._notify = store, keep_days, notify
@@ -149,7 +151,7 @@ class VisitLog:
         # A visit that has only grown longer is nothing for which a page should load again.
         has_faces = any(entry.face for entry in self._waiting)
         with self._store.writing() if has_faces else self._store.updating():
-            photos = [store_visit(self._store, entry) for entry in self._waiting]
+            photos = [store_visit(self._store, one, self._false_alarms) for one in self._waiting]
         for entry, photo in zip(self._waiting, photos, strict=True):
             entry.photo, entry.face = photo, None
         self._waiting.clear()

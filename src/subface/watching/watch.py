@@ -102,9 +102,7 @@ class Watch:
         self._patience = Patience(settings.timeout, settings.notify, settings.is_service)
         address = settings.webhook
         self._webhook = None if address is None else Webhook(address, settings.notify)
-        self._log = (
-            VisitLog(judge.store, settings.keep_days, settings.notify) if settings.log else None
-        )
+        self._log = VisitLog(judge, settings.keep_days, settings.notify) if settings.log else None
         self._size: tuple[int, ...] = ()
         self._register = Register(judge.store)
         self.frames = self.dropped = 0
