@@ -1,6 +1,5 @@
 """`--summary`, which `identify` and `watch` share."""
 
-import dataclasses
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,8 +10,7 @@ from subface.cli.options import PATH
 from subface.cli.output import (
     count,
     open_gallery,
-    print_csv,
-    print_json,
+    print_records,
     print_table,
     progress,
     remark,
@@ -32,8 +30,6 @@ output_option = click.option(
     default="subface-unknown",
     help="The folder for --summary's sheet of unknown faces.",
 )
-
-_KEYS = ("name", "present", "first", "last", "count")
 
 
 def take_attendance(
@@ -65,16 +61,13 @@ def take_attendance(
 
 def print_attendance(attendance: "Attendance", folder: Path, *, json: bool, csv: bool) -> None:
     """The rows, and then the sheet, so that a folder that cannot be written loses no row."""
+    from subface.watching.attendance import Attendee
+
     people = attendance.people
-    if json:
-        for one in people:
-            print_json(dict(zip(_KEYS, _plain(one), strict=True)))
-    elif csv:
-        # Written as in JSON, which spreadsheets read as TRUE and FALSE.
-        rows = ((name, str(here).lower(), *rest) for name, here, *rest in map(_plain, people))
-        print_csv(_KEYS, rows)
+    if json or csv:
+        print_records(Attendee, people, as_json=json)
     else:
-        print_table([key.capitalize() for key in _KEYS], map(_readable, people))
+        print_table(("Name", "Present", "First", "Last", "Count"), map(_readable, people))
     present = sum(one.present for one in people)
     remark(
         f"{present:,} of {count(len(people), 'person', 'people')} present; "
@@ -84,11 +77,6 @@ def print_attendance(attendance: "Attendance", folder: Path, *, json: bool, csv:
         remark("Not everything could be read, so someone who seems absent may have been there.")
     if sheet := attendance.write_sheet(folder):
         remark(f"Check the unknown faces: {sheet}")
-
-
-def _plain(one: "Attendee") -> list[object]:
-    cells = dataclasses.astuple(one)
-    return [cell.isoformat() if isinstance(cell, datetime) else cell for cell in cells]
 
 
 def _readable(one: "Attendee") -> tuple[object, ...]:

@@ -1,19 +1,15 @@
 """`subface attendance`."""
 
-import dataclasses
-from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from subface.cli import options
-from subface.cli.output import count, open_gallery, print_csv, print_json, print_table, remark
+from subface.cli.output import count, open_gallery, print_records, print_table, remark
 
 if TYPE_CHECKING:
     from subface.watching.days import AttendeeDay
-
-_KEYS = ("date", "name", "present", "first", "last", "count")
 
 
 @click.command()
@@ -28,30 +24,19 @@ def attendance(gallery: Path, since: str | None, until: str | None, json: bool, 
     A day on which no face at all was seen has no rows.
     """
     from subface.api.commands import attendance
+    from subface.watching.days import AttendeeDay
 
     options.check_one_format(json, csv)
     with open_gallery(gallery) as opened:
         rows = attendance(opened, since=since, until=until)
-    if json:
-        for row in rows:
-            print_json(dict(zip(_KEYS, _plain(row), strict=True)))
-    elif csv:
-        # Written as in JSON, which spreadsheets read as TRUE and FALSE.
-        cells = map(_plain, rows)
-        print_csv(
-            _KEYS, ((day, name, str(here).lower(), *rest) for day, name, here, *rest in cells)
-        )
+    if json or csv:
+        print_records(AttendeeDay, rows, as_json=json)
     elif rows:
-        print_table([key.capitalize() for key in _KEYS], map(_readable, rows))
+        print_table(("Date", "Name", "Present", "First", "Last", "Count"), map(_readable, rows))
     if rows.undated:
         remark(f"Left out for lack of a date: {count(rows.undated, 'scanned file')}.")
     if not rows:
         remark("Nobody is enrolled, or no face was seen then. Visits come from watch --log.")
-
-
-def _plain(row: "AttendeeDay") -> list[object]:
-    cells = dataclasses.astuple(row)
-    return [cell.isoformat() if isinstance(cell, date) else cell for cell in cells]
 
 
 def _readable(row: "AttendeeDay") -> tuple[object, ...]:

@@ -62,6 +62,20 @@ def print_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         writer.writerow(map(_csv_cell, row))
 
 
+def print_records(kind: Any, records: Iterable[Any], *, as_json: bool) -> None:
+    """Flat dataclasses of one `kind` as JSON or CSV, with dates in ISO 8601."""
+    keys = [field.name for field in dataclasses.fields(kind)]
+    rows = map(dataclasses.astuple, records)
+    if as_json:
+        for row in rows:
+            print(json.dumps(dict(zip(keys, row, strict=True)), default=_csv_cell))
+    else:
+        # Spreadsheets read JSON's true and false as their own.
+        print_csv(
+            keys, ([json.dumps(c) if isinstance(c, bool) else c for c in row] for row in rows)
+        )
+
+
 def _csv_cell(value: object) -> object:
     if isinstance(value, date):
         return value.isoformat()
