@@ -156,4 +156,5 @@ def test_the_example_of_the_manual(lesson, tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/guides/attendance.md").read_text("utf-8")
     names = {}
     exec(page.split("```python\n")[1].split("```")[0], names)
-    assert (names["absent"], names["attendance"].unknown_count) == ([], 2)
+    assert (names["row"].name, names["row"].present) == ("Ada", True)
+    assert names["lesson"].unknown_count == 2

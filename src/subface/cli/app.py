@@ -63,7 +63,7 @@ _BY_JOB: dict[str, list[click.Command]] = {
     "Do research": [research.evaluate, research.reproduce, train.train],
 }
 _PHOTO_COMMANDS = {"demo", "enroll", "identify", "verify", "compare", "watch", "cluster", "scan"}
-_ADDRESS = re.compile(r"(://)\S*[^\s)'.]")
+_ADDRESS = re.compile(r"://\S*[^\s)'.]")
 _CLOSED_PIPE = 141  # what a shell reports for any program whose reader has gone
 
 
@@ -88,8 +88,8 @@ class _Program(click.Group):
             raise SystemExit(INTERRUPTED) from None  # Click would make it 1, which means no match
         except click.UsageError as error:
             # Click quotes what it cannot place, such as a second camera's address and password.
-            error.message = abridged(_ADDRESS.sub(r"\1...", error.message))
-            raise
+            message = abridged(_ADDRESS.sub("://...", error.format_message()))
+            raise click.UsageError(message, error.ctx) from None
         except SubfaceError as error:
             remark(f"Error: {error}")
         except OSError as error:

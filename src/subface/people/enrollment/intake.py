@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ def enroll_person(store: Store, who: PersonLike, photos: Photos, order: Order) -
             label, order = Label(look_up(store, who).name), replace(order, person=who)
     else:
         label = Label(clean_name(who))
-    given = [photos] if is_one_photo(photos) else list(photos)  # type: ignore[arg-type]
+    given: list[Any] = [photos] if is_one_photo(photos) else list(photos)  # type: ignore[arg-type]
     listed = list_photos(given, also=_also_enrolled(order))
     results = Batch(store, replace(order, labels=[label] * len(listed), photos=listed)).run()
     if is_single(photos) and results[0].status == "error":
