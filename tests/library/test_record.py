@@ -305,6 +305,19 @@ def test_other_photos_under_the_same_names_are_not_erased(decided, home):
     assert ["a1"] in grouped(decided).values()
 
 
+@pytest.mark.parametrize("change", [lambda photo: photo, larger])
+def test_a_rejected_face_is_neither_named_nor_erased_while_a_scan_is_unfinished(
+    decided, home, change
+):
+    for path in (home / "trip/a0.png", home / "trip/c1.png"):
+        save_again(path, change=change)
+    interrupt_a_scan(decided, after=1)
+    assert found(decided, "Ada") == ADA[1:]
+    decided.remove("Ada")
+    subface.scan(decided)
+    assert ["a0"] in grouped(decided).values()
+
+
 def test_removing_takes_the_indexed_faces_with_no_read_between(fresh):
     fresh.enroll("Ada", toy_photo((0, 20)))
     fresh.remove("Ada")

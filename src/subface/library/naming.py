@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from subface.faces.decision import DEFAULT_FALSE_ALARMS
 from subface.faces.method import Scores
 from subface.library.grouping.rules import is_someone_else
+from subface.library.recalling import possibly_refused
 from subface.people.corrections import FACES_TO_ENROLL
 from subface.people.naming import repeat_threshold, rival_of
 from subface.storage.roster import FittedMethod
@@ -101,6 +102,7 @@ def name_faces(store: Store) -> None:
         named[row] |= store.mentions.now(called[faces[row]]) == people[row]
     # Any name may be that of a group which was left, where it is not known which group that was.
     unsure = [face for face, said in store.decisions.leaving().items() if said.left_group == 0]
+    unsure += possibly_refused(store, faces[named].tolist())
     named &= ~np.isin(faces, [*unsure, *_claimed(store, guesses[named])])
     # Only a clear match may repeat a name in its photo.
     weak = named & (scores <= repeat_threshold(fitted, DEFAULT_FALSE_ALARMS))

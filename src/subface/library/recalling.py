@@ -68,6 +68,16 @@ def recall(
     store.set(last_recalled=store.faces.last_crop(), named=False)
 
 
+def possibly_refused(store: Store, faces: Iterable[int]) -> list[int]:
+    """Those of the faces that an unfinished scan may yet find to be rejected or ignored ones."""
+    recalled, least = store.state().last_recalled, store.recognizer.method.same_shot_cosine
+    unfinished = store.faces.after(recalled) if recalled else []  # a first scan recalls nothing
+    if not (new := {face.id for face in unfinished}.intersection(faces)):
+        return []
+    refused = dict.fromkeys(store.faces.refused(), recalled)
+    return [face for _, face in _pairs(store, refused, store.faces.rows(new), least)]
+
+
 def _away_and_later(store: Store, recalled: int) -> tuple[dict[int, int], list[FaceRow]]:
     """The faces that are away, as `_pairs` takes them, and those that may be one of them."""
     # A face that was there when the user decided on another is not that other one.

@@ -272,6 +272,14 @@ class Faces:
         )
         return dict(rows)
 
+    def refused(self) -> list[int]:
+        """The faces with a template that were rejected, ignored or taken out of a group."""
+        return self._database.column(
+            "SELECT id FROM decisions CROSS JOIN faces ON id = face"
+            " CROSS JOIN index_templates USING (crop) WHERE vector NOT NULL"
+            " AND (rejected NOT NULL OR ignored OR left_group NOT NULL) ORDER BY id"
+        )
+
     def spans(self, faces: Iterable[int]) -> list[tuple[int, float, float]]:
         """The id, `time` and `until` of those of the faces that are, or were, in a video."""
         query = f"SELECT id, time, until FROM faces WHERE id {AMONG} AND time NOT NULL"
