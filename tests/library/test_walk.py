@@ -63,6 +63,7 @@ def test_nothing_is_passed_over_in_silence(gallery, tmp_path):
     library = Library(gallery)
     scan = library.scan([tmp_path], exclude=["screenshots/", "**/*.gif", "[old]", "*tmp*"])
     assert skipped(library, tmp_path) == reasons
+    assert [library.skipped()[at].reason for at in (0, -1)] == ["placeholder", "preview"]
     assert scan.skipped == {why: list(reasons.values()).count(why) for why in reasons.values()}
     assert (scan.read, len(scan.errors)) == (len(wanted), 1)
     assert library.scan().skipped == scan.skipped
@@ -166,7 +167,10 @@ def test_the_command_counts_what_it_skips_and_tells_a_script_of_sface(run, tmp_p
 
 
 @pytest.mark.parametrize(("answer", "method"), [(True, "sface"), (False, None)])
-def test_a_terminal_is_offered_sface_once(run, tmp_path, monkeypatch, answer, method):
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_terminal_is_offered_sface_once(run, tmp_path, monkeypatch, answer, method, exists):
+    if exists:
+        Gallery.create(tmp_path / "g.db").close()
     asked, scan = [], subface.scan
     monkeypatch.setattr("subface.cli.library._can_ask", lambda: True)
     monkeypatch.setattr(click, "confirm", lambda *_, **__: asked.append("offer") or answer)

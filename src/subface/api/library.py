@@ -102,8 +102,11 @@ class Library:
             )
 
     def skipped(self) -> list[results.SkippedFile]:
-        """List what this object's last `scan` passed over, by path. The gallery keeps no list."""
-        paths = sorted(self._skipped.items())
+        """List what this object's last `scan` passed over. The gallery keeps no list.
+
+        Files that may be missed come first, or a program's many previews would bury them.
+        """
+        paths = sorted(self._skipped.items(), key=lambda one: (list(REASONS).index(one[1]), one[0]))
         return [results.SkippedFile(path, reason, REASONS[reason]) for path, reason in paths]
 
     def revision(self) -> int:

@@ -66,7 +66,7 @@ def scan(
     from subface.api.commands import scan
     from subface.library.walking import REASONS
 
-    is_open = method is None and not os.path.lexists(gallery)
+    is_open = method is None and _is_unused(gallery)
     can_ask = not json and _can_ask()
     if is_open and can_ask and folders and all(map(os.path.lexists, folders)):
         method = "sface" if click.confirm(_OFFER, default=True, err=True) else None
@@ -287,6 +287,18 @@ def unscan(gallery: Path, folders: tuple[str, ...], dormant: bool) -> None:
         )
     if erased.decisions:
         remark(f"Erased what you said about {count(erased.decisions, 'face')}.")
+
+
+def _is_unused(gallery: Path) -> bool:
+    """`serve` makes a gallery before it asks about the method, and may have got no answer."""
+    from subface.api.library import Library
+    from subface.recognizer import Recognizer
+
+    if not os.path.lexists(gallery):
+        return True
+    with open_gallery(gallery) as opened:
+        is_empty = not Library(opened).revision() and not opened.people()
+        return is_empty and opened.recognizer.spec == Recognizer().spec
 
 
 def _can_ask() -> bool:

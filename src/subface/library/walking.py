@@ -19,17 +19,17 @@ from subface.library import locations
 from subface.storage.files import path_key
 from subface.video.frames import VIDEO_SUFFIXES
 
-# The keys of `Scan.skipped`, each with the words for it.
+# The keys of `Scan.skipped`, each with the words for it. The likeliest to be missed come first.
 REASONS = {
     "placeholder": "only in the cloud",
     "missing_extra": 'raw or JPEG XL, for which you need: pip install "subface[formats]"',
     "excluded": "excluded or unscanned",
     "nomedia": "in a folder with .nomedia",
-    "preview": "previews, caches or bins of other programs",
-    "output": "written by subface",
-    "paired": "the raw file or live video of a photo",
     "hidden": "hidden",
     "other": "neither photo nor video",
+    "paired": "the raw file or live video of a photo",
+    "output": "written by subface",
+    "preview": "previews, caches or bins of other programs",
 }
 _MEDIA = PHOTO_SUFFIXES | VIDEO_SUFFIXES
 # A live photo's video lasts three seconds, or a little more if the phone was still moving.
