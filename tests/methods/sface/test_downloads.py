@@ -111,6 +111,9 @@ def test_a_silent_server_is_asked_once(hub, monkeypatch):
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{silent.getsockname()[1]}")
         with pytest.raises(DataFileError, match="timed out"):
             FILE.fetch()
+        monkeypatch.setattr("subface.methods.sface.downloads.TIMEOUT", 8)
+        with pytest.raises(DataFileError, match="timed out"):
+            FILE.fetch()  # as the next photo of a batch does
         silent.setblocking(False)
         silent.accept()[0].close()
         with pytest.raises(BlockingIOError):

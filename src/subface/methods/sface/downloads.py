@@ -1,9 +1,11 @@
 """The two published networks: where they lie on this machine, and how they get there."""
 
 import hashlib
+import math
 import os
 import tempfile
 import threading
+import time
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -16,6 +18,8 @@ TIMEOUT = 8.0
 # Several times the larger file.
 _MOST_BYTES = 2**26
 _FETCHING = threading.Lock()
+# When each address last timed out. The photos of a batch that were queued meanwhile fail at once.
+_timed_out: dict[str, float] = {}
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,8 @@ class Published:
 
         if os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "on", "yes", "true"):
             raise _failure(f"HF_HUB_OFFLINE forbids downloading {self.name}.")
+        if time.monotonic() - _timed_out.get(self.address, -math.inf) < TIMEOUT:
+            raise _failure(f"Cannot download {self.name}: timed out.")
         context = ssl.create_default_context()
         context.load_verify_locations(certifi.where())  # Python has no authorities on some Macs
         try:
@@ -93,6 +99,8 @@ class Published:
                 arrived.write_bytes(content)
                 arrived.replace(path)
         except (OSError, HTTPException, ValueError) as error:
+            if isinstance(getattr(error, "reason", error), TimeoutError):
+                _timed_out[self.address] = time.monotonic()
             raise _failure(f"Cannot download {self.name}: {_cause(error)}.") from error
 
 
