@@ -44,18 +44,26 @@ def browser(tmp_path_factory):
         yield playwright.chromium.launch(executable_path=program, args=OFFLINE + webcam)
 
 
+@pytest.fixture(scope="module")
+def windows(browser):
+    """A window for each device, which tests share because it is slow to open."""
+    return {}
+
+
 @pytest.fixture
-def visit(browser):
+def visit(browser, windows):
     """Opens a server's link. A script error, a breach of the policy or an outside request fails.
 
     The page's clock runs, and `page.clock` can move it on or stop it.
     """
-    faults, contexts, own = [], [], ("http://127.0.0.1:", "blob:")
+    faults, own = [], ("http://127.0.0.1:", "blob:")
 
     def visit(server, **device):
-        contexts.append(browser.new_context(permissions=["camera"], **device))
-        page = contexts[-1].new_page()
-        page.clock.install()
+        if (key := repr(device)) not in windows:
+            windows[key] = browser.new_context(permissions=["camera"], **device)
+            windows[key].clock.install()
+            windows[key].new_page()  # keeps the window open
+        page = windows[key].new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
@@ -64,8 +72,9 @@ def visit(browser):
         return page
 
     yield visit
-    for context in contexts:
-        context.close()
+    for window in windows.values():
+        for page in window.pages[1:]:
+            page.close()
     assert faults == []
 
 
