@@ -61,7 +61,7 @@ addView("attendance", {
     $("thead", view).replaceChildren(element("tr", ...heads.map((text) => element("th", text))));
     $("tbody", view).replaceChildren(...lines);
     $(".table", view).hidden = $(".csv", view).hidden = !rows.length;
-    const seen = days.length ? `Faces were seen on ${count(days.length, "day")}` : "Nobody was seen";
+    const seen = days.length ? `Faces seen on ${count(days.length, "day")}` : "Nobody seen";
     $(".totals", view).textContent = `${seen} from ${later(until, -6)} to ${until}.`;
     $(".csv", view).onclick = () => saveCsv(rows);
   },

@@ -14,7 +14,7 @@ const STRICTER = 10;
 const FRAMES_TO_AGREE = 3;
 const PAUSE_MS = 60;
 const SILENT_MS = 3000;
-const SILENT = "The camera sends no picture. Check its cover, and close other programs that use it.";
+const SILENT = "The camera sends no picture. Check it, and close other programs that use it.";
 const TROUBLES = {
   NotAllowedError: "The camera is blocked. Allow it in the browser's settings for this page.",
   NotFoundError: "No camera was found. Connect one and try again.",

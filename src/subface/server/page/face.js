@@ -159,7 +159,7 @@ export class FaceRow {
 }
 
 function describeScore({ score, threshold, too_poor, rival, candidates }) {
-  if (rival) return `${isolated(candidates[0].name)} or ${isolated(rival)}? Both fit about equally.`;
+  if (rival) return `${isolated(candidates[0].name)} or ${isolated(rival)}? Both fit.`;
   if (too_poor) return "Too unclear to judge";
   if (score === null) return "Nobody to compare with yet";
   // Enough digits to tell the two apart.

@@ -19,11 +19,12 @@ const grid = selectableGrid(view, actions, openViewer);
 const period = new Period(view, () => ({ person: id }));
 const showSuspects = suspectShelf(view);
 let id;
+// Someone may be in photos by their metadata alone, and so have no album of faces.
+let isFound = false;
 
-// Someone may be in photos by their metadata alone, with no face.
-const inLibrary = (person) => person?.album || (person?.faces === 0 && store.library.photos);
+const inLibrary = (person) => person?.album || isFound;
 const showing = () =>
-  (inLibrary(personWithId(id)) ? $(".switch :checked", view).value : "enrolled");
+  inLibrary(personWithId(id)) ? $(".switch :checked", view).value : "enrolled";
 
 function actions() {
   const person = personWithId(id);
@@ -71,6 +72,7 @@ addView("person", {
     id = Number(part);
     grid.clear();
     period.reset();
+    isFound = false;
     if (personWithId(id)) drawHeader(personWithId(id));
   },
   async load() {
@@ -78,8 +80,8 @@ addView("person", {
     const { query } = period;
     const [enrolled = [], found, matches, review] = await Promise.all([
       person && json("GET", "faces", { person: id }),
-      inLibrary(person) ? json("GET", "library/faces", { person: id, limit: query.limit }) : [],
-      inLibrary(person) && json("GET", "library/search", query),
+      person?.album ? json("GET", "library/faces", { person: id, limit: query.limit }) : [],
+      person && store.library.scanned && json("GET", "library/search", query),
       person && reviewLabel(id),
     ]);
     return { enrolled, found: found.filter((face) => period.includes(face)), matches, review };
@@ -88,6 +90,7 @@ addView("person", {
     const person = personWithId(id);
     const staying = enrolled.filter((face) => !isLeaving("enrolled", face.id));
     if (!person) return go("people", { replace: true });
+    isFound ||= matches?.total > 0;
     drawHeader(person, review);
     if (showing() === "enrolled") grid.show(staying.map(edits.enrolledTile));
     else if (showing() === "faces") grid.show(libraryTiles(found, false));
