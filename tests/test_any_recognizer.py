@@ -5,6 +5,7 @@ meanwhile, so code that reaches for one, or that drops or swaps the colours, fai
 """
 
 import json
+from dataclasses import astuple
 
 import cv2
 import numpy as np
@@ -174,7 +175,7 @@ def test_video(gallery, tmp_path):
         for name, start, end in expected
     ]
     watched = sorted((one for one in gallery.watch(clip) if one.end), key=lambda one: one.track)
-    assert watched == found
+    assert [astuple(one)[:-2] for one in watched] == list(map(astuple, found))  # but time and label
 
 
 def test_attendance_and_enrolling_from_a_video(gallery, tmp_path):

@@ -6,6 +6,7 @@ import pytest
 from browsing import PHONE, button, expect_news, fits_its_window, open_person, press, saying
 from clips import slides
 from photo_bytes import photo_of
+from PIL import Image
 from playwright.sync_api import expect
 from scenes import portraits
 
@@ -53,6 +54,22 @@ def test_photos_are_filtered_by_date_and_downloaded(visit, server, library):
         press(page, tiles.first, " ")
         page.keyboard.press("d")
     assert download.value.suggested_filename.endswith("Ada-5.jpg")
+
+
+def test_wrong_dates_and_a_smaller_copy_are_explained(visit, server, library, photos):
+    with Image.open(photos / "Ada-5.jpg") as photo:
+        photo.resize((photo.width * 4 // 5, photo.height * 4 // 5)).save(photos / "20150701.jpg")
+    library.scan()
+    page = visit(server)
+    open_person(page, "Ada")
+    form = page.locator("#person .period")
+    form.get_by_label("To").fill("2015")
+    for since, words in [("2016", "come after"), ("2015-02-30", "is no"), ("2015-06", "2 photos")]:
+        form.get_by_label("From").fill(since)
+        expect(form.locator("output")).to_contain_text(words)
+    expect(page.locator("#error")).to_be_empty()
+    button(page, "Download all").click()
+    expect_news(page, "Downloading 1 file. Left out 1 smaller copy.")
 
 
 def test_the_viewer_zooms_hides_its_boxes_and_closes_on_back(visit, server, library):

@@ -11,10 +11,11 @@ export const save = (href, download = "") =>
 export async function download(search, photos = null) {
   toast("Gathering the originals…");
   const asked = json("POST", "library/download", search, photos && { photos });
-  const { link, files, missing } = await asked.finally(() => toast(""));
+  const { link, files, missing, twins } = await asked.finally(() => toast(""));
   save(`.${link}`);
   const away = missing ? ` ${count(missing, "other")} cannot be read: see missing.txt.` : "";
-  toast(`Downloading ${count(files, "file")}.${away}`);
+  const left = twins ? ` Left out ${count(twins, "smaller copy", "smaller copies")}.` : "";
+  toast(`Downloading ${count(files, "file")}.${left}${away}`);
 }
 
 /** The selection bar's button. */

@@ -33,11 +33,15 @@ class Selection(BaseModel, extra="forbid"):
 
 @dataclass(frozen=True)
 class Link:
-    """An address that needs no token, how many files it gives, and how many are away."""
+    """An address that needs no token, and how many files it gives.
+
+    It leaves out those that are `missing`, and the smaller `twins` of a shot.
+    """
 
     link: str
     files: int = 1
     missing: int = 0
+    twins: int = 0
 
 
 def file_routes(gallery: Gallery) -> APIRouter:
@@ -73,7 +77,8 @@ def file_routes(gallery: Gallery) -> APIRouter:
             headers = {"Content-Disposition": 'attachment; filename="photos.zip"'}
             return StreamingResponse(zipped(files), headers=headers, media_type="application/zip")
 
-        return Link(link_to(answer, _DOWNLOAD_SECONDS), len(files) - missing, missing)
+        twins = sum(len(file.twins) for file in files)
+        return Link(link_to(answer, _DOWNLOAD_SECONDS), len(files) - missing, missing, twins)
 
     @router.post("/library/photos/{id}/video")
     def video(id: int) -> Link:
