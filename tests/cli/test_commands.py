@@ -141,6 +141,7 @@ def test_repeating_only_means_all_of_them():
     assert "No photo shows Ada and Cy" in run("identify g.db new/a.jpg --only Ada --only Cy").stderr
 
 
+@pytest.mark.slow
 def test_narrow_misses_bring_advice_once():
     def just_too_strict(line, status):
         """The remarks at the first rate of false alarms at which nothing matches."""
@@ -250,6 +251,7 @@ def test_demo():
     assert Image.open("subface-demo/contact-sheet.png").width > 900
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_and_ctrl_c_end_quietly():
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     command = [*PROGRAM, "identify", "g.db", *["new"] * 200, "--json"]

@@ -135,6 +135,7 @@ def test_another_face_models_templates_are_rebuilt(path, read_only):
         assert [person.name for person in gallery.people()] == ["Ada", "Cy"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["gabor-k2dpca", "pca"])
 def test_answers_depend_on_the_stored_faces_alone(method, tmp_path):
     photos = [(name, photo) for name in NAMES[:4] for photo in portraits(name)[:3]]

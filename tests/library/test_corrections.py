@@ -155,6 +155,7 @@ def test_taking_a_name_away_leaves_a_group(named):
     assert (len(named.people()), grouped(named)) == (1, {2: BOB, 3: ["c0"]})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("read_only", [False, True])
 def test_a_new_model_makes_the_templates_again(library, named, monkeypatch, read_only):
     library.reject([face_in(library, "a0", person="Ada")])

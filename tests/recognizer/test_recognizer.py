@@ -140,6 +140,7 @@ def test_a_model_file_is_a_setting_with_any_path(tmp_path, monkeypatch):
         Recognizer("sface:model=Own, Model=2.npz")
 
 
+@pytest.mark.slow
 def test_errors_and_every_public_name_can_be_had_from_the_package():
     code = (
         "import subface; subface.errors.InputError; [getattr(subface, n) for n in subface.__all__]"

@@ -114,6 +114,7 @@ def test_it_is_no_more_readable_than_its_source(gallery, tmp_path):
     assert [path.stat().st_mode & 0o777 for path in (tmp_path / "out").iterdir()] == [0o600] * 2
 
 
+@pytest.mark.slow
 @posix
 def test_a_failed_write_names_its_cause_and_leaves_no_file(gallery, tmp_path):
     import resource

@@ -82,6 +82,7 @@ assert os.wait()[1] == 0
     in_a_new_process(file, script)
 
 
+@pytest.mark.slow
 @needs_openvino
 def test_a_damaged_or_forbidden_cache_only_costs_time(file, tmp_path, monkeypatch):
     in_a_new_process(file)
