@@ -28,7 +28,7 @@ _LEAST_CONTRAST = 1 / 20
 
 
 @dataclass(frozen=True)
-class Decision:
+class EigenfaceDecision:
     """What `Eigenfaces.decide` made of one image. Distances are in pixel units."""
 
     status: Literal["known", "unknown", "no_face"]
@@ -122,7 +122,7 @@ class Eigenfaces(ClassifierMixin, PCA):  # type: ignore[misc]
         nearest, _ = pairwise_distances_argmin_min(np.asarray(self.transform(X)), self.weights_)
         return np.asarray(self.classes_[self.people_[nearest]])
 
-    def decide(self, X: Any) -> list[Decision]:
+    def decide(self, X: Any) -> list[EigenfaceDecision]:
         """Known, unknown or not a face, for each image."""
         samples = self._samples(self._checked(X, "decide"))
         weights = as_rows(self.projection_.apply(samples))
@@ -137,7 +137,7 @@ class Eigenfaces(ClassifierMixin, PCA):  # type: ignore[misc]
         )
         statuses = np.select([known, is_face], ["known", "unknown"], "no_face")
         columns = (statuses, labels, distances, from_space, means)
-        return [Decision(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]
+        return [EigenfaceDecision(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]
 
     def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Stack, Array | None]:
         if self.face_rule not in FACE_RULES:

@@ -64,7 +64,7 @@ class Into(BaseModel, extra="forbid"):
         return _name_or_person(gallery, ("into", self.into), ("into_person", self.into_person))
 
 
-class Faces(BaseModel, extra="forbid"):
+class FaceIds(BaseModel, extra="forbid"):
     faces: list[int] = Field(min_length=1, description="The faces' ids.")
 
 

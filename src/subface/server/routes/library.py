@@ -21,7 +21,7 @@ from subface.library.results import (
     Summary,
 )
 from subface.server.routes.common import (
-    Faces,
+    FaceIds,
     Into,
     PhotoSearch,
     Slice,
@@ -62,11 +62,11 @@ class NameGroup(Into, Seen):
     pass
 
 
-class Boxed(BaseModel, extra="forbid"):
+class DrawnBox(BaseModel, extra="forbid"):
     box: tuple[int, int, int, int] = Field(description="x, y, width, height in the upright photo.")
 
 
-class Groups(BaseModel, extra="forbid"):
+class GroupIds(BaseModel, extra="forbid"):
     groups: list[int] = Field(min_length=2, description="The groups' ids.")
 
 
@@ -79,7 +79,7 @@ class Revisions:
 
 
 @dataclass(frozen=True)
-class IndexedPhoto:
+class PhotoWithFaces:
     """Where a photo's file is, and its faces. A camera's visit has no file."""
 
     source: str | None
@@ -142,13 +142,13 @@ def _add_browsing(router: APIRouter, library: Library, uploads: Uploads) -> None
         return library.search(query.meant())
 
     @router.get("/library/photos/{id}")
-    def photo(id: int) -> IndexedPhoto:
+    def photo(id: int) -> PhotoWithFaces:
         """Where a photo's file is, and who is in it."""
         faces = library.faces(photo=id)
         if faces and faces[0].camera is not None:
-            return IndexedPhoto(None, faces)
+            return PhotoWithFaces(None, faces)
         path = str(library.path(id))
-        return IndexedPhoto(printable(path), faces, is_video(path))
+        return PhotoWithFaces(printable(path), faces, is_video(path))
 
     @router.get(
         "/library/photos/{id}/picture",
@@ -181,36 +181,36 @@ def _add_corrections(
         library.ignore_group(id, seen=query.seen)
 
     @router.post("/library/groups/merge")
-    def merge_groups(body: Groups) -> int:
+    def merge_groups(body: GroupIds) -> int:
         """Make several groups one, and answer with its id."""
         return library.merge_groups(body.groups)
 
     @router.post("/library/photos/{id}/faces", dependencies=[Depends(uploads.core)])
-    def add_face(id: int, query: Annotated[Into, Query()], body: Boxed) -> IndexedFace:
+    def add_face(id: int, query: Annotated[Into, Query()], body: DrawnBox) -> IndexedFace:
         """Name a face that was missed, by its box."""
         return library.add_face(id, body.box, query.receiver(gallery))
 
     @router.post("/library/faces/assign")
-    def assign(query: Annotated[Into, Query()], body: Faces) -> Naming:
+    def assign(query: Annotated[Into, Query()], body: FaceIds) -> Naming:
         """Say whose these faces are. The person may be new."""
         return library.assign(body.faces, query.receiver(gallery))
 
     @router.post("/library/faces/reject", status_code=204)
-    def reject(body: Faces, person: int | None = None) -> None:
+    def reject(body: FaceIds, person: int | None = None) -> None:
         """Say that faces are not this person, or not whom each is named or suggested as."""
         library.reject(body.faces, person)
 
     @router.post("/library/faces/ungroup", status_code=204)
-    def ungroup(body: Faces) -> None:
+    def ungroup(body: FaceIds) -> None:
         """Say that these faces do not belong in their group."""
         library.ungroup(body.faces)
 
     @router.post("/library/faces/ignore", status_code=204)
-    def ignore(body: Faces) -> None:
+    def ignore(body: FaceIds) -> None:
         """Neither name nor group these faces."""
         library.ignore(body.faces)
 
     @router.post("/library/faces/restore", status_code=204)
-    def restore(body: Faces) -> None:
+    def restore(body: FaceIds) -> None:
         """Stop ignoring these faces."""
         library.restore(body.faces)

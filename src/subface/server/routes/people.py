@@ -8,7 +8,7 @@ from pydantic import Field
 
 from subface.api.gallery import Gallery
 from subface.faces.results import Change, Erasure, GalleryInfo, Person, StoredFace, Suspect
-from subface.server.routes.common import AsShown, Faces, Into, Who, answers_with, api_router
+from subface.server.routes.common import AsShown, FaceIds, Into, Who, answers_with, api_router
 
 
 class Rename(AsShown):
@@ -85,12 +85,12 @@ def people_routes(gallery: Gallery, max_upload_bytes: int, false_alarms: float) 
         gallery.remove_face(id)
 
     @router.post("/faces/move")
-    def move_faces(query: Annotated[Transfer, Query()], body: Faces) -> list[int]:
+    def move_faces(query: Annotated[Transfer, Query()], body: FaceIds) -> list[int]:
         """Give some of a person's faces to another, all or none. Answers with their ids."""
         return gallery.move(body.faces, query.receiver(gallery), owner=query.meant(gallery))
 
     @router.post("/faces/remove", status_code=204)
-    def remove_faces(query: Annotated[AsShown, Query()], body: Faces) -> None:
+    def remove_faces(query: Annotated[AsShown, Query()], body: FaceIds) -> None:
         """Erase some of a person's faces for good, all or none."""
         gallery.remove_face(body.faces, owner=query.meant(gallery))
 

@@ -27,7 +27,7 @@ class Search(BaseModel, extra="forbid"):
     )
 
 
-class Decision(Search):
+class MatchOptions(Search):
     false_alarms: float | None = Field(
         None,
         ge=1e-9,
@@ -40,11 +40,11 @@ class Enroll(Search, Who):
     pass
 
 
-class Identify(Decision):
+class Identify(MatchOptions):
     top: int = Field(1, description="How many candidates to list for each face.")
 
 
-class Verify(Decision, Who):
+class Verify(MatchOptions, Who):
     pass
 
 
@@ -52,7 +52,7 @@ def photo_routes(gallery: Gallery, uploads: Uploads, false_alarms: float) -> API
     router = api_router(gallery, "photos")
     upload = Depends(uploads.photo)
 
-    def keywords(query: Decision) -> dict[str, Any]:
+    def keywords(query: MatchOptions) -> dict[str, Any]:
         return {"false_alarms": false_alarms} | query.model_dump(exclude=_WHO, exclude_none=True)
 
     @router.post(
