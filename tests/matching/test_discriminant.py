@@ -145,6 +145,19 @@ def test_a_misfiled_face_changes_no_score_and_no_threshold(people, photos):
     np.testing.assert_allclose(margins(fit(wrong), probes), margins(fit(right), probes), atol=1e-4)
 
 
+def test_chance_likenesses_in_a_crowd_make_few_suspects_and_hide_no_mistake():
+    rng = np.random.default_rng(11)
+    faces, odd = population(rng, 300, 2), population(rng, 40, 1)
+
+    def misfiled(own):
+        rows = np.append(np.zeros(len(own), int), np.arange(1, 300))
+        return PAIRS.misfiled(np.vstack([own, faces[1:, 0]]), rows)[: len(own)].tolist()
+
+    # Each odd face is as unlike its person as it is unlike everybody else.
+    assert sum(misfiled(np.vstack([one, faces[0]]))[0] >= 0 for one in odd) <= len(odd) / 10
+    assert all(misfiled(np.vstack([one, faces[1, 1]])) == [-1, 1] for one in odd[:10])
+
+
 def test_a_person_keeps_their_faces_if_every_one_looks_misfiled():
     faces = population(np.random.default_rng(10), 2, 4)
     templates = np.vstack([faces[:, 3], *faces[:, :3]])

@@ -106,16 +106,23 @@ class CohortScores(PairScorer):
         faces = self.prepare(templates)
         means, sizes = means_by_person(faces, people), np.bincount(people)[people, None]
         rest = np.asarray((sizes * means[people] - faces) / np.maximum(sizes - 1, 1), np.float32)
-        cosines = np.einsum("ij,ij->i", self.directions(faces), self.directions(rest))
-        own = self.deviations(self.normalised(cosines, faces, rest))
+        own = self.deviations(self._row_by_row(faces, rest))
         # A row of means gives the mean score with a person's faces, however many those are.
         scores = self.between(faces, means)
         scores[np.arange(len(faces)), people] = -1
+        others = scores.argmax(axis=1)
         lead = self.deviations(scores.max(axis=1)) - np.maximum(own, 0)
         wrong = lead > ORDINARY.rarely_passed(DEFAULT_FALSE_ALARMS)
+        # Among many people somebody leads by chance, so the face must also match that person.
+        match = self.deviations(self._row_by_row(faces, self.pooled(means)[others]))
+        wrong &= match > ORDINARY.rarely_passed(DEFAULT_FALSE_ALARMS, max(len(means) - 1, 1))
         # A person must have some face that is right, or there is nothing to judge the others by.
         wrong &= np.isin(people, people[~wrong])
-        return np.where(wrong, scores.argmax(axis=1), -1)
+        return np.where(wrong, others, -1)
+
+    def _row_by_row(self, first: Floats, second: Floats) -> Scores:
+        cosines = np.einsum("ij,ij->i", self.directions(first), self.directions(second))
+        return self.normalised(cosines, first, second)
 
     def deviations(self, scores: Scores) -> Scores:
         """Scores in standard deviations of ordinary strangers, in which thresholds are set."""
