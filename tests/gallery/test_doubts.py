@@ -2,11 +2,13 @@
 
 import json
 import shlex
+import shutil
 
 import pytest
 from scenes import NAMES, portraits, scene
 
 from subface import Gallery, Library, Suspect
+from subface.cli.advice import on_batch
 from subface.faces.decision import Decision
 from subface.people.appearances import Judge
 
@@ -26,8 +28,9 @@ def test_a_misfiled_face_harms_nobody_and_is_listed_until_it_is_moved(gallery):
     assert gallery.suspects() == []
 
 
-def test_info_gives_the_command_that_moves_a_misfiled_face(run, path):
-    name = "-Bob O'Neil; $(x)"
+@pytest.mark.parametrize(("file", "name"), [("a.db", "-Bob O'Neil; $(x)"), ("-a.db", "Bob 2")])
+def test_info_gives_the_command_that_moves_a_misfiled_face(run, path, file, name):
+    path = shutil.copy(path, f"./{file}")
     with Gallery.open(path) as gallery:
         gallery.rename("Bob", name)
         (mistake,) = gallery.enroll("Ada", BOB[3])
@@ -35,6 +38,13 @@ def test_info_gives_the_command_that_moves_a_misfiled_face(run, path):
     assert json.loads(run(f"info {path} --json").stdout)["suspects"] == expected
     run(shlex.join(shlex.split(run(f"info {path}").stdout.split("theirs: subface")[1])))
     assert "Suspect" not in run(f"info {path}").stdout
+
+
+def test_advice_on_narrow_misses_does_not_wait_for_the_suspects(gallery, monkeypatch):
+    threshold = gallery.info().threshold
+    monkeypatch.delattr("subface.api.gallery.find_suspects")
+    assert "2 faces narrowly missed" in on_batch(gallery, [threshold, threshold, 0], named=0)
+    assert not on_batch(gallery, [0, 0], named=0)
 
 
 @pytest.fixture

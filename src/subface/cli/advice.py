@@ -22,7 +22,9 @@ def on_batch(gallery: "Gallery", unknown_scores: Sequence[float], named: int) ->
     """For faces that keep narrowly missing."""
     if len(unknown_scores) < 2 or not gallery.recognizer.method.advice:
         return ""
-    near = gallery.info(false_alarms=_NARROW_FALSE_ALARMS).threshold
+    # `info` has the threshold too, but looks for misfiled faces, which is slow in a large gallery.
+    with gallery.store.searching() as fitted:
+        near = None if fitted is None else fitted.threshold(_NARROW_FALSE_ALARMS).value
     misses = sum(near is not None and score > near for score in unknown_scores)
     if misses < max(2, _OFTEN * (len(unknown_scores) + named)):
         return ""

@@ -69,9 +69,10 @@ def info(gallery: Path, false_alarms: float, json: bool) -> None:
     }.items():
         print_line(f"{label:<11}{value}")
     for face in result.suspects:
-        # After two dashes, a name that starts with one is not taken for an option.
-        dashes = ["--"] if face.looks_like.startswith("-") else []
-        mend = shlex.join(["subface", "move", str(gallery), str(face.id), *dashes, face.looks_like])
+        # After two dashes, a path or a name that starts with one is not taken for an option.
+        words = [str(gallery), str(face.id), face.looks_like]
+        dashes = ["--"] if any(word.startswith("-") for word in words) else []
+        mend = shlex.join(["subface", "move", *dashes, *words])
         print_line(f"{'Suspect':<11}Face {face.id} of {face.name} looks like {face.looks_like}.")
         print_line(f"{'':<11}If it is theirs: {mend}")
 
