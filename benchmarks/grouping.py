@@ -171,6 +171,27 @@ def relatives_named(folders: Sequence[Path], method: str) -> tuple[int, int]:
     return named, total
 
 
+def named_from_one_photo(folders: Sequence[Path], method: str) -> np.ndarray:
+    """Scan everybody, and enrol a sixth of the people at a time from their first photos.
+
+    Returns the mean shares of a person's other photos that `identify` and the library name.
+    """
+    shares = []
+    with subface.Gallery.create(":memory:", method) as gallery:
+        subface.scan(gallery, folders)
+        for turn in range(6):
+            photos = {folder.name: sorted(folder.iterdir()) for folder in folders[turn::6]}
+            for name, own in photos.items():
+                gallery.enroll(name, own[0], face="central")
+            for name, (_, *rest) in photos.items():
+                identified = [one.name for one in gallery.identify(rest, face="central")]
+                found = {Path(one.source) for one in subface.find(gallery, name)} & {*rest}
+                shares.append([identified.count(name) / len(rest), len(found) / len(rest)])
+            while gallery.people():
+                gallery.undo()
+    return np.mean(shares, axis=0)
+
+
 def accuracy(method: str, data: Path) -> Iterator[Row]:
     recognizer = Recognizer(method)
     for name in ("caltech", "orl", "lfw-test", "relatives"):
@@ -221,6 +242,14 @@ def accuracy(method: str, data: Path) -> Iterator[Row]:
         time.perf_counter() - began,
         note=f"{named} of {total} photos",
         holds=named <= 0.02 * total,
+    )
+
+    began = time.perf_counter()
+    shares = named_from_one_photo(sorted(data.glob("lfw-test/*/")), method)
+    yield Row(
+        f"{method}: people of lfw-test named from one photo",
+        time.perf_counter() - began,
+        note="by identify {:.0%}, in the library {:.0%}".format(*shares),
     )
 
 
