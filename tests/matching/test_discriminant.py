@@ -115,7 +115,15 @@ def test_photos_that_are_alike_ask_more_than_photos_that_differ():
     rng = np.random.default_rng(7)
     (alike,) = population(rng, 1, 3)
     varied = akin(rng, alike, 0.4, 3)
-    assert fit([varied]).threshold(0.01).value < 0.8 * fit([alike]).threshold(0.01).value
+    others = population(rng, 2, 3)
+    kin = akin(rng, varied, 0.2, 100)
+    among_others, alone = fit([varied, *others]), fit([varied])
+    assert (
+        margins(among_others, kin).mean()
+        > margins(fit([alike, *others]), akin(rng, alike, 0.2, 100)).mean() + 0.03
+    )
+    # Alone, photos that differ may be spoiled ones, which spoiled strangers would match.
+    assert (margins(alone, kin) > 0).mean() < (margins(among_others, kin) > 0).mean() - 0.3
 
 
 def test_copies_of_a_photo_ask_no_more_than_the_photo():

@@ -226,10 +226,11 @@ class _Sample:
         """By how many standard deviations each person resembles two others more than by chance.
 
         That shows a kind which the background lacks, such as one lens among photos from all over.
+        Fewer than three people cannot show it, so each is allowed as much as a whole room gives.
         """
-        count = len(self.means)
+        count, priors = len(self.means), self._pairs.priors
         if count < 3:
-            return np.zeros(len(people))
+            return np.full(len(people), priors.room * priors.agreement / self._pairs.spread)
         second = np.sort(self._pairs.between(people, self.pooled), axis=1)[:, -3]
         return self._pairs.deviations(second) - ORDINARY.rarely_passed(0.5, count)
 
