@@ -104,6 +104,7 @@ def test_a_killed_rebuild_leaves_the_old_gallery_or_the_new(path, tmp_path):
         with Gallery.open(path) as gallery:
             database = gallery.store.database
             database.execute("PRAGMA cache_size = 1")  # so that changes spill into the file early
+            database.execute("PRAGMA cache_spill = 1")
             database._connection.set_progress_handler(die_on_time, 1)
             gallery.rebuild("pca")
         return next(steps)

@@ -122,6 +122,7 @@ def test_a_killed_migration_leaves_a_whole_format(tmp_path, monkeypatch, version
         def connect(uri, connect=database._connect):
             connection = connect(uri)
             connection.execute("PRAGMA cache_size = 1")  # so that changes reach the file early
+            connection.execute("PRAGMA cache_spill = 1")
             connection.set_trace_callback(die_on_time)
             return connection
 

@@ -197,7 +197,7 @@ class Household(RuleBasedStateMachine):
             for _ in ("arrival", "departure"):
                 (entry.face,) = new_faces(faces, entry.digest, gallery.recognizer)
                 with store.writing():
-                    entry.photo = store_visit(store, entry)
+                    entry.photo = store_visit(store, entry, false_alarms=0.01)
         self.visits.add(shot)
 
     @precondition(lambda self: self.visits)
@@ -407,6 +407,7 @@ class Household(RuleBasedStateMachine):
 
         before, shot = outcome(gallery), pick(faces, which)
         gallery.store.database.execute("PRAGMA cache_size = 1")  # changes reach the file early
+        gallery.store.database.execute("PRAGMA cache_spill = 1")
         gallery.store.database._connection.set_trace_callback(copy_on_time)
         self.change(
             lambda one: Library(one).assign([faces[shot].id], NAMES[0]),

@@ -216,6 +216,7 @@ def test_kills_during_a_scan_lose_nothing(album, tmp_path, monkeypatch):
         database = gallery.store.database
         database.execute("PRAGMA synchronous = OFF")
         database.execute("PRAGMA cache_size = 1")  # so that unfinished changes reach the file
+        database.execute("PRAGMA cache_spill = 1")
         database._connection.set_trace_callback(note)
         subface.scan(gallery, album, jobs=1)
         return statements

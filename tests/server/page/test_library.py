@@ -162,6 +162,8 @@ def test_a_late_rejection_spares_a_face_that_has_become_someone_elses(page, gall
     tile.press(" ")
     with page.expect_request("**/reject?*"):
         tile.press("n")
+    while not held:  # the route is told after the request's event
+        page.wait_for_timeout(10)
     library.assign([face], "Bob")
     held[0].continue_()
     expect_news(page, "Rejected")

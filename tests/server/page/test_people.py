@@ -81,6 +81,8 @@ def test_a_removal_holds_only_for_the_person_as_they_were_shown(page, gallery, m
     page.route("**/api/people?person=*", lambda route: held.append(route))
     with page.expect_request(lambda request: request.method == "DELETE"):
         answer(page, "Erase")
+    while not held:  # the route is told after the request's event
+        page.wait_for_timeout(10)
     if meanwhile == "swaps names":
         gallery.rename("Ada", "Eve")
         gallery.rename("Bob", "Ada")
