@@ -1,7 +1,8 @@
 """From FFmpeg's packets to upright RGB pictures, for files and streams alike."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import av
@@ -52,6 +53,13 @@ def open_container(
         **_ANY_TITLE,
     )
     return container
+
+
+def demux(container: InputContainer, *streams: av.VideoStream) -> Iterator["av.Packet[Any]"]:
+    """The packets of these streams, or of all."""
+    # Damage can make up a stream in mid-file. PyAV may fail to flush that one, at the very end.
+    with suppress(IndexError):
+        yield from container.demux(*streams)
 
 
 class Decoder:

@@ -11,7 +11,7 @@ from av.container import InputContainer
 
 from subface.errors import PhotoError
 from subface.video.damage import Damage
-from subface.video.decoding import Decoder, open_container
+from subface.video.decoding import Decoder, demux, open_container
 from subface.video.frames import Frame, Gap, Video
 
 _FILE_OPTIONS = {
@@ -73,7 +73,9 @@ class VideoFile(Video):
         with suppress(av.FFmpegError):
             if seconds > 0:
                 self._container.seek(origin + int(seconds * av.time_base))
-            for shown in self._container.decode(stream):
+            for shown in (
+                one for part in demux(self._container, stream) for one in stream.decode(part)
+            ):
                 time = (shown.time or 0) - origin / av.time_base
                 if time + self._decoder.duration(shown) / 2 > seconds:
                     break
@@ -119,7 +121,7 @@ class VideoFile(Video):
         failures = 0
         while failures < _MOST_FAILED_READS:
             try:
-                for packet in self._container.demux():
+                for packet in demux(self._container):
                     if packet.size:  # an empty one would tell the decoder that the file has ended
                         failures = 0
                         self._damage.packet(packet, self._packet_time(packet))
