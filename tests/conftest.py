@@ -10,6 +10,8 @@ from subface.cli.app import app
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 # No test may download anything. Without this folder, those that need its networks skip.
 os.environ["SUBFACE_NETWORKS"] = str(SHARED_DATA / "networks")
+# OpenBLAS's idle threads would spin, and take the cores from the other workers of `-n auto`.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 
 @pytest.fixture(scope="session")

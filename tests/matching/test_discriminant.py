@@ -77,6 +77,7 @@ def test_cohort_statistics_lower_scores_and_leave_the_ranking():
     assert (np.diff(cautious, axis=1) <= 0).all()
 
 
+@pytest.mark.slow
 def test_the_shortlist_of_a_large_gallery_misses_nobody():
     faces = population(np.random.default_rng(1), 700, 3)
     matcher, probes = fit(faces[:, :2]), faces[::100, 2]

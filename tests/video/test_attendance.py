@@ -115,6 +115,7 @@ def test_what_cannot_be_read_casts_doubt_on_absences(gallery, run, tmp_path):
         gallery.attendance("b.mp4")
 
 
+@pytest.mark.slow
 def test_a_live_source_has_clock_times_even_if_it_is_lost(gallery, run, tmp_path):
     before = datetime.now(UTC).replace(microsecond=0)
     with stream([*shot(ADA, 1.5), *shot(DEE, 1.5), "reset"]) as host:

@@ -11,7 +11,7 @@ import certifi
 from av.container import InputContainer
 
 from subface.errors import InputError
-from subface.video.decoding import open_container
+from subface.video.decoding import demux, open_container
 
 _ENCRYPTED = ("rtsps:", "rtmps:", "https:")
 _STREAM_OPTIONS = {
@@ -94,7 +94,7 @@ class _Part:
         asked: dict[str, str],
     ) -> None:
         self._container = open_container(address, asked | options, timeout, "data")
-        self._packets, self._unread = self._container.demux(), b""
+        self._packets, self._unread = demux(self._container), b""
 
     def read(self, size: int) -> bytes:
         unread = self._unread or bytes(next(self._packets, b""))

@@ -19,7 +19,7 @@ from av.container import InputContainer
 from subface.errors import InputError, PhotoError
 from subface.faces.geometry import Pixels
 from subface.video.connecting import Trust, connect, failure
-from subface.video.decoding import Decoder
+from subface.video.decoding import Decoder, demux
 from subface.video.frames import DEFAULT_TIMEOUT, USUAL_FRAME, Frame, Gap, Video
 
 SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "rtp", "udp", "tcp")
@@ -257,7 +257,7 @@ class NetworkStream(LiveVideo):
         connected = time.monotonic()
         longest = max(_LONGEST_BLANK, self._patience.per_attempt[1])
         try:
-            for packet in connection.demux():
+            for packet in demux(connection):
                 frames = []
                 if packet.stream is decoder.stream:
                     with suppress(av.FFmpegError):  # the picture recovers at the next key frame
