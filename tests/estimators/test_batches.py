@@ -96,6 +96,7 @@ def streamed(kind, monkeypatch, **settings):
     return model, error(model.transform(rows), expected), is_warned
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["normal", "standard_t", "lognormal"])
 def test_a_drifting_stream_is_within_tol_and_knows_its_error(kind, monkeypatch):
     model, actual, is_warned = streamed(kind, monkeypatch)

@@ -71,6 +71,7 @@ def test_default_thresholds_on_real_faces(orl):
     assert {decision.status for decision in model.decide([*noise, *blanks])} == {"no_face"}
 
 
+@pytest.mark.slow
 def test_a_lone_person_rarely_lends_a_stranger_the_name(orl):
     images, people = orl
     named = []

@@ -60,6 +60,7 @@ def test_a_portrait_unlike_all_the_others_is_pointed_out(empty):
     assert f"remove face {results[2].id}" in results[2].message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pattern", ["STU00{}", "21CS{}", "CS-0{}", "Schüler_{}", "Ada ({})"])
 def test_numbers_that_tell_people_apart_are_not_dropped(empty, pattern, tmp_path):
     names = [pattern.format(number) for number in (1, 2, 3)]

@@ -125,6 +125,7 @@ def test_yangs_distance_sums_the_lengths_of_the_columns(spec):
     np.testing.assert_allclose(paired, expected.diagonal(), atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["pca", "lda", "2dlda", "2dpca", "2dpca:distance=columns"])
 @pytest.mark.parametrize("people", [2, 3, 8])
 def test_strangers_are_named_about_as_rarely_as_asked(method, people):

@@ -41,6 +41,7 @@ def test_a_face_that_is_hidden_for_a_moment_does_not_arrive_again(gallery, tmp_p
     assert [(one.track, one.end) for one in gallery.watch(clip)] == [(1, None), (1, 3.6)]
 
 
+@pytest.mark.slow
 def test_a_stream_that_ends(gallery, run, tmp_path):
     with stream(shot(ADA, 2)) as host:
         result = run(f"watch {gallery.path} http://me:secret@{host}/?key=secret --csv --annotate o")
