@@ -192,6 +192,7 @@ def test_photos_are_in_colour_open_at_full_size_and_outlast_their_drive(page, ph
 def test_two_people_are_found_together(page, gallery, library):
     both, either = (len(library.photos(["Ada", "Bob"], any=rule)) for rule in (False, True))
     assert 0 < both < either
+    expect(page.locator("#roster bdi", has_text="Bob")).to_be_visible()
     page.get_by_label("Find a name").fill("ada and bob")
     page.keyboard.press("Enter")
     tiles = page.locator("#together .tiles li")

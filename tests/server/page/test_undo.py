@@ -48,7 +48,9 @@ def test_a_faces_undo_never_touches_a_later_merge(page, gallery):
 
 def test_z_undoes_and_no_search_is_left_when_the_person_searched_for_has_gone(page, gallery):
     page.get_by_role("link", name="People").click()
+    expect(page.locator("#roster bdi")).to_have_text(["Ada", "Bob"])
     page.get_by_label("Find a name").fill("Ada")
+    expect(page.locator("#roster bdi:visible")).to_have_text(["Ada"])
     page.keyboard.press("Enter")
     button(page, "Take name away").click()
     expect_news(page, "Took the name Ada away")
