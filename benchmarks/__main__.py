@@ -5,6 +5,7 @@ import sys
 
 PARTS = (
     "estimators",
+    "estimators_landmarks",
     "scale",
     "whole_library",
     "photos",

@@ -33,3 +33,31 @@ def error(scores, exact):
     return np.linalg.norm(
         scores * np.sign(np.sum(scores * exact, axis=0)) - exact
     ) / np.linalg.norm(exact)
+
+
+def lfw(data, count, side=28):
+    """`count` flattened faces. Beyond LFW's own come mirrored copies, and then shifted ones."""
+    paths, faces = sorted(data.glob("lfw-*/*/*.jpg")), []
+    for index in range(count):
+        turn, place = divmod(index, len(paths))
+        left = 61 + 5 * (turn // 2) * (-1) ** (turn // 2)
+        with Image.open(paths[place]) as photo:
+            face = np.asarray(photo.resize((side, side), box=(left, 68, left + 128, 196)))
+        faces.append(face[:, ::-1] if turn % 2 else face)
+    return flat(np.array(faces, np.float32) / 255)
+
+
+def table(count, width, seed=0):
+    """Standardised, correlated columns, from five groups of unequal size."""
+    rng = np.random.default_rng(seed)
+    groups = rng.normal(size=(5, width))[rng.choice(5, count, p=[0.4, 0.25, 0.2, 0.1, 0.05])]
+    mix = rng.normal(size=(width, width)) / np.arange(1, width + 1)[:, None] ** 0.7
+    values = groups + rng.normal(size=(count, width)) @ mix
+    return ((values - values.mean(axis=0)) / values.std(axis=0)).astype(np.float32)
+
+
+def curve(count, width, seed=0):
+    """Points along a smooth curve, with a little noise."""
+    rng = np.random.default_rng(seed)
+    angles = rng.random((count, 1)) * rng.uniform(3, 12, width) + rng.uniform(0, 7, width)
+    return (np.sin(angles) + rng.normal(0, 0.02, angles.shape)).astype(np.float32)

@@ -1,5 +1,6 @@
 """What an expert would use instead of the estimators, and the race against the fastest of them."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,8 @@ from benchmarks.timing import best_time, machine, print_markdown, seconds
 
 # Above this order, LAPACK's eigenproblem alone takes longer than ARPACK's whole fit.
 _MOST_DENSE_ORDER = 1500
+# `Nystroem` takes a minute to decompose the kernel values of this many centres.
+_MOST_CENTRES = 5000
 
 
 @dataclass(frozen=True)
@@ -107,18 +110,22 @@ def explicit_peers(model, shape):
 
 
 def nystroem_peers(model, train, test, exact, allowed):
-    """`Nystroem` and `PCA` at the first rank that is accurate enough, if a cheap one is."""
+    """`Nystroem` and `PCA` at the first rank that is accurate enough, if a cheap one is.
+
+    `exact` are the scores of `test` or, if that is None, of `train`.
+    """
     settings = {"kernel": model.kernel, "degree": model.degree, "coef0": model.coef0_}
-    rank = 4 * model.n_components
-    while rank < min(len(train) // 2, _MOST_DENSE_ORDER):
+    rank = model.n_components + 1
+    while rank < min(len(train) // 2, _MOST_CENTRES):
         features = Nystroem(gamma=model.gamma_, n_components=rank, random_state=0, **settings)
         peers = {
             f"`Nystroem({rank})` and {name}": make_pipeline(features, pca)
             for name, pca in pca_peers(model.n_components, (len(train), rank)).items()
         }
-        distance = error(next(iter(peers.values())).fit(train).transform(test), exact)
-        if distance < allowed:
+        peer = next(iter(peers.values()))
+        scores = peer.fit_transform(train) if test is None else peer.fit(train).transform(test)
+        if (distance := error(scores, exact)) < allowed:
             return peers
         # The error falls no faster than rank ** -3, so these steps pass over no good rank.
-        rank = int(rank * np.clip((distance / allowed) ** (1 / 3), 1.15, 2))
+        rank = math.ceil(rank * np.clip((distance / allowed) ** (1 / 3), 1.1, 1.5))
     return {}
