@@ -12,7 +12,7 @@ from subspace import textbook
 from subspace.textbook import error, faces
 
 from subface.errors import InputError
-from subface.subspace import SOLVERS, Kernel, KernelColumns, Problem, scaled_gamma, solve
+from subface.subspace import SOLVERS, Kernel, KernelColumns, Problem, nystroem, scaled_gamma, solve
 from subface.subspace import memory as memory_module
 from subface.subspace.pair_scatter import PairScatter
 
@@ -102,14 +102,17 @@ def test_landmarks_meet_tol_and_know_their_error(many, kind, degree, tol):
     assert actual / 2 < solution.error < 4 * actual
 
 
-def test_a_pilot_fit_sets_the_rank_of_a_large_one(many, monkeypatch):
-    problem = Problem(many, Kernel("rbf", scaled_gamma("rbf", many)), 3, tol=0.05)
-    guessed = solve(problem, "landmarks").projection
-    monkeypatch.setattr("subface.subspace.nystroem._PILOT_ROWS", 900)
-    monkeypatch.setattr("subface.subspace.nystroem._LEAST_ROWS_PER_PILOT", 3)
+def test_a_pilot_fit_saves_passes_over_all_the_rows(monkeypatch):
+    images, sizes, summed = faces(40, 5, 16, 4)[0], [], nystroem.nystroem_sums
+    monkeypatch.setattr(nystroem, "_LEAST_PILOT_ROWS", 0)
+    monkeypatch.setattr(nystroem, "_PILOT_STEP", 2)
+    monkeypatch.setattr(
+        nystroem, "nystroem_sums", lambda p, *rest: sizes.append(p.n_rows) or summed(p, *rest)
+    )
+    problem = Problem(images, Kernel("rbf", scaled_gamma("rbf", images)), 3, tol=3e-3)
     fitted = solve(problem, "landmarks").projection
-    assert len(fitted.centres) < len(guessed.centres)
-    assert error(fitted.apply(many), solve(problem, "gram").scores) < problem.tol
+    assert sizes.count(1600) > 1 == sizes.count(3200)
+    assert error(fitted.apply(images), solve(problem, "gram").scores) < problem.tol
 
 
 @pytest.mark.slow
@@ -261,3 +264,39 @@ def test_lanczos_on_the_rows_finds_every_copy_of_a_repeated_eigenvalue(count):
     problem = Problem((left * singular @ right.T)[:, None], Kernel("linear"), count)
     found = solve(problem, "lanczos").projection.eigenvalues
     np.testing.assert_allclose(found, singular[:count] ** 2)
+
+
+def drawn_problem(seed):
+    """A table, a curve or clusters of random size, with a random kernel, weights or none."""
+    rng = np.random.default_rng(seed)
+    count, width = int(rng.integers(1100, 1500)), int(rng.choice([2, 3, 6, 12, 70]))
+    noise = rng.normal(size=(count, width)) * 0.75 ** np.arange(width)
+    rows = [
+        noise,
+        np.sin(rng.random((count, 1)) * rng.uniform(3, 12, width)) + 0.03 * noise,
+        noise + rng.normal(0, 2, (4, width))[rng.integers(4, size=count)],
+    ][seed % 3][:, None]
+    kind = "rbf" if seed % 4 else "poly"
+    kernel = Kernel(kind, scaled_gamma(kind, rows) * rng.choice([0.3, 1, 2]), 3, 1.0)
+    problem = Problem(rows, kernel, int(rng.integers(1, 9)), tol=rng.choice([3e-2, 1e-2, 1e-3]))
+    return problem.weighing(rng.uniform(0.2, 3, count) if seed % 5 == 0 else None)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_landmarks_meet_tol_on_any_shape(seed):
+    problem = drawn_problem(seed)
+    weights = problem.weighted(np.full(problem.n_rows, problem.weight_unit))
+    expected = textbook.leading_scores(
+        problem.kernel, problem.images, weights, problem.n_components
+    )
+    solution = solve(problem, "landmarks")
+    assert error(solution.projection.apply(problem.images), expected) < problem.tol
+    assert error(solution.scores, expected) < problem.tol
+
+
+def test_the_centres_follow_tol():
+    rows = np.random.default_rng(0).normal(size=(3000, 1, 3)) * [1, 0.6, 0.3]
+    problems = [Problem(rows, Kernel("rbf", 0.7), 5, tol=tol) for tol in (3e-2, 1e-3, 1e-5)]
+    loose, usual, tight = (len(solve(p, "landmarks").projection.centres) for p in problems)
+    assert loose < usual < tight
+    assert loose <= 64

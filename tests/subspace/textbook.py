@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.linalg
+from scipy.sparse.linalg import eigsh
 from sklearn.metrics.pairwise import pairwise_kernels
 
 
@@ -45,6 +46,15 @@ def kernel_two_d_pca(kernel, train, test, count):
     values, vectors = np.linalg.eigh(centred)
     values, vectors = values[::-1][:count], vectors[:, ::-1][:, :count]
     return values, cross @ vectors / np.sqrt(values)
+
+
+def leading_scores(kernel, train, weights, count):
+    """The training scores of weighted kernel PCA, by ARPACK on the whole Gram matrix."""
+    gram, shares, roots = kernel_values(kernel, train, train), weights / weights.sum(), weights**0.5
+    means = gram @ shares
+    centred = (gram - means - means[:, None] + means @ shares) * roots * roots[:, None]
+    values, vectors = eigsh(centred, count, which="LA", v0=np.cos(np.arange(len(gram))))
+    return (vectors * np.sqrt(values) / roots[:, None])[:, ::-1]
 
 
 def two_d_lda(train, labels, test, count, regularization, width=None):

@@ -17,6 +17,7 @@ from subface.subspace import Kernel, Problem, Solution, solve, streams
 from subface.subspace.blocks import Stack, is_dask, weighted
 from subface.subspace.devices import Array, DeviceArray, device_of, to_host
 from subface.subspace.extent import Extent
+from subface.subspace.routes import CHEAP_ORDER
 
 # `fit` keeps its sums for `partial_fit` if they take at most 8 MB, as for images of 32x32.
 _MOST_KEPT_NUMBERS = 2**20
@@ -105,10 +106,15 @@ class Incremental(Subspace):
         classes = None if problem.labels is None else to_host(self.classes_)
         batches = _Batches(problem.is_table, given.tally, classes=classes)
         sums, centres = solution.sums, solution.projection.centres
+        samples = None
         if solution.solver in ("gram", "blocked") and centres is not None:
+            samples = centres.reshape(problem.images.shape)
+        elif solution.solver == "landmarks" and problem.n_rows <= CHEAP_ORDER:
+            # Whether so few get an exact route depends on their values, which must not matter here.
+            samples = to_host(problem.images).copy()
+        if samples is not None:
             labels = None if classes is None else classes[problem.labels]
-            held = replace(given, samples=centres.reshape(problem.images.shape), y=labels)
-            self._unsaved.batches = replace(batches, held=held)
+            self._unsaved.batches = replace(batches, held=replace(given, samples=samples, y=labels))
         elif sums and sums.basis is None and sums.moments.scatter.size <= _MOST_KEPT_NUMBERS:
             stream = streams.resumed(problem, sums, solution.ends)
             self._unsaved.batches = replace(batches, stream=stream, extent=self._extent(given))

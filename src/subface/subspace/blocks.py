@@ -8,6 +8,7 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise, starmap
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -100,6 +101,12 @@ def as_rows(images: Stack) -> DeviceArray:
 def slices(length: int, step: int) -> list[slice]:
     """Consecutive slices that end at `length`, as the standard allows none to reach past it."""
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def even_slices(start: int, stop: int, count: int) -> list[slice]:
+    """So many consecutive slices of nearly one length."""
+    edges = [start + (stop - start) * turn // count for turn in range(count + 1)]
+    return list(starmap(slice, pairwise(edges)))
 
 
 def take_rows(images: Stack, indices: Array) -> Array:

@@ -1,17 +1,21 @@
-"""Nystroem centres by blocked randomly pivoted Cholesky (Chen, Epperly, Tropp and Webber)."""
+"""Nystroem centres and the basis of their span.
+
+k-means places centres well (Zhang, Tsang and Kwok). Blocked randomly pivoted Cholesky (Chen,
+Epperly, Tropp and Webber) drops those that depend on others, and adds to a basis that is in use.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from subface.subspace.blocks import map_blocks, slices
 from subface.subspace.devices import HOST, Array, Device, DeviceArray
 from subface.subspace.eigen import require_finite
-from subface.subspace.kernels import Kernel, KernelColumns, squared_lengths
-from subface.subspace.triangular import triangular_inverse
+from subface.subspace.kernels import FLOAT32_EPSILON, Kernel, KernelColumns, squared_lengths
+from subface.subspace.moments import sum_by_label
+from subface.subspace.triangular import cholesky_in_place, triangular_inverse
 
 # A row is explained once what is left of k(x, x) is this share of its rounding error's scale,
 # which is about a hundred times the rounding itself.
@@ -36,20 +40,27 @@ class Basis:
     kernel: Kernel
     centres: Array
     whitener: Array
+    ridge: Array | None = None
+    """What was added to each centre's k(c, c), if the coordinates are computed in float32."""
 
     def __len__(self) -> int:
         return len(self.centres)
 
-    def features(
-        self, device: Device, dtype: DTypeLike = np.float64
-    ) -> Callable[[DeviceArray], DeviceArray]:
+    @property
+    def dtype(self) -> type:
+        return np.float64 if self.ridge is None else np.float32
+
+    def features(self, device: Device) -> Callable[[DeviceArray], DeviceArray]:
         """The function from rows (n, w) on `device` to their coordinates (n, r)."""
+        dtype = self.dtype
         columns = KernelColumns(self.kernel, device.put(self.centres), dtype)
         parts = slices(len(self), max(_BAND, len(self) // 8))
         bands = [(part, device.put(self.whitener[: part.stop, part], dtype)) for part in parts]
 
         def coordinates(rows: DeviceArray) -> DeviceArray:
             values = columns(rows)
+            if len(bands) == 1:
+                return values @ bands[0][1]
             for part, band in reversed(bands):
                 values[:, part] = values[:, : part.stop] @ band
             return values
@@ -119,36 +130,54 @@ def _independent(core: Array, floor: Array, rng: np.random.Generator) -> Array:
     return np.empty(0, np.intp)
 
 
-def recentred(basis: Basis, sample: Array, rng: np.random.Generator) -> Basis:
-    """Move each centre to the mean of the rows nearest to it.
+def recentred(seeds: Array, sample: Array, dimensions: int) -> Array:
+    """One step of k-means: each seed moves to the mean of the rows of `sample` nearest to it.
 
-    A mean is free of any one row's noise. On faces this one k-means step cuts the error at equal
-    rank to a quarter.
+    A mean is free of any one row's noise, and does the work of three or four rows as a centre.
+    Wide rows are compared along about `dimensions` principal axes, which is no worse than whole.
     """
-    origin = basis.centres.mean(axis=0)
-    scale = float(np.abs(basis.centres - origin).max()) or 1.0
-    centres = ((basis.centres - origin) / scale).astype(np.float32)
-    half_squares = squared_lengths(centres) / 2
+    origin = seeds.mean(axis=0)
+    points = seeds - origin
+    scale = float(np.abs(points).max()) or 1.0
+    points /= scale
+    view = None
+    if seeds.shape[1] > 2 * dimensions and len(seeds) > dimensions:
+        # Two steps of subspace iteration are enough to compare by.
+        view = np.linalg.qr(points.T @ (points @ points[:dimensions].T))[0]
+        view = np.linalg.qr(points.T @ (points @ view))[0]
+        points, origin = points @ view, origin @ view
+    # The nearest point p has the largest (x, 1) . (p, -|p|^2 / 2).
+    right = np.vstack([points.T, squared_lengths(points) / -2]).astype(np.float32)
 
     def nearest(block: Array) -> Array:
-        closeness = ((block[:, 0] - origin) / scale).astype(np.float32) @ centres.T
-        closeness -= half_squares
-        return np.asarray(closeness.argmax(axis=1))
+        rows = block[:, 0] if view is None else block[:, 0] @ view
+        left = np.ones((len(rows), len(right)), np.float32)
+        left[:, :-1] = (rows - origin) / scale
+        return np.asarray((left @ right).argmax(axis=1))
 
-    count, width = centres.shape
-    owners = map_blocks(nearest, sample[:, None], 1, HOST.block_rows(count // 2), np.intp)
-    cells = (owners[:, 0] * width + np.arange(width)).ravel()
-    sums = basis.centres + np.bincount(cells, sample.ravel(), count * width).reshape(count, width)
-    means = sums / (1 + np.bincount(owners.ravel(), minlength=count))[:, None]
-    return _whitened(basis.kernel, means, rng)
+    block_rows = HOST.block_rows(len(seeds) // 2)
+    owners = map_blocks(nearest, sample[:, None], 1, block_rows, np.intp).ravel()
+    present, sums = sum_by_label(sample, owners.astype(np.uint16) if len(seeds) < 2**16 else owners)
+    totals = seeds.copy()
+    totals[present] += sums[:, 0]
+    return np.asarray(totals / (1 + np.bincount(owners, minlength=len(seeds)))[:, None])
 
 
-def _whitened(kernel: Kernel, rows: Array, rng: np.random.Generator) -> Basis:
-    """By one Cholesky factor if the rows are far from dependent, and else by pivoting again."""
+def whitened(kernel: Kernel, rows: Array, rng: np.random.Generator, is_rough: bool) -> Basis:
+    """The basis with these rows as centres, by one Cholesky factor if it can be trusted.
+
+    A rough basis is for float32, if the kernel's values suit that. Its ridge keeps the whitener
+    from magnifying their rounding.
+    """
     columns = KernelColumns(kernel, rows)
+    gram, rounding = require_finite(columns.gram()), columns.rounding()
+    ridge = None
+    if is_rough and columns.suits_float32():
+        ridge = FLOAT32_EPSILON * rounding
+        gram[np.diag_indices_from(gram)] += ridge
     with suppress(np.linalg.LinAlgError):
-        factor = np.linalg.cholesky(columns.gram())
-        # Without pivoting, the inverse can be far larger than the pivots show.
-        if np.all(factor.diagonal() ** 2 > _EXPLAINED**0.5 * columns.rounding()):
-            return Basis(kernel, rows, triangular_inverse(factor).T)
+        factor = cholesky_in_place(gram)
+        # Without pivoting or a ridge, the inverse can be far larger than the pivots show.
+        if ridge is not None or np.all(factor.diagonal() ** 2 > _EXPLAINED**0.5 * rounding):
+            return Basis(kernel, rows, triangular_inverse(factor).T, ridge)
     return choose_centres(kernel, rows, len(rows), rng)

@@ -25,7 +25,7 @@ _FEW_AXES = 12
 def covariance(problem: Problem) -> Solution:
     """One pass over the rows, for kernels whose features can be written out."""
     with block_threads(problem.feature_count):
-        return from_sums(problem, explicit_sums(problem), problem.n_components)
+        return from_sums(problem, explicit_sums(problem))
 
 
 def explicit_sums(problem: Problem) -> Sums:
@@ -43,10 +43,10 @@ def explicit_sums(problem: Problem) -> Sums:
     return Sums(moments(problem, features, problem.feature_count)[0])
 
 
-def from_sums(problem: Problem, sums: Sums, count: int, tol: float = EXACT) -> Solution:
-    """The best `count` axes for the samples behind `sums`."""
+def from_sums(problem: Problem, sums: Sums, tol: float = EXACT, spare: int = 0) -> Solution:
+    """The best axes for the samples behind `sums`."""
     kernel, summed, means = problem.kernel, sums.moments, sums.moments.means
-    axes = axes_from_moments(problem, summed, count, tol, sums.unexplained)
+    axes = axes_from_moments(problem, summed, tol, sums.unexplained, spare)
     solver, centres, weights, mean = "covariance", None, axes.vectors, means
     if sums.basis is not None:
         solver, centres, whitener = "landmarks", sums.basis.centres, sums.basis.whitener
@@ -67,6 +67,7 @@ def from_sums(problem: Problem, sums: Sums, count: int, tol: float = EXACT) -> S
         else (summed.person_means - means) @ axes.vectors,
         shrinkage=axes.shrinkage,
         sums=sums,
+        coordinates=axes.vectors,
     )
 
 

@@ -45,9 +45,13 @@ def inverse_root(squares: Array) -> Array:
 
 
 def axes_from_moments(
-    problem: Problem, moments: Moments, count: int, tol: float = EXACT, unexplained: float = 0.0
+    problem: Problem, moments: Moments, tol: float = EXACT, unexplained: float = 0.0, spare: int = 0
 ) -> Axes:
-    """Axes in the coordinates of the features, outside which lies the scatter `unexplained`."""
+    """Axes in the coordinates of the features, outside which lies the scatter `unexplained`.
+
+    Those of most variance are followed by up to `spare` rough ones.
+    """
+    count = problem.n_components
     scatter, means, scales = moments.scatter, moments.means, np.ones(1)
     if may_mix_units(problem) and len(scatter) == problem.width:
         variances = scatter.diagonal() / moments.n_rows
@@ -57,7 +61,7 @@ def axes_from_moments(
     # The features were centred before they were squared, so their rounding counts squared.
     noise = _ROUNDING * moments.n_rows * float(np.mean(np.sum(means**2, axis=1)))
     if problem.labels is None or total <= _ROUNDING * noise:
-        values, vectors = top_eigenpairs(scatter, count, tol)
+        values, vectors = top_eigenpairs(scatter, count, tol, spare)
         values = significant(values, noise)
         return Axes(values, vectors * (values > 0), total + unexplained)
     between = moments.between * scales
@@ -144,7 +148,7 @@ def _fisher_on_positive_part(problem: Problem, gram: Array, magnitude: float) ->
     features = vectors * np.sqrt(values)
     person_means = mean_by_label(features, problem.labels)
     moments = Moments(np.bincount(problem.labels), person_means, np.diag(values))
-    axes = axes_from_moments(problem, moments, problem.n_components)
+    axes = axes_from_moments(problem, moments)
     weights = (vectors * inverse_root(values)) @ axes.vectors
     return axes._replace(vectors=weights), features @ axes.vectors
 

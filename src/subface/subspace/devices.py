@@ -141,3 +141,8 @@ def summed_products(left: DeviceArray, right: DeviceArray, axis: int = -1) -> De
         # NumPy's own `vecdot` is several times slower on short rows and across rows.
         return np.einsum("...i,...i->..." if axis == -1 else "...ij,...ij->...j", left, right)
     return device_of(left).xp.sum(left * right, axis=axis)
+
+
+def column_sums(rows: DeviceArray) -> DeviceArray:
+    """BLAS adds up short rows several times faster than `sum` does."""
+    return device_of(rows).xp.ones_like(rows[:, 0]) @ rows

@@ -7,7 +7,7 @@ import numpy as np
 
 from subface.errors import InputError
 from subface.parallel import block_threads
-from subface.subspace.blocks import map_blocks, sum_blocks
+from subface.subspace.blocks import map_blocks
 from subface.subspace.devices import Array, DeviceArray, device_of, to_host
 
 EXACT = 1e-11
@@ -33,23 +33,28 @@ def require_finite(values: DeviceArray) -> DeviceArray:
     return values
 
 
-def top_eigenpairs(matrix: DeviceArray, count: int, tol: float = EXACT) -> tuple[Array, Array]:
-    """Up to `count` eigenvalues, largest first, and their vectors as columns, on the host."""
+def top_eigenpairs(
+    matrix: DeviceArray, count: int, tol: float = EXACT, spare: int = 0
+) -> tuple[Array, Array]:
+    """Up to `count` eigenvalues, largest first, and their vectors as columns, on the host.
+
+    `spare` more pairs follow, as far as they have converged.
+    """
     size, device = matrix.shape[0], device_of(matrix)
     if is_dense(size, count):
-        return _dense(to_host(matrix).astype(np.float64, copy=False), count)
+        return _dense(to_host(matrix).astype(np.float64, copy=False), count + spare)
     # Small blocks need fewest products; larger ones read a matrix beyond the cache less often,
     # and run best in multiples of BLAS's registers.
     block = max(4, count // 12) if size < _CACHED_ORDER else 8 * min(max(1, count // 24), 3)
-    dtype = np.float32 if matrix.dtype == device.xp.float32 else np.float64
+    block = max(block, min(spare // 4, 12))
 
     def multiply(vectors: Array) -> Array:
-        vectors = device.put(vectors, dtype)
-        product = _in_strips(matrix, vectors) if device.is_host else to_host(vectors @ matrix)
-        return product.astype(np.float64, copy=False)
+        return (
+            _in_strips(matrix, vectors) if device.is_host else to_host(device.put(vectors) @ matrix)
+        )
 
     with block_threads():
-        return lanczos(multiply, size, count, block, tol)
+        return lanczos(multiply, size, count, block, tol, spare)
 
 
 def is_dense(size: int, count: int) -> bool:
@@ -63,13 +68,6 @@ def _in_strips(matrix: Array, vectors: Array) -> Array:
     if size <= most:
         return np.asarray(vectors @ matrix)
     rows = max(size // 8, _THREAD_NUMBERS // size)
-    if matrix.dtype == np.float32:
-        # Here copying costs less than thin strips do, so strips serve only the threads.
-
-        def add(totals: list[Array], strip: Array, first: int) -> None:
-            totals[0] += vectors[:, first : first + len(strip)] @ strip[:, 0]
-
-        return np.asarray(sum_blocks(add, [vectors.shape], matrix[:, None], 2 * rows)[0])
     height = min(max(8, most // 8 * 8), 64)
     whole = size // height * height
     strips = matrix[:whole].reshape(-1, height, size)
@@ -89,7 +87,6 @@ def lanczos(
     """As `top_eigenpairs`, by block Lanczos with thick restarts.
 
     `multiply` takes `block` vectors as rows, so each pass over the data is a matrix product.
-    `spare` more pairs follow the `count`, as far as they have converged.
     """
     capacity = lanczos_capacity(count, block)
     if size <= min(capacity, 3 * count + 4 * block):

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from subface.subspace.blocks import Stack, as_rows, spread_rows, sum_blocks, weighted
-from subface.subspace.devices import Array, DeviceArray, device_of, to_host
-from subface.subspace.kernels import KernelFunction, squared_lengths
+from subface.subspace.blocks import Stack, as_rows, reshaped, spread_rows, sum_blocks, weighted
+from subface.subspace.devices import Array, DeviceArray, column_sums, device_of, to_host
+from subface.subspace.kernels import KernelFunction
 
 _SCALED_KERNELS = ("poly", "rbf", "sigmoid")
 
@@ -54,10 +54,11 @@ def extent_of(kind: str | KernelFunction, images: Stack, weights: Array | None =
         rows = as_rows(block)
         if kind == "rbf":
             rows = rows - origin_there
-            totals[1] += to_host(device.xp.sum(weighted(rows, weights, first * height), axis=0))
+            totals[1] += to_host(column_sums(weighted(rows, weights, first * height)))
         elif kind == "poly":
             totals[2] += bool(device.xp.min(rows) < 0)
-        totals[0] += weighted(to_host(squared_lengths(rows)), weights, first * height).sum()
+        values = reshaped(weighted(rows, weights, first * height, 0.5), -1)
+        totals[0] += float(values @ values)
 
     shapes = [(), (width,), ()]
     squares, sums, signed = sum_blocks(add, shapes, images, 4 * device.block_rows(width, 1))

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from subface.parallel import block_threads
 from subface.subspace.blocks import as_rows, map_blocks, reshaped, share_on_host, slices, sum_blocks
 from subface.subspace.criteria import Axes, axes_from_gram, inverse_root, significant
 from subface.subspace.devices import HOST, Array, Device, DeviceArray, device_of, to_host
 from subface.subspace.eigen import is_dense, lanczos, lanczos_capacity
-from subface.subspace.kernels import KernelColumns
+from subface.subspace.kernels import KernelColumns, symmetric_product
 from subface.subspace.memory import has_room, require_room
 from subface.subspace.moments import mean_by_label
 from subface.subspace.problem import Problem
@@ -23,12 +22,8 @@ from subface.subspace.solution import Solution
 
 # One product with the Gram matrix of this many rows takes about a minute.
 MOST_EXACT_ROWS = 100_000
-# A tile of this order stays in a core's cache.
-_TILE_ROWS = 384
 # Columns are centred this many at a time, so that the rows are never copied whole.
 _BAND_COLUMNS = 1024
-# Squares and sums of numbers within this factor of 1 neither overflow nor vanish in float32.
-FLOAT32_RANGE = 1e15
 _REMEDY = "Use solver='auto' or 'landmarks' with a positive kernel, or fewer images or axes."
 
 
@@ -49,58 +44,24 @@ def _needs(problem: Problem) -> list[tuple[int, Device]]:
 
 
 def gram(problem: Problem) -> Solution:
-    """The textbook route through the whole Gram matrix, in float32 if that is within `tol`."""
-    size = problem.n_rows
+    """The textbook route through the whole Gram matrix."""
+    size, count = problem.n_rows, problem.n_components
     for numbers, device in _needs(problem):
         require_room(numbers, f"The Gram matrix of {size:,} samples", _REMEDY, device)
+    is_large = problem.may_stop_early and not is_dense(size, count)
+    if is_large and problem.kernel.power != 1 and problem.labels is None:
+        # Small blocks need fewest products, and run best in multiples of BLAS's registers.
+        return _by_tiles(problem, 8 * min(max(1, count // 24), 3), is_stored=True)
     rows = as_rows(problem.images)
     with block_threads(size):
         if problem.kernel.power == 1:
             return _snapshots(problem, problem.linear_features(rows))
-        if _may_use_float32(problem) and (solution := _in_float32(problem, rows)):
-            return solution
         matrix = problem.kernel.gram(rows)
-        return _from_matrix(problem, rows, matrix, problem.n_components, problem.residual_tol)
-
-
-def _may_use_float32(problem: Problem) -> bool:
-    kernel = problem.kernel
-    # Fisher's criterion inverts the matrix, and the slope of a root has no bound: both magnify
-    # rounding. What a callable does in float32 is unknown.
-    if problem.labels is not None or callable(kernel.kind) or kernel.degree % 1:
-        return False
-    if not problem.may_stop_early or is_dense(problem.n_rows, problem.n_components):
-        return False
-    return 1 / FLOAT32_RANGE < kernel.gamma < FLOAT32_RANGE and problem.device.has_true_float32()
-
-
-def _in_float32(problem: Problem, rows: DeviceArray) -> Solution | None:
-    columns = KernelColumns(problem.kernel, rows, np.float32)
-    rounding = columns.rounding()
-    # An error of a thousandth in single values is too much for any first-order estimate.
-    most = 1e4 if problem.kernel.kind == "rbf" else FLOAT32_RANGE
-    if not 1 / FLOAT32_RANGE < rounding.max() < most:
-        return None
-    # The next eigenvalue shows how far rounding can turn the last axis.
-    count = problem.n_components + 1
-    # Lanczos gets up to half of the error allowed: less for a few axes, whose digits cost little
-    # beside the matrix, and never so much that an axis could be missed.
-    tol = min(problem.tol / 2, 1e-4 * count, 5e-3)
-    solution = _from_matrix(problem, rows, columns.gram(), count, tol)
-    assert solution.scores is not None
-    rounding = problem.weighted(rounding)
-    error = rounding_error(solution.projection.eigenvalues, solution.scores, rounding) + tol
-    return replace(solution, error=error) if error <= MARGIN * problem.tol else None
-
-
-def _from_matrix(
-    problem: Problem, rows: DeviceArray, matrix: DeviceArray, count: int, tol: float
-) -> Solution:
-    diagonal = to_host(problem.device.xp.linalg.diagonal(matrix))
-    trace = float(problem.weighted(np.abs(diagonal)).sum(dtype=np.float64))
-    matrix, means = _centred(problem, matrix)
-    axes, scores = axes_from_gram(problem, matrix, _cancelled(trace, problem.n_rows), count, tol)
-    return _solution(problem, _on_rows(problem, rows, axes, means), axes, scores)
+        diagonal = to_host(problem.device.xp.linalg.diagonal(matrix))
+        magnitude = _cancelled(float(problem.weighted(np.abs(diagonal)).sum()), size)
+        matrix, means = _centred(problem, matrix)
+        axes, scores = axes_from_gram(problem, matrix, magnitude, count, problem.residual_tol)
+        return _solution(problem, _on_rows(problem, rows, axes, means), axes, scores)
 
 
 def _on_rows(problem: Problem, rows: DeviceArray, axes: Axes, means: Array) -> Projection:
@@ -166,12 +127,7 @@ def _solution(problem: Problem, projection: Projection, axes: Axes, scores: Arra
 
 def blocked(problem: Problem) -> Solution:
     """Lanczos on a Gram matrix that is recomputed tile by tile: quadratic time, linear memory."""
-    kernel, size, count, device = (
-        problem.kernel,
-        problem.n_rows,
-        problem.n_components,
-        problem.device,
-    )
+    size, count, device = problem.n_rows, problem.n_components, problem.device
     # A tile costs far more than its products, so each pass takes many vectors.
     block = min(size, count + max(14, problem.width // 4))
     numbers = size * (3 * problem.width + lanczos_capacity(count, block) + 8 * block)
@@ -183,36 +139,71 @@ def blocked(problem: Problem) -> Solution:
             f"An exact fit to {size:,} samples takes quadratic time, perhaps hours. {_REMEDY}",
             stacklevel=2,
         )
-    rows, means, shares = as_rows(problem.images), np.empty(size), problem.shares.ravel()
-    tile_rows = max(_TILE_ROWS, int(device.block_rows(1) ** 0.5))
+    return _by_tiles(problem, block, is_stored=False)
 
-    def multiply(vectors: Array) -> Array:
-        # A last column of the rows' shares brings the Gram matrix's row means along at no cost.
-        right = device.put(np.column_stack([_coefficients(problem, vectors.T), shares]))
 
-        def add(totals: list[Array], strip: DeviceArray, first: int) -> None:
-            columns, own = (
-                KernelColumns(kernel, strip[:, 0, :]),
-                slice(first, first + strip.shape[0]),
-            )
-            for part in slices(size - first, strip.shape[0]):
-                other = slice(first + part.start, first + part.stop)
-                tile = columns(rows[other, :])
-                totals[0][other] += to_host(tile @ right[own, :])
-                if other != own:
-                    totals[0][own] += to_host(tile.T @ right[other, :])
+def _by_tiles(problem: Problem, block: int, *, is_stored: bool) -> Solution:
+    """Lanczos on the lower tiles of the Gram matrix, in float32 if that is within `tol`."""
+    rows, count = as_rows(problem.images), problem.n_components
 
-        (product,) = sum_blocks(add, [right.shape], rows[:, None, :], tile_rows)
-        means[:] = product[:, -1]
-        return np.asarray(problem.weighted(_less_mean(problem, product[:, :-1]), power=0.5).T)
+    def solved(columns: KernelColumns, count: int, tol: float) -> Solution:
+        matrix = _TiledGram(problem, columns, is_stored)
+        values, vectors = lanczos(matrix.multiply, problem.n_rows, count, block, tol)
+        diagonal = problem.weighted(problem.diagonal)
+        values = significant(values, float(np.abs(diagonal).sum()))
+        total = float(diagonal.sum() - problem.weighted(matrix.means).sum())
+        axes = Axes(values, vectors * inverse_root(values), total)
+        fitted, name = (
+            _on_rows(problem, rows, axes, matrix.means),
+            "gram" if is_stored else "blocked",
+        )
+        return Solution(fitted, name, total, scores=vectors * np.sqrt(values))
 
     with block_threads():
-        values, vectors = lanczos(multiply, size, count, block, problem.residual_tol)
-    diagonal = problem.weighted(to_host(kernel.diagonal(rows)))
-    values = significant(values, float(np.abs(diagonal).sum()))
-    total = float(diagonal.sum() - problem.weighted(means).sum())
-    projection = _on_rows(problem, rows, Axes(values, vectors * inverse_root(values), total), means)
-    return Solution(projection, "blocked", total, scores=vectors * np.sqrt(values))
+        may_round = problem.may_stop_early and problem.allows_float32 and count < problem.n_rows
+        if (
+            may_round
+            and (columns := KernelColumns(problem.kernel, rows, np.float32)).suits_float32()
+        ):
+            # Lanczos gets up to half of the error allowed: less for a few axes, whose digits cost
+            # little beside the matrix, and never so much that an axis could be missed.
+            tol = min(problem.tol / 2, 1e-4 * (count + 1), 5e-3)
+            # The next eigenvalue shows how far rounding can turn the last axis.
+            rough, rounding = solved(columns, count + 1, tol), problem.weighted(columns.rounding())
+            assert rough.scores is not None
+            error = rounding_error(rough.projection.eigenvalues, rough.scores, rounding) + tol
+            if error <= MARGIN * problem.tol:
+                return replace(rough, error=error)
+        return solved(KernelColumns(problem.kernel, rows), count, problem.residual_tol)
+
+
+class _TiledGram:
+    """The centred and weighted Gram matrix, as products with its tiles, kept or computed again."""
+
+    def __init__(self, problem: Problem, columns: KernelColumns, is_stored: bool) -> None:
+        self._problem, self._columns, self._is_stored = problem, columns, is_stored
+        self._places = columns.lower_tiles()
+        self._tiles: dict[tuple[int, int], DeviceArray] = {}
+        self.means = np.empty(0)
+        """The mean row before centring, which comes with the first product."""
+
+    def multiply(self, vectors: Array) -> Array:
+        problem, is_first = self._problem, not len(self.means)
+        mixes = _coefficients(problem, vectors.T)
+        mixes = np.column_stack([mixes, problem.shares.ravel()]) if is_first else mixes
+        there = problem.device.put(np.ascontiguousarray(mixes.T), self._columns.dtype)
+        product = symmetric_product(self._tile, self._places, there).T.astype(np.float64)
+        if is_first:
+            self.means, product = product[:, -1], product[:, :-1]
+        return np.asarray(problem.weighted(_less_mean(problem, product), power=0.5).T)
+
+    def _tile(self, down: slice, across: slice) -> DeviceArray:
+        tile = self._tiles.get(key := (down.start, across.start))
+        if tile is None:
+            tile = self._columns.tile(down, across)
+        if self._is_stored:
+            self._tiles[key] = tile
+        return tile
 
 
 def _own_copy(rows: DeviceArray) -> Array:
@@ -236,21 +227,20 @@ def _centred(problem: Problem, matrix: DeviceArray) -> tuple[DeviceArray, Array]
     """
     device, size, positions = device_of(matrix), matrix.shape[0], problem.positions
     shares = None if problem.row_weights is None else device.put(problem.shares)
-    dtype: DTypeLike = np.float32 if matrix.dtype == device.xp.float32 else np.float64
     grouped = reshaped(matrix, -1, positions, size)
     rows = 4 * device.block_rows(size, at_least=1)
 
     def add(totals: list[Array], block: DeviceArray, first: int) -> None:
         block = block if shares is None else block * shares[first : first + block.shape[0], ...]
-        totals[0] += to_host(device.xp.sum(block, axis=0, dtype=device.dtype(np.float64)))
+        totals[0] += to_host(device.xp.sum(block, axis=0))
 
     means = sum_blocks(add, [(positions, size)], grouped, rows)[0]
     means *= positions / size if shares is None else 1
     roots = None
     if problem.row_weights is not None:
-        roots = device.put(np.sqrt(problem.row_weights).reshape(-1, positions), dtype)
-    across = device.put(means.reshape(positions, -1, positions), dtype)
-    down = device.put(_less_mean(problem, means.T).reshape(-1, positions, 1, positions), dtype)
+        roots = device.put(np.sqrt(problem.row_weights).reshape(-1, positions))
+    across = device.put(means.reshape(positions, -1, positions))
+    down = device.put(_less_mean(problem, means.T).reshape(-1, positions, 1, positions))
     grouped = reshaped(grouped, -1, *across.shape)
 
     def subtract(parts: Sequence[slice]) -> None:

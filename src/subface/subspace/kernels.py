@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from subface.errors import InputError
-from subface.subspace.blocks import share_on_host, slices
+from subface.subspace.blocks import even_slices, share_on_host, slices
 from subface.subspace.devices import (
     Array,
     DeviceArray,
@@ -20,12 +22,18 @@ from subface.subspace.devices import (
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "cosine")
 KernelFunction = Callable[[Any, Any], Any]
+Tile = tuple[slice, slice]
 # A tile of a Gram matrix stays in a core's cache, and is large enough for a fast product.
-_TILE_ROWS = 420
+_TILE_ROWS, _DIAGONAL_TILE_ROWS = 420, 320
 # A callable kernel gives its diagonal only as part of a square, so the squares are kept small.
 _DIAGONAL_ROWS = 64
 # Beyond this gamma |c|^2, expanding an RBF exponent leaves under six digits, so it is not expanded.
 _FAR = 1e10
+# NumPy starts a loop for each row, so narrower rows than this are better worked on as columns.
+_NARROW = 16
+FLOAT32_EPSILON = float(np.finfo(np.float32).eps)
+# Squares and sums of numbers within this factor of 1 neither overflow nor vanish in float32.
+_FLOAT32_RANGE = 1e15
 
 
 @dataclass(frozen=True)
@@ -100,7 +108,7 @@ class KernelColumns:
     """
 
     def __init__(self, kernel: Kernel, centres: DeviceArray, dtype: DTypeLike = np.float64) -> None:
-        self._kernel, self._dtype, self._device = kernel, dtype, device_of(centres)
+        self._kernel, self.dtype, self._device = kernel, dtype, device_of(centres)
         self._has_far_centres = False
         if kernel.kind != "rbf":
             self._left = self._right = self._factor(centres)
@@ -118,25 +126,32 @@ class KernelColumns:
 
     def gram(self) -> DeviceArray:
         """The values (r, r) among the centres themselves, from the lower tiles alone."""
-        size = self._left.shape[0]
-        count = -(-size // self._device.block_rows(size, at_least=_TILE_ROWS))
-        if count == 1:
+        size, tiles = self._left.shape[0], self.lower_tiles()
+        if len(tiles) == 1:
             return self._between(self._left, self._right)
-        values, bands = (
-            self._device.empty((size, size), self._dtype),
-            slices(size, -(-size // count)),
-        )
+        values = self._device.empty((size, size), self.dtype)
 
-        def fill(tiles: Sequence[tuple[slice, slice]]) -> None:
-            for down, across in tiles:
-                tile = self._between(self._left[down, :], self._right[across, :])
-                values[down, across] = tile
+        def fill(share: Sequence[Tile]) -> None:
+            for down, across in share:
+                values[down, across] = tile = self.tile(down, across)
                 if down != across:
                     values[across, down] = tile.T
 
-        lower = [(down, across) for i, down in enumerate(bands) for across in bands[: i + 1]]
-        share_on_host(fill, lower, values)
+        share_on_host(fill, tiles, values)
         return values
+
+    def lower_tiles(self, among: slice | None = None) -> list[Tile]:
+        """The tiles on and below the diagonal of the centres' Gram matrix, or a part of it."""
+        start, stop = (0, self._left.shape[0]) if among is None else (among.start, among.stop)
+        # BLAS copies both sides of each product, which for wide rows is worth doing less often.
+        side = max(_TILE_ROWS, min(2 * self._left.shape[1], 3 * _TILE_ROWS))
+        if not self._device.is_host:
+            side = int(self._device.block_rows(1) ** 0.5)
+        least = _DIAGONAL_TILE_ROWS if self._device.is_host else side
+        return sorted(_lower_tiles(start, stop, side, least), key=_area, reverse=True)
+
+    def tile(self, down: slice, across: slice) -> DeviceArray:
+        return self._between(self._left[down, :], self._right[across, :])
 
     def rounding(self) -> Array:
         """The error of each centre's kernel values, in units of the dtype's epsilon.
@@ -154,6 +169,17 @@ class KernelColumns:
             return np.asarray(squares + abs(kernel.coef0) * (kernel.kind == "sigmoid"))
         return np.asarray(max(kernel.degree, 1) * (squares + abs(kernel.coef0)) ** kernel.degree)
 
+    def suits_float32(self) -> bool:
+        """Whether float32 holds the values, with errors that `rounding` describes."""
+        kernel = self._kernel
+        # The slope of a root has no bound, and what a callable does in float32 is unknown.
+        if callable(kernel.kind) or kernel.degree % 1:
+            return False
+        # An error of a thousandth in single values is too much for any first-order estimate.
+        most = 1e4 if kernel.kind == "rbf" else _FLOAT32_RANGE
+        is_in_range = 1 / _FLOAT32_RANGE < kernel.gamma < _FLOAT32_RANGE
+        return is_in_range and bool(1 / _FLOAT32_RANGE < self.rounding().max() < most)
+
     def _expand_about(self, origin: DeviceArray, centres: DeviceArray) -> None:
         """-gamma |x - c|^2 = (x, 1, |x|^2) . gamma (2 c, -|c|^2, -1), with both less `origin`."""
         gamma, self._origin = self._kernel.gamma, origin
@@ -165,8 +191,12 @@ class KernelColumns:
         """The rows as the left side of the product."""
         kernel, (count, width) = self._kernel, rows.shape
         if callable(kernel.kind) or kernel.power == 1:
-            return self._device.cast(kernel.lift(rows), self._dtype)
-        factor = self._device.empty((count, width + 2 * (kernel.kind == "rbf")), self._dtype)
+            return self._device.cast(kernel.lift(rows), self.dtype)
+        shape = count, width + 2 * (kernel.kind == "rbf")
+        if self._device.is_host and width < _NARROW:
+            factor = np.empty(shape, self.dtype, order="F")
+        else:
+            factor = self._device.empty(shape, self.dtype)
         if kernel.kind != "rbf":
             return _write("multiply", rows, kernel.gamma**0.5, factor)
         moved = _write("subtract", rows, self._origin, factor)
@@ -184,7 +214,7 @@ class KernelColumns:
             return self._kernel.from_products(products)
         device = self._device
         values = device.xp.asarray(
-            function(left, right), dtype=device.dtype(self._dtype), device=device.place, copy=True
+            function(left, right), dtype=device.dtype(self.dtype), device=device.place, copy=True
         )
         if tuple(values.shape) != (left.shape[0], right.shape[0]):
             raise InputError(
@@ -195,6 +225,37 @@ class KernelColumns:
         return values
 
 
+def _lower_tiles(start: int, stop: int, side: int, least: int) -> list[Tile]:
+    """A tile on the diagonal is computed whole, so those are halved down to the `least` side."""
+    if stop - start <= least:
+        return [(slice(start, stop), slice(start, stop))]
+    bands = even_slices(start, stop, max(2, -(-(stop - start) // side)))
+    tiles = [(down, across) for across, down in combinations(bands, 2)]
+    return tiles + [t for band in bands for t in _lower_tiles(band.start, band.stop, side, least)]
+
+
+def _area(tile: Tile) -> int:
+    return int((tile[0].stop - tile[0].start) * (tile[1].stop - tile[1].start))
+
+
+def symmetric_product(
+    tile: Callable[[slice, slice], DeviceArray], lower: list[Tile], vectors: DeviceArray
+) -> Array:
+    """`vectors` (k, n) times a symmetric matrix, from its `lower` tiles. Any others count as 0."""
+    dtype = to_host(vectors[:, :1]).dtype
+
+    def add(share: Sequence[Tile]) -> Array:
+        total = np.zeros(vectors.shape, dtype)
+        for down, across in share:
+            values = tile(down, across)
+            total[:, across] += to_host(vectors[:, down] @ values)
+            if down != across:
+                total[:, down] += to_host(vectors[:, across] @ values.T)
+        return total
+
+    return np.asarray(reduce(np.add, share_on_host(add, lower, vectors)))
+
+
 def squared_lengths(rows: DeviceArray) -> DeviceArray:
     return summed_products(rows, rows)
 
@@ -203,7 +264,8 @@ def _write(name: str, rows: DeviceArray, operand: Any, target: DeviceArray) -> D
     """A binary function of the rows, rounded into the first columns of `target`, and returned."""
     width = rows.shape[1]
     if isinstance(target, np.ndarray):
-        return getattr(np, name)(rows, operand, out=target[:, :width], casting="same_kind")
+        out, order = target[:, :width], "F" if target.flags.f_contiguous else "C"
+        return getattr(np, name)(rows, operand, out=out, casting="same_kind", order=order)
     xp = device_of(target).xp
     target[:, :width] = xp.astype(getattr(xp, name)(rows, operand), target.dtype, copy=False)
     return target[:, :width]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from subface.subspace.blocks import as_rows, reshaped, spread_rows, sum_blocks
-from subface.subspace.devices import Array, DeviceArray, device_of, to_host
+from subface.subspace.devices import Array, DeviceArray, column_sums, device_of, to_host
 from subface.subspace.kernels import squared_lengths
 from subface.subspace.memory import require_room
 from subface.subspace.problem import Problem
@@ -51,11 +51,18 @@ class Moments:
 
 
 def moments(
-    problem: Problem, features: Features, size: int, *, with_lengths: bool = False
+    problem: Problem,
+    features: Features,
+    size: int,
+    typical: Array | None = None,
+    *,
+    with_lengths: bool = False,
+    out: Array | None = None,
 ) -> tuple[Moments, Array]:
     """The moments of `features`, a function from rows (n, w) to (n, size) on the images' device.
 
-    Also returns each row's squared length in features, if asked for, and else an empty array.
+    Also returns each row's squared length in features, if asked for, and else an empty array. The
+    features are written to `out`, if given. A few `typical` rows save looking for some.
     """
     labels, positions, device = problem.labels, problem.positions, problem.device
     counts = np.array([problem.n_rows // positions]) if labels is None else np.bincount(labels)
@@ -65,18 +72,22 @@ def moments(
         "Use smaller images, or solver='auto'.",
     )
     # Summing about a rough mean keeps the digits that subtracting the true mean later would cancel.
-    origin = device.xp.mean(features(device.put(spread_rows(problem.images, 32))), axis=0)
+    typical = spread_rows(problem.images, 32) if typical is None else typical
+    origin = device.xp.mean(features(device.put(typical)), axis=0)
 
     def add(totals: list[Any], block: DeviceArray, first: int) -> None:
         found = features(as_rows(block))
         if with_lengths:
             totals[2].append((first, to_host(squared_lengths(found))))
+        if out is not None:
+            out[first * block.shape[1] :][: len(found)] = found
         moved = found - origin
         rooted = problem.weighted(moved, first, 0.5)
         totals[0] += to_host(rooted.T @ rooted)
         if labels is None:
             moved = problem.weighted(moved, first)
-            totals[1] += to_host(device.xp.sum(reshaped(moved, -1, positions, size), axis=0))
+            images = reshaped(moved, -1, positions * size)
+            totals[1] += to_host(column_sums(images)).reshape(positions, size)
         else:
             people, sums = sum_by_label(moved, labels[first : first + block.shape[0]])
             totals[1][people] += sums

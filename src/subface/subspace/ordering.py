@@ -2,21 +2,15 @@
 
 import numpy as np
 
-from subface.subspace.blocks import Stack, row_values, take_rows
-from subface.subspace.devices import HOST, Array, device_of
-from subface.subspace.problem import Problem
+from subface.subspace.blocks import Stack, take_rows
+from subface.subspace.devices import HOST, Array
+from subface.subspace.problem import Problem, irregular
 from subface.subspace.projection import Projection
 
 # Rows from each end of the order; more would rarely change a sign.
 _END_ROWS = 8
 # Loadings that agree this closely may be equal but for rounding, so the first of them decides.
 _TIE = 1e-5
-
-
-def row_keys(images: Stack) -> Array:
-    """Each row's position along one fixed direction. No unit or offset changes their order."""
-    direction = device_of(images).put(_irregular(images.shape[2]))
-    return row_values(lambda rows: rows @ direction, images)
 
 
 def end_rows(problem: Problem) -> Array:
@@ -27,10 +21,12 @@ def end_rows(problem: Problem) -> Array:
     """
     if problem.kernel.power == 1:
         return np.arange(0)
-    keys = row_keys(problem.images)
+    keys = problem.row_keys
     ends = np.arange(len(keys))
     if len(keys) > 2 * _END_ROWS:
-        ends = _outermost(np.argpartition(keys, (_END_ROWS, -_END_ROWS)))
+        # NumPy partitions about one place several times faster than about two.
+        low = np.argpartition(keys, _END_ROWS)[:_END_ROWS]
+        ends = np.concatenate([low, np.argpartition(keys, -_END_ROWS)[-_END_ROWS:]])
     ends = ends[np.argsort(keys[ends])]
     if problem.row_weights is None:
         return ends
@@ -59,10 +55,5 @@ def axis_signs(fitted: Projection, images: Stack, ends: Array, scores: Array | N
             uncentred = fitted.scorer(HOST).score(take_rows(images, ends))
         else:
             uncentred = scores[ends] + offsets[ends % len(offsets)]
-        deciding = _irregular(len(ends)) @ (uncentred - offsets.mean(axis=0))
+        deciding = irregular(len(ends)) @ (uncentred - offsets.mean(axis=0))
     return np.where(deciding < 0, -1.0, 1.0)
-
-
-def _irregular(count: int) -> Array:
-    """Fixed numbers between -1 and 1 with no pattern that data could share."""
-    return np.sin(np.arange(1.0, count + 1) ** 2)

@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from subface.subspace.blocks import Stack, weighted
+from subface.subspace.blocks import Stack, row_values, weighted
 from subface.subspace.devices import Array, Device, DeviceArray, device_of
-from subface.subspace.eigen import EXACT
+from subface.subspace.eigen import EXACT, require_finite
 from subface.subspace.kernels import Kernel
 
 # Rounding to float32 moves scores by up to about a tenth of this.
@@ -74,6 +74,19 @@ class Problem:
             return np.full((count, self.positions, 1), 1 / count)
         return np.asarray(self.row_weights.reshape(-1, self.positions, 1) / self.position_weights)
 
+    @cached_property
+    def row_keys(self) -> Array:
+        """Each row's position along one fixed direction. No unit or offset changes their order."""
+        direction = self.device.put(irregular(self.width))
+        return row_values(lambda rows: rows @ direction, self.images)
+
+    @cached_property
+    def diagonal(self) -> Array:
+        """k(x, x) for each row."""
+        if self.kernel.kind == "rbf":
+            return np.ones(self.n_rows)
+        return np.asarray(require_finite(row_values(self.kernel.diagonal, self.images)))
+
     @property
     def device(self) -> Device:
         return device_of(self.images)
@@ -108,6 +121,12 @@ class Problem:
         return self.tol >= _LEAST_LOOSE_TOL and self.n_rows > _LEAST_LOOSE_ROWS
 
     @property
+    def allows_float32(self) -> bool:
+        """Fisher's criterion inverts a matrix, and so magnifies rounding."""
+        is_loose = self.tol >= _LEAST_LOOSE_TOL and self.labels is None
+        return is_loose and self.device.has_true_float32()
+
+    @property
     def residual_tol(self) -> float:
         """Where Lanczos stops on an exact route: at about six, nine or eleven digits."""
         return 5e-7 if self.may_stop_early else 1e-9 if self.tol >= _LEAST_LOOSE_TOL else EXACT
@@ -119,3 +138,8 @@ class Problem:
             return features
         removed = device_of(rows).put(self.removed)
         return features - features @ removed @ removed.T
+
+
+def irregular(count: int) -> Array:
+    """Fixed numbers between -1 and 1 with no pattern that data could share."""
+    return np.sin(np.arange(1.0, count + 1) ** 2)

@@ -4,8 +4,10 @@
 """
 
 import warnings
+from bisect import bisect
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +18,12 @@ from subface.subspace.covariance import covariance, linear_lanczos
 from subface.subspace.deflation import with_small_axes
 from subface.subspace.gram import MOST_EXACT_ROWS, blocked, gram, has_room_for_gram
 from subface.subspace.memory import has_room
-from subface.subspace.nystroem import MAX_CENTRES, nystroem
+from subface.subspace.nystroem import MAX_CENTRES, first_rank, nystroem
 from subface.subspace.ordering import axis_signs, end_rows
 from subface.subspace.problem import Problem
 from subface.subspace.quadratic import quadratic
 from subface.subspace.solution import Solution
+from subface.subspace.verdicts import pass_cost, value_cost
 
 # A matrix of this order is built and solved in about the time that a search for centres takes.
 CHEAP_ORDER = 2600
@@ -123,7 +126,8 @@ def finished(problem: Problem, solution: Solution | None, ends: Problem | None =
         fitted = replace(fitted, offset=fitted.offset.ravel())
     if problem.row_weights is not None:
         # Dividing the scores by the weights' roots would magnify the light rows' errors.
-        solution = replace(solution, scores=None, total=solution.total * problem.weight_unit)
+        scores = None if solution.sums is None else solution.scores
+        solution = replace(solution, scores=scores, total=solution.total * problem.weight_unit)
         fitted = replace(fitted, eigenvalues=fitted.eigenvalues * problem.weight_unit)
     indices, count = end_rows(ends or problem), problem.n_components
     signs = axis_signs(fitted, (ends or problem).images, indices, solution.scores)
@@ -143,19 +147,28 @@ def _choose(problem: Problem) -> Solution | None:
     if problem.tol and SOLVERS["landmarks"].suits(problem):
         if problem.n_centres is not None:
             return nystroem(problem)
-        if not _is_cheap(problem, exact) and (found := nystroem(problem, _give_up_at(problem))):
+        is_worth_trying = not _is_cheap(problem, exact)
+        if is_worth_trying and (found := nystroem(problem, _give_up_at(problem, exact))):
             return found
     return SOLVERS[exact].run(problem)
 
 
-def _give_up_at(problem: Problem) -> int | None:
+def _give_up_at(problem: Problem, exact: str) -> int | None:
     """The rank past which an exact fit is the better bargain; None if that is out of reach."""
-    if problem.labels is None:
-        in_reach = problem.n_rows <= MOST_EXACT_ROWS
-    else:
+    most = min(problem.n_rows // 4, MAX_CENTRES)
+    if problem.labels is not None:
         in_reach = problem.n_rows <= _MOST_EXACT_FISHER_ROWS and has_room_for_gram(problem)
-    # Choosing a quarter of the rows as centres costs as much as an exact fit.
-    return min(problem.n_rows // 4, MAX_CENTRES) if in_reach else None
+        return most if in_reach else None
+    if problem.n_rows > MOST_EXACT_ROWS:
+        return None
+    # Choosing and checking the centres take as long again as the pass.
+    return bisect(range(1, most), _gram_cost(problem, exact) / 2, key=partial(pass_cost, problem))
+
+
+def _gram_cost(problem: Problem, exact: str) -> float:
+    """How many kernel values take as long as principal components from their Gram matrix."""
+    products = 4 * _lanczos_products(problem) / value_cost(problem)
+    return problem.n_rows**2 / 2 * ((1 if exact == "gram" else 4) + products)
 
 
 def _is_cheap(problem: Problem, exact: str) -> bool:
@@ -163,15 +176,18 @@ def _is_cheap(problem: Problem, exact: str) -> bool:
     if problem.kernel.power == 1:
         # The features are fewer than the centres that would span them.
         return True
-    if problem.n_rows <= CHEAP_ORDER:
-        return True
     if problem.n_rows <= 24 * problem.n_components:
         # An axis needs at least six centres, which here would be over a quarter of the rows.
         return True
-    if exact == "covariance":
-        return problem.feature_count <= CHEAP_ORDER
-    # A pass of the quadratic route costs width ** 2 a row and axis, which is too much from here on.
-    return exact == "quadratic" and problem.width <= 256
+    if exact == "covariance" and problem.feature_count <= CHEAP_ORDER:
+        return True
+    if exact == "quadratic" and problem.width <= 256:
+        # A pass of it costs width ** 2 a row and axis, which is too much from here on.
+        return True
+    if problem.labels is not None or not problem.may_stop_early:
+        return problem.n_rows <= CHEAP_ORDER
+    # A first try that fails must cost little beside the exact fit.
+    return _gram_cost(problem, exact) < 12 * pass_cost(problem, first_rank(problem))
 
 
 def _linear_route(problem: Problem) -> str:
@@ -199,8 +215,7 @@ def _kernel_route(problem: Problem) -> str:
     """The exact route with the fewest multiplications, by rough counts."""
     size, width, fisher = problem.n_rows, problem.width, problem.labels is not None
     products = _lanczos_products(problem)
-    # The kernel's function costs about as much as a hundred multiplications.
-    per_value = width + 100
+    per_value = value_cost(problem)
     costs = {}
     if fisher:
         # It needs the stored matrix, and a Cholesky factor of it.

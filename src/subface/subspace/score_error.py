@@ -1,15 +1,12 @@
 """Estimates of how far approximate scores are from the exact ones."""
 
-from typing import NamedTuple
-
 import numpy as np
-from numpy.typing import DTypeLike
 
 from subface.subspace.blocks import as_rows, sum_blocks
 from subface.subspace.centres import Basis
 from subface.subspace.criteria import inverse_root
-from subface.subspace.devices import HOST, Array, DeviceArray, summed_products, to_host
-from subface.subspace.kernels import KernelColumns
+from subface.subspace.devices import Array, DeviceArray, summed_products, to_host
+from subface.subspace.kernels import FLOAT32_EPSILON
 from subface.subspace.problem import Problem
 from subface.subspace.projection import Projection
 
@@ -21,19 +18,6 @@ COMPONENT_TOLS = 5
 _SAME_VALUE = 1e-4
 
 
-class Probes(NamedTuple):
-    """A random sample of the rows, with each one's weight and its chance of being taken."""
-
-    rows: Array
-    weights: Array
-    chances: Array
-
-    @property
-    def shares(self) -> Array:
-        """The weight of all the rows that each stands for."""
-        return np.asarray(self.weights / self.chances)
-
-
 def overall(errors: Array, sizes: Array) -> float:
     """One figure for components with these squared `errors` and squared `sizes`."""
     live = sizes > 0
@@ -41,38 +25,6 @@ def overall(errors: Array, sizes: Array) -> float:
         return 1.0
     whole, worst = errors.sum() / sizes.sum(), np.max(errors[live] / sizes[live])
     return float(max(whole, worst / COMPONENT_TOLS**2) ** 0.5)
-
-
-def probed_error(
-    problem: Problem,
-    basis: Basis,
-    fitted: Projection,
-    probes: Probes,
-    dtype: DTypeLike,
-) -> float:
-    """The error of principal components fitted in `basis`.
-
-    With E the part of the Gram matrix that the basis misses, scores Z are off by EZ / eigenvalues.
-    That is computed exactly at the `probes`.
-    """
-    values, device, rank = fitted.eigenvalues, problem.device, len(basis)
-    rows = np.vstack([basis.centres, probes.rows])
-    columns = KernelColumns(problem.kernel, device.put(rows), dtype)
-    weights, offset = device.put(fitted.weights, dtype), device.put(fitted.offset, dtype)
-
-    def add(totals: list[Array], block: DeviceArray, first: int) -> None:
-        both = columns(as_rows(block))
-        totals[0] += to_host(problem.weighted(both[:, :rank] @ weights - offset, first).T @ both)
-
-    size = len(rows)
-    (product,) = sum_blocks(
-        add, [(len(values), size)], problem.images, device.block_rows(size // 2)
-    )
-    near = KernelColumns(problem.kernel, basis.centres)(probes.rows)
-    scores = near @ fitted.weights - fitted.offset
-    explained = product[:, :rank] @ basis.whitener @ basis.whitener.T @ near.T
-    missed = (product[:, rank:] - explained).T
-    return perturbed(values, scores, missed, probes.shares, problem.n_components)
 
 
 def perturbed(values: Array, scores: Array, missed: Array, shares: Array, count: int) -> float:
@@ -91,13 +43,22 @@ def perturbed(values: Array, scores: Array, missed: Array, shares: Array, count:
     return overall(errors[:count], values[:count])
 
 
-def missed_norm(basis: Basis, probes: Probes) -> float:
-    """The Frobenius norm of E, which bounds any eigenvalue that the basis leaves out."""
-    features = basis.features(HOST)(probes.rows)
-    squares, shares = (basis.kernel.gram(probes.rows) - features @ features.T) ** 2, probes.shares
-    # A probe stands for `shares` entries of the diagonal, not for their square.
-    surplus = shares * (shares - probes.weights) @ squares.diagonal()
-    return float(max(shares @ squares @ shares - surplus, 0) ** 0.5)
+def float32_error(problem: Problem, basis: Basis, fitted: Projection) -> float:
+    """What rounding does to principal components in a rough basis, whose ridge is its size."""
+    assert basis.ridge is not None
+    values, weights, count = fitted.eigenvalues, fitted.weights, problem.n_components
+    if len(values) < count or not values[count - 1]:
+        return 1.0
+    # A value k(x, c) is at most the root of k(x, x) k(c, c), and is rounded in proportion.
+    lengths, trace = basis.kernel.diagonal(basis.centres), problem.weighted(problem.diagonal).sum()
+    noise = trace * (basis.ridge**2 / lengths) @ weights**2 / 4
+    # The scatter is rounded in proportion to its largest eigenvalue.
+    summing = (FLOAT32_EPSILON * values[0]) ** 2
+    couplings = np.outer(noise, values) / problem.n_rows
+    shrinking = (basis.ridge @ weights**2) ** 2 * values
+    errors = noise + shrinking + summing / values
+    errors += _turned(values, couplings + couplings.T + summing)
+    return overall(errors[:count], values[:count])
 
 
 def rounding_error(values: Array, scores: Array, rounding: Array) -> float:
@@ -108,7 +69,7 @@ def rounding_error(values: Array, scores: Array, rounding: Array) -> float:
     """
     if not values[-2] > 0:
         return 1.0
-    epsilon, scale = float(np.finfo(np.float32).eps), inverse_root(values)
+    epsilon, scale = FLOAT32_EPSILON, inverse_root(values)
     sizes = epsilon * rounding @ (scores * scale) ** 2
     outside = (
         (epsilon * rounding.sum()) * sizes * scale**2 * (1 + values[0] * scale**2 / len(scores))
@@ -135,7 +96,12 @@ def change(before: Projection, after: Projection, problem: Problem) -> float:
 
 def _turned(values: Array, squared_couplings: Array) -> Array:
     """Each component's squared error from turning towards the others by coupling over gap."""
+    return np.asarray(values @ np.minimum(squared_couplings / gaps_between(values) ** 2, 1))
+
+
+def gaps_between(values: Array) -> Array:
+    """The distances between eigenvalues, by which a coupling of their axes is divided."""
     gaps = np.abs(values[:, None] - values) + _SAME_VALUE * values
     gaps[gaps == 0] = np.inf
     np.fill_diagonal(gaps, np.inf)
-    return np.asarray(values @ np.minimum(squared_couplings / gaps**2, 1))
+    return np.asarray(gaps)

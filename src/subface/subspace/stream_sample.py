@@ -15,9 +15,8 @@ from subface.subspace.kernels import squared_lengths
 from subface.subspace.moments import Moments
 from subface.subspace.nystroem import nystroem_solution
 from subface.subspace.problem import Problem
-from subface.subspace.score_error import Probes, overall, perturbed
+from subface.subspace.score_error import overall, perturbed
 from subface.subspace.solution import Solution, Sums
-from subface.subspace.triangular import triangular_solve
 
 # Each solution takes the kernel values among these rows: 34 MB, and a tenth of a second.
 _SAMPLE_ROWS = 2048
@@ -40,10 +39,8 @@ class PrioritySample:
     """The highest priority among the rows left out."""
 
     @property
-    def probes(self) -> Probes:
-        return Probes(
-            self.rows, self.weights, self.importances / np.maximum(self.importances, self.bar)
-        )
+    def chances(self) -> Array:
+        return np.asarray(self.importances / np.maximum(self.importances, self.bar))
 
     def __add__(self, other: "PrioritySample") -> "PrioritySample":
         best, bar = _highest(np.r_[self.priorities, other.priorities])
@@ -77,13 +74,14 @@ def solved(sample: PrioritySample, sums: Sums, problem: Problem) -> Solution:
     Fisher's scatter within people must stay positive, so there the loss is only measured.
     """
     assert sums.basis is not None
-    basis, shares, count = sums.basis, sample.probes.shares, problem.n_components
+    basis, shares, count = sums.basis, sample.weights / sample.chances, problem.n_components
     features = basis.features(HOST)(sample.rows)
     lost = features * (np.arange(len(basis)) >= sample.ranks[:, None])
     if problem.labels is None:
         sums = _restored(sums, features - lost, lost, shares)
     solution = nystroem_solution(problem, sums)
-    axes = triangular_solve(basis.whitener, solution.projection.weights, lower=False)
+    axes = solution.coordinates
+    assert axes is not None
     centred = features - sums.moments.means.mean(axis=0)
     scores, lost_scores = centred @ axes, lost @ axes
     if problem.labels is not None:
@@ -91,16 +89,16 @@ def solved(sample: PrioritySample, sums: Sums, problem: Problem) -> Solution:
         return replace(solution, error=error)
     # As in `probed_error`, with the sample for all the rows. A row's own entry counts once.
     unexplained = basis.kernel.gram(sample.rows) - features @ features.T
-    unexplained[np.diag_indices_from(unexplained)] *= sample.probes.chances
+    unexplained[np.diag_indices_from(unexplained)] *= sample.chances
     missed = unexplained @ (shares[:, None] * scores)
     # With random signs, the terms that were put back add up to as much as their sampling error.
-    spreads, rng = shares * np.sqrt(1 - sample.probes.chances), np.random.default_rng(problem.seed)
+    spreads, rng = shares * np.sqrt(1 - sample.chances), np.random.default_rng(problem.seed)
     errors = []
     for noise in spreads[:, None] * rng.choice([-1, 1], (_DRAWS, len(shares), 1)):
         wrong = centred.T @ (noise * lost_scores) + lost.T @ (noise * (scores - lost_scores))
         values = solution.projection.eigenvalues
         errors.append(perturbed(values, scores, missed + features @ wrong, shares, count))
-    return replace(solution, error=float(np.mean(np.square(errors)) ** 0.5))
+    return replace(solution, error=float(np.mean(np.square(errors)) + solution.error**2) ** 0.5)
 
 
 def _restored(sums: Sums, seen: Array, lost: Array, shares: Array) -> Sums:

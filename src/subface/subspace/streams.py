@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from subface.errors import InputError
-from subface.subspace.blocks import row_values, take_rows
+from subface.subspace.blocks import take_rows
 from subface.subspace.centres import Basis, choose_centres, draw
 from subface.subspace.covariance import explicit_sums, from_sums
 from subface.subspace.deflation import with_graded_axes
@@ -136,7 +136,7 @@ def solve_stream(stream: Stream, batch: Problem) -> Solution:
     """As `solve` would answer for all the images, with the settings of the last `batch`."""
     batch = batch.weighing(None)  # the sums hold the weights
     if stream.start is None or stream.sample is None:
-        solution = from_sums(batch, stream.sums, batch.n_components)
+        solution = from_sums(batch, stream.sums)
         if batch.kernel.power == 1 and batch.labels is None:
             solution = with_graded_axes(solution, stream.sums.moments)
     else:
@@ -182,7 +182,7 @@ def _with_new_centres(
             rank = min(most, known + len(rows), _CHEAP_CENTRES if known < _CHEAP_CENTRES else most)
             basis = choose_centres(batch.kernel, rows, rank, rng, basis, enough)
     # Long rows and badly explained ones make most of the error, so they are sampled more often.
-    lengths = np.abs(row_values(batch.kernel.diagonal, batch.images))
+    lengths = np.abs(batch.diagonal)
     importances = 1 + lengths / start.length + residuals / start.enough(0) * _NOVELTY
     return sums, sampled(batch, importances, known, rng)
 
