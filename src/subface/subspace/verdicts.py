@@ -15,8 +15,8 @@ from subface.subspace.problem import Problem
 from subface.subspace.score_error import MARGIN, overall, perturbed
 from subface.subspace.solution import Solution
 
-# The share of `tol` that a plan aims at. A first look at the error is trusted only below it.
-AIM = 0.65
+# The share of `tol` that a plan aims at, since a miss costs another pass.
+AIM = 0.7
 # This many probes give the norm of what the centres miss to within about a quarter.
 _NORM_PROBES = 128
 # The probes' rows and coordinates take at most 256 MB.
@@ -37,6 +37,11 @@ class _Plan(NamedTuple):
 
     rows: int
     groups: int
+
+    @property
+    def doubt(self) -> float:
+        """What the error found is multiplied by, since a few probes can miss where it is large."""
+        return 1 + 180 / self.rows
 
 
 def value_cost(problem: Problem) -> int:
@@ -67,22 +72,22 @@ def improved(problem: Problem, solution: Solution, draw: Callable[[int], Probes]
     values, count, tol = solution.projection.eigenvalues, problem.n_components, problem.tol
 
     def error_with(passes: float, centres: int = rank) -> float:
-        factors = _variances(problem, _plan(problem, centres, passes)) / _variances(problem, plan)
-        return correction.error(count, *factors)
+        other = _plan(problem, centres, passes)
+        factors = _variances(problem, other) / _variances(problem, plan)
+        return other.doubt * correction.error(count, *factors)
 
     plan = _Plan(min(192 + 2 * rank, problem.n_rows), 1)
     correction = corrected(values, products(solution, probes := draw(plan.rows)), probes)
-    error = correction.error(count)
-    hidden = excess = 0.0
-    if is_near := min(error, error_with(_MOST_PASSES)) < MARGIN * tol:
+    error, hidden, excess = plan.doubt * correction.error(count), 0.0, 0.0
+    if is_near := error < MARGIN * tol or error_with(_MOST_PASSES) < MARGIN * tol:
         hidden, excess = _hidden_axes(problem, solution, draw)
-    if is_near and not hidden and error > AIM * tol:
+    if is_near and not hidden and error > MARGIN * tol:
         choices = np.geomspace(_PLANNED_PASSES / 2, _MOST_PASSES, 7)
         passes = choices[bisect(choices[:-1], -AIM * tol, key=lambda cost: -error_with(cost))]
         plan = _plan(problem, rank, passes)
         probes = draw(plan.rows)
         correction = corrected(values, products(solution, probes, plan.groups), probes)
-        error = correction.error(count)
+        error = plan.doubt * correction.error(count)
 
     def forecast(more: int) -> float:
         planned = max(error_with(_PLANNED_PASSES, more), excess * AIM * tol)
