@@ -105,8 +105,8 @@ class _Search:
             previous, solution = solution, self._fit(rank := self._rank)
             if solution is None:
                 return None
-            solution, forecast = self._verdict(previous, solution)
-            if problem.n_centres or solution.error <= MARGIN * problem.tol:
+            solution, forecast, doubt = self._verdict(previous, solution)
+            if problem.n_centres or doubt * solution.error <= MARGIN * problem.tol:
                 return self._with_scores(solution)
             self._rank = min(most, self._next_rank(forecast))
             # If a few rows hold most of what is unexplained, a few more centres will put it right.

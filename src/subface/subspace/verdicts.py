@@ -30,6 +30,8 @@ class Verdict(NamedTuple):
 
     solution: Solution
     forecast: Callable[[int], float]
+    doubt: float = 1.0
+    """The error must be within `tol` even when multiplied by this."""
 
 
 class _Plan(NamedTuple):
@@ -94,7 +96,8 @@ def improved(problem: Problem, solution: Solution, draw: Callable[[int], Probes]
         return float(planned * (rank / more) ** power)
 
     better = solution.mixed(correction.mix, correction.values)
-    return Verdict(replace(better, error=max(hypot(error, solution.error), hidden)), forecast)
+    error = max(hypot(error / plan.doubt, solution.error), hidden)
+    return Verdict(replace(better, error=error), forecast, plan.doubt)
 
 
 def _plan(problem: Problem, rank: int, passes: float) -> _Plan:
