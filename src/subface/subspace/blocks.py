@@ -5,10 +5,9 @@ A block is on the images' device. On the host, blocks are shared among threads.
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import pairwise, starmap
+from itertools import accumulate, pairwise, starmap
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,6 +16,7 @@ from numpy.typing import DTypeLike
 from subface.errors import InputError
 from subface.parallel import share_out
 from subface.subspace.devices import Array, DeviceArray, device_of, to_host
+from subface.subspace.heap import keep_freed_memory, with_spare_heap
 
 Stack: TypeAlias = Any  # A DeviceArray or a Dask array, which is optional and so cannot be named.
 # The shape of each total; None makes it a list, to which a step appends.
@@ -117,13 +117,16 @@ def take_rows(images: Stack, indices: Array) -> Array:
         return to_host(as_rows(device.xp.take(rows, device.put(indices, np.int64), axis=0)))
     if not is_dask(images):
         return np.asarray(images[image, row], np.float64)
+    from dask.base import compute
+    from dask.delayed import delayed
 
-    def pick(totals: list[Array], block: Array, first: int) -> None:
-        here = (first <= image) & (image < first + len(block))
-        totals[0][here] = block[image[here] - first, row[here]]
-
-    # Nothing is computed, so a whole chunk may be one block.
-    picked: Array = sum_blocks(pick, [(len(indices), images.shape[2])], images, 2**20)[0]
+    picked, tasks, places = np.empty((len(indices), images.shape[2])), [], []
+    for chunk, first, stop in _chunks(images):
+        if len(here := np.flatnonzero((first <= image) & (image < stop))):
+            tasks.append(delayed(operator.getitem)(chunk, (image[here] - first, row[here])))
+            places.append(here)
+    for here, rows in zip(places, compute(*tasks), strict=True):  # type: ignore[no-untyped-call]
+        picked[here] = rows
     return picked
 
 
@@ -149,11 +152,10 @@ def sum_blocks(step: Step, shapes: Shapes, images: Stack, rows: int) -> list[Any
         return _sum_chunk(step, shapes, images, rows, 0)
     from dask.delayed import delayed
 
-    firsts = np.cumsum((0, *images.chunks[0][:-1]))
     shared = delayed(step, traverse=False)
     parts = [
-        delayed(_sum_chunk)(shared, shapes, chunk, rows, int(first))
-        for chunk, first in zip(images.to_delayed().ravel(), firsts, strict=True)
+        delayed(with_spare_heap)(_sum_chunk, shared, shapes, chunk, rows, first)
+        for chunk, first, _ in _chunks(images)
     ]
     while len(parts) > 1:
         parts = [delayed(_add)(parts[i : i + 4]) for i in range(0, len(parts), 4)]
@@ -170,7 +172,7 @@ def map_blocks(
     """`function` of each block of about `rows` rows, as (n, h, width); lazy for a Dask array."""
     if is_dask(images):
         return images.map_blocks(
-            lambda chunk: map_blocks(function, chunk, width, rows, dtype),
+            lambda chunk: with_spare_heap(map_blocks, function, chunk, width, rows, dtype),
             chunks=(*images.chunks[:2], (width,)),
             meta=np.empty((0, 0, 0), dtype),
         )
@@ -191,18 +193,14 @@ def share_on_host(
     if not (device := device_of(data)).is_host:
         with device.selected():
             return [work(parts)]
-    _keep_freed_memory()
+    keep_freed_memory()
     return share_out(lambda share: work([parts[index] for index in share]), range(len(parts)))
 
 
-@cache
-def _keep_freed_memory() -> None:
-    """Free one array of 16 MB, which is never touched and so costs nothing.
-
-    glibc hands freed memory back to the system until it has seen a block this large. Each block's
-    temporaries would then be faulted in afresh, which doubles the time of a small fit.
-    """
-    np.empty(2**21)
+def _chunks(images: Stack) -> Iterator[tuple[Any, int, int]]:
+    """Each chunk of a Dask array, delayed, with the indices at which its images start and stop."""
+    edges = list(accumulate(images.chunks[0], initial=0))
+    return zip(images.to_delayed().ravel(), edges[:-1], edges[1:], strict=True)
 
 
 def _blocks(images: DeviceArray, rows: int) -> list[slice]:

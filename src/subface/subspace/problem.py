@@ -1,8 +1,8 @@
 """What a solver is asked."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -46,6 +46,10 @@ class Problem:
     """Without labels, how much each row counts, (n * h,): positive, and 1 on average."""
     weight_unit: float = 1.0
     """How many rows a weight of 1 stands for. The routes ignore it, and `finished` applies it."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Each pass sends the problem to Dask's workers, which need none of its cached arrays."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def weighing(self, weights: Array | None) -> "Problem":
         """The problem in which each row counts as if it were there `weights` times."""

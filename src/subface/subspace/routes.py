@@ -231,11 +231,7 @@ def _kernel_route(problem: Problem) -> str:
         costs["covariance"] = problem.feature_count**2 * (size + solving)
     # On few rows, the quadratic route's many small steps cost more than its multiplications.
     if SOLVERS["quadratic"].suits(problem) and size > 1000 and has_room(width**2 * 8 * products):
-        # Its passes read a Dask array again and again.
-        passes = 3 if is_dask(problem.images) else 1
-        costs["quadratic"] = (
-            passes * size * width * (width + 32) * (products + problem.n_components)
-        )
+        costs["quadratic"] = size * width * (width + 32) * (products + problem.n_components)
     return min(costs, key=costs.__getitem__)
 
 
