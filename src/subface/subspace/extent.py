@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from subface.parallel import block_threads
 from subface.subspace.blocks import Stack, as_rows, reshaped, spread_rows, sum_blocks, weighted
 from subface.subspace.devices import Array, DeviceArray, column_sums, device_of, to_host
 from subface.subspace.kernels import KernelFunction
@@ -61,7 +62,9 @@ def extent_of(kind: str | KernelFunction, images: Stack, weights: Array | None =
         totals[0] += float(values @ values)
 
     shapes = [(), (width,), ()]
-    squares, sums, signed = sum_blocks(add, shapes, images, 4 * device.block_rows(width, 1))
+    # Even for one block: BLAS's threads, once woken, would spin beside the fit for 0.1 seconds.
+    with block_threads():
+        squares, sums, signed = sum_blocks(add, shapes, images, 4 * device.block_rows(width, 1))
     scatter = float(squares - sums @ sums / weight)
     return Extent(weight, origin + sums / weight, scatter, bool(signed))
 
