@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from subface.subspace.blocks import map_blocks, slices
-from subface.subspace.devices import HOST, Array, Device, DeviceArray
+from subface.subspace.devices import HOST, Array, Device, DeviceArray, write_product
 from subface.subspace.eigen import require_finite
 from subface.subspace.kernels import FLOAT32_EPSILON, Kernel, KernelColumns, squared_lengths
 from subface.subspace.moments import sum_by_label
@@ -26,7 +26,7 @@ _FIRST_DRAWS, _MOST_DRAWS = 32, 128
 # block's triangular factor ill-conditioned.
 _LEAST_CHANCE = 0.05
 # The whitener is triangular, so it is applied in bands that leave out its zeros.
-_BAND = 96
+_BAND = 48
 
 
 @dataclass(frozen=True)
@@ -50,20 +50,19 @@ class Basis:
     def dtype(self) -> type:
         return np.float64 if self.ridge is None else np.float32
 
-    def features(self, device: Device) -> Callable[[DeviceArray], DeviceArray]:
-        """The function from rows (n, w) on `device` to their coordinates (n, r)."""
+    def features(self, device: Device) -> Callable[..., DeviceArray]:
+        """The function from rows (n, w) on `device` to their coordinates (n, r), in any `out`."""
         dtype = self.dtype
         columns = KernelColumns(self.kernel, device.put(self.centres), dtype)
         parts = slices(len(self), max(_BAND, len(self) // 8))
         bands = [(part, device.put(self.whitener[: part.stop, part], dtype)) for part in parts]
 
-        def coordinates(rows: DeviceArray) -> DeviceArray:
+        def coordinates(rows: DeviceArray, out: DeviceArray | None = None) -> DeviceArray:
             values = columns(rows)
-            if len(bands) == 1:
-                return values @ bands[0][1]
-            for part, band in reversed(bands):
-                values[:, part] = values[:, : part.stop] @ band
-            return values
+            out = device.empty(values.shape, dtype) if out is None else out
+            for part, band in bands:
+                write_product(values[:, : part.stop], band, out[:, part])
+            return out
 
         return coordinates
 

@@ -15,8 +15,8 @@ Array: TypeAlias = NDArray[Any]
 # An array of NumPy or of any library of the standard, which gives them no common type.
 DeviceArray: TypeAlias = Any
 
-# Half a megabyte of float64, which leaves room in a core's cache for what is made from it.
-_HOST_BLOCK_NUMBERS = 2**16
+# A megabyte of float64 stays in the cache. On less, threads mostly wait for the interpreter's lock.
+_HOST_BLOCK_NUMBERS = 2**17
 # Other libraries share each call among their own threads, so they need larger blocks.
 _LIBRARY_BLOCK_NUMBERS = 2**20
 # A pass holds up to about a dozen float64 arrays of a block's size; this allows for thirty.
@@ -133,6 +133,14 @@ def in_place(name: str, values: DeviceArray) -> DeviceArray:
     if isinstance(values, np.ndarray):
         return getattr(np, name)(values, out=values)
     return getattr(device_of(values).xp, name)(values)
+
+
+def write_product(left: DeviceArray, right: DeviceArray, out: DeviceArray) -> None:
+    """`out[...] = left @ right`, which NumPy can do without a copy."""
+    if isinstance(out, np.ndarray):
+        np.matmul(left, right, out=out)
+    else:
+        out[...] = left @ right
 
 
 def summed_products(left: DeviceArray, right: DeviceArray, axis: int = -1) -> DeviceArray:

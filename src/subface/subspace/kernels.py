@@ -144,7 +144,9 @@ class KernelColumns:
         """The tiles on and below the diagonal of the centres' Gram matrix, or a part of it."""
         start, stop = (0, self._left.shape[0]) if among is None else (among.start, among.stop)
         # BLAS copies both sides of each product, which for wide rows is worth doing less often.
-        side = max(_TILE_ROWS, min(2 * self._left.shape[1], 3 * _TILE_ROWS))
+        # But with fewer than four bands, one tile would keep the other threads waiting.
+        wide = min(2 * self._left.shape[1], 3 * _TILE_ROWS, (stop - start) // 4 + 1)
+        side = max(_TILE_ROWS, wide)
         if not self._device.is_host:
             side = int(self._device.block_rows(1) ** 0.5)
         least = _DIAGONAL_TILE_ROWS if self._device.is_host else side
@@ -282,10 +284,12 @@ def _raise_to(values: DeviceArray, degree: float) -> DeviceArray:
         values **= degree
         return values
     # Squaring and multiplying is several times faster than pow().
-    bits = f"{int(degree):b}"[1:]
-    base = xp.asarray(values, copy=True) if "1" in bits else values
-    for bit in bits:
-        values *= values
+    power = values
+    for bit in f"{int(degree):b}"[1:]:
+        if power is values and int(degree).bit_count() > 1:
+            power = values * values  # the base is needed again
+        else:
+            power *= power
         if bit == "1":
-            values *= base
-    return values
+            power *= values
+    return power

@@ -12,7 +12,10 @@ from subface.subspace.kernels import squared_lengths
 from subface.subspace.memory import require_room
 from subface.subspace.problem import Problem
 
-Features = Callable[[DeviceArray], DeviceArray]
+Features = Callable[..., DeviceArray]
+
+# `reduceat` goes column by column, and is quicker than a sum for each label up to this width.
+_FEW_NUMBERS = 64
 
 
 @dataclass(frozen=True)
@@ -61,8 +64,8 @@ def moments(
 ) -> tuple[Moments, Array]:
     """The moments of `features`, a function from rows (n, w) to (n, size) on the images' device.
 
-    Also returns each row's squared length in features, if asked for, and else an empty array. The
-    features are written to `out`, if given. A few `typical` rows save looking for some.
+    Also returns each row's squared length in features, if asked for, and else an empty array. With
+    `out`, `features` is told where in it to write. A few `typical` rows save looking for some.
     """
     labels, positions, device = problem.labels, problem.positions, problem.device
     counts = np.array([problem.n_rows // positions]) if labels is None else np.bincount(labels)
@@ -76,11 +79,11 @@ def moments(
     origin = device.xp.mean(features(device.put(typical)), axis=0)
 
     def add(totals: list[Any], block: DeviceArray, first: int) -> None:
-        found = features(as_rows(block))
+        rows = as_rows(block)
+        place = () if out is None else (out[first * block.shape[1] :][: len(rows)],)
+        found = features(rows, *place)
         if with_lengths:
             totals[2].append((first, to_host(squared_lengths(found))))
-        if out is not None:
-            out[first * block.shape[1] :][: len(found)] = found
         moved = found - origin
         rooted = problem.weighted(moved, first, 0.5)
         totals[0] += to_host(rooted.T @ rooted)
@@ -94,7 +97,8 @@ def moments(
 
     shapes = [(size, size), (len(counts), positions, size), None]
     # Adding a block's product to the total costs as much as a hundred rows, so blocks are tall.
-    rows = device.block_rows(size, at_least=min(2 * size, 2048))
+    width = size // 2 if origin.dtype == device.xp.float32 else size
+    rows = device.block_rows(max(width, problem.width), at_least=min(2 * size, 2048))
     scatter, sums, parts = sum_blocks(add, shapes, problem.images, rows)
     total, sizes = sums.sum(axis=0), problem.position_weights
     # NumPy's product of a column and a row is several times slower than this.
@@ -113,6 +117,8 @@ def sum_by_label(rows: DeviceArray, labels: Array) -> tuple[Array, Array]:
     if (labels[1:] < labels[:-1]).any():
         images = device.xp.take(images, device.put(labels.argsort(kind="stable"), np.int64), axis=0)
     stops = counts[present].cumsum().tolist()
+    if device.is_host and images[0].size <= _FEW_NUMBERS:
+        return present, np.add.reduceat(images, [0, *stops[:-1]])
     parts = map(slice, [0, *stops], stops)
     if device.is_host:
         # Among many people with few images each, the calls cost more than the sums.

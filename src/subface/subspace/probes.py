@@ -8,11 +8,12 @@ The probes are split into random groups, and only pairs within a group are compu
 U-statistic. That leaves two kinds of noise, from the rows left out and from the pairs left out.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from subface.subspace.blocks import even_slices
+from subface.subspace.blocks import even_slices, share_on_host
 from subface.subspace.criteria import inverse_root
 from subface.subspace.devices import Array
 from subface.subspace.eigen import top_eigenpairs
@@ -87,8 +88,12 @@ def products(solution: Solution, probes: Probes, groups: int = 1) -> Products:
     parts = even_slices(0, size, groups)
     tiles = [tile for part in parts for tile in columns.lower_tiles(part)]
     found = symmetric_product(columns.tile, tiles, terms).astype(dtype, copy=False)
-    for part in parts:
-        found[:, part] -= terms[:, part] @ features[part] @ features[part].T
+
+    def subtract_explained(share: Sequence[slice]) -> None:
+        for part in share:
+            found[:, part] -= terms[:, part] @ features[part] @ features[part].T
+
+    share_on_host(subtract_explained, parts, found)
     # A row's own entry is not sampled, and counts once.
     own = probes.diagonal - squared_lengths(features)
     found -= own.astype(dtype) * terms
