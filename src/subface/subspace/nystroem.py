@@ -35,7 +35,7 @@ _SAMPLE_NUMBERS = 2**23
 # The rows' coordinates give the training scores for free, and are kept if they fit in this.
 _HELD_BYTES = 2**28
 # A smaller step in the rank would only repeat the pass, and a larger one is a poor guess.
-_LEAST_GROWTH, _MOST_GROWTH = 1.25, 16
+_LEAST_GROWTH, _MOST_GROWTH, _MOST_STREAM_GROWTH = 1.25, 16, 4
 # The rank is first sought on a tenth of the rows or fewer, within these bounds.
 _PILOT_STEP, _LEAST_PILOT_ROWS, _MOST_PILOT_ROWS = 10, 8000, 30_000
 
@@ -146,7 +146,9 @@ class _Search:
     def _next_rank(self, forecast: Callable[[int], float]) -> int:
         if self._problem.labels is not None:
             return 2 * self._rank
-        ranks = range(int(_LEAST_GROWTH * self._rank) + 1, _MOST_GROWTH * self._rank, 8)
+        # Every later batch of a stream pays for a rank that was guessed too high.
+        growth = _MOST_STREAM_GROWTH if self._least_pivot else _MOST_GROWTH
+        ranks = range(int(_LEAST_GROWTH * self._rank) + 1, growth * self._rank, 8)
         enough = bisect(ranks, -AIM * self._problem.tol, key=lambda rank: -forecast(rank))
         return _stepped(ranks[min(enough, len(ranks) - 1)])
 

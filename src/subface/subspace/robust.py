@@ -45,20 +45,20 @@ def least_distances(
         distances = to_host(squared_distances(solution.projection, problem.images)).ravel() ** 0.5
         return _Step(float(weights @ distances), solution, distances)
 
-    def refitted(step: _Step, power: int = 1) -> _Step:
+    def refitted(step: _Step, power: int = 1) -> Solution:
         relative = np.maximum(step.distances * (problem.n_rows / step.loss), _LEAST_DISTANCE)
-        return measured(solver(problem.weighing(weights / relative**power)))
+        return solver(problem.weighing(weights / relative**power))
 
     best = measured(squared)
     if problem.weight_unit * weights @ best.distances**2 <= _EXACT_FIT * squared.total:
         return squared
     # A far outlier takes an axis for itself, and then looks like the best row of all. So spherical
     # PCA, in which all rows count as equally far from the mean, is tried as a start too.
-    around_mean = measured(refitted(measured(squared.leading(0))).solution.leading(0))
-    best = min(best, refitted(around_mean, power=2), key=_loss)
+    around_mean = measured(refitted(measured(squared.leading(0))).leading(0))
+    best = min(best, measured(refitted(around_mean, power=2)), key=_loss)
     for _ in range(_MOST_STEPS):
         before = best.loss
-        best = min(best, refitted(best), key=_loss) if before else best
+        best = min(best, measured(refitted(best)), key=_loss) if before else best
         if best.loss >= (1 - _SETTLED) * before:
             break
     return _principal_axes(problem, weights, best)

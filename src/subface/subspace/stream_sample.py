@@ -11,14 +11,14 @@ import numpy as np
 
 from subface.subspace.blocks import take_rows
 from subface.subspace.devices import HOST, Array
-from subface.subspace.kernels import squared_lengths
+from subface.subspace.kernels import Kernel, KernelColumns, squared_lengths, symmetric_product
 from subface.subspace.moments import Moments
 from subface.subspace.nystroem import nystroem_solution
 from subface.subspace.problem import Problem
 from subface.subspace.score_error import overall, perturbed
 from subface.subspace.solution import Solution, Sums
 
-# Each solution takes the kernel values among these rows: 34 MB, and a tenth of a second.
+# Each solution takes the kernel values among these rows, in about a hundredth of a second.
 _SAMPLE_ROWS = 2048
 # The sampling error is averaged over this many draws.
 _DRAWS = 6
@@ -76,36 +76,44 @@ def solved(sample: PrioritySample, sums: Sums, problem: Problem) -> Solution:
     assert sums.basis is not None
     basis, shares, count = sums.basis, sample.weights / sample.chances, problem.n_components
     features = basis.features(HOST)(sample.rows)
-    lost = features * (np.arange(len(basis)) >= sample.ranks[:, None])
+    late = np.arange(sample.ranks.min(), len(basis))  # the coordinates that any row has lost
+    lost = features[:, late] * (late >= sample.ranks[:, None])
     if problem.labels is None:
-        sums = _restored(sums, features - lost, lost, shares)
+        sums = _restored(sums, features, lost, late, shares)
     solution = nystroem_solution(problem, sums)
     axes = solution.coordinates
     assert axes is not None
     centred = features - sums.moments.means.mean(axis=0)
-    scores, lost_scores = centred @ axes, lost @ axes
+    scores, lost_scores = centred @ axes, lost @ axes[late]
     if problem.labels is not None:
         error = overall((shares @ lost_scores**2)[:count], (shares @ scores**2)[:count])
         return replace(solution, error=error)
-    # As in `probed_error`, with the sample for all the rows. A row's own entry counts once.
-    unexplained = basis.kernel.gram(sample.rows) - features @ features.T
-    unexplained[np.diag_indices_from(unexplained)] *= sample.chances
-    missed = unexplained @ (shares[:, None] * scores)
+    missed = _missed(sample, basis.kernel, features, shares[:, None] * scores)
     # With random signs, the terms that were put back add up to as much as their sampling error.
     spreads, rng = shares * np.sqrt(1 - sample.chances), np.random.default_rng(problem.seed)
     errors = []
     for noise in spreads[:, None] * rng.choice([-1, 1], (_DRAWS, len(shares), 1)):
-        wrong = centred.T @ (noise * lost_scores) + lost.T @ (noise * (scores - lost_scores))
+        wrong = centred.T @ (noise * lost_scores)
+        wrong[late] += lost.T @ (noise * (scores - lost_scores))
         values = solution.projection.eigenvalues
         errors.append(perturbed(values, scores, missed + features @ wrong, shares, count))
     return replace(solution, error=float(np.mean(np.square(errors)) + solution.error**2) ** 0.5)
 
 
-def _restored(sums: Sums, seen: Array, lost: Array, shares: Array) -> Sums:
-    """Add what the sample's rows, each standing for `shares`, have `lost`."""
-    summed = sums.moments
-    shift = shares @ lost / summed.n_rows
-    half = (shares * lost.T) @ (seen - summed.means + lost / 2)
+def _missed(sample: PrioritySample, kernel: Kernel, features: Array, terms: Array) -> Array:
+    """What the centres miss of the Gram matrix, times `terms`. A row's own entry counts once."""
+    columns = KernelColumns(kernel, sample.rows)
+    whole = symmetric_product(columns.tile, columns.lower_tiles(), terms.T).T
+    own = (kernel.diagonal(sample.rows) - squared_lengths(features)) * (1 - sample.chances)
+    return np.asarray(whole - features @ (features.T @ terms) - own[:, None] * terms)
+
+
+def _restored(sums: Sums, features: Array, lost: Array, late: Array, shares: Array) -> Sums:
+    """Add what the sample's rows, each standing for `shares`, have `lost` of `late` features."""
+    summed, weighed = sums.moments, shares * lost.T
+    shift, half = np.zeros(features.shape[1]), np.zeros(summed.scatter.shape)
+    shift[late], half[late] = shares @ lost / summed.n_rows, weighed @ (features - summed.means)
+    half[late[:, None], late] -= weighed @ lost / 2
     scatter = summed.scatter + half + half.T - summed.n_rows * np.outer(shift, shift)
     summed = Moments(summed.counts, summed.person_means + shift, scatter)
     return Sums(summed, sums.basis, max(sums.unexplained - shares @ squared_lengths(lost), 0.0))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from subface.errors import InputError
-from subface.subspace.blocks import take_rows
+from subface.subspace.blocks import spread_rows, take_rows
 from subface.subspace.centres import Basis, choose_centres, draw
 from subface.subspace.covariance import explicit_sums, from_sums
 from subface.subspace.deflation import with_graded_axes
@@ -27,9 +27,9 @@ _HELD_ROWS = 4 * CHEAP_ORDER
 _LEAST_PIVOT = 1e-9
 # A new row earns a centre when it is this many times worse explained than the first rows were.
 _NOVELTY = 4
-# The first centres leave about this share of a face's row unexplained. Where they leave less, as
-# with few columns, more centres gain much, and the bar is lowered by up to the second factor.
-_COSTLY_RESIDUAL, _FINEST = 0.04, 0.02
+# Where the first rows need fewer centres than these, the rest cost little and prepare for drift.
+# They lower the bar for new rows by up to a factor, until a rare share of the first rows pass it.
+_FREE_CENTRES, _FINEST, _RARE = 384, 0.02, 3e-3
 # Beyond these, the rest are saved for new kinds of row, of which heavy tails bring many.
 _CHEAP_CENTRES = 1536
 
@@ -43,12 +43,13 @@ class _Start(NamedTuple):
     """How much of a row the centres left unexplained, on average."""
     error_per_residual: float
     """Fisher's error to expect for each unit of `_relative_residual`."""
+    finer: float = _FINEST
+    """The factor by which the free centres lowered the bar."""
 
     def enough(self, rank: int) -> float:
         """The residual at which a row needs no centre of its own, beside `rank` others."""
-        finer = np.clip(self.residual / (_COSTLY_RESIDUAL * self.length), _FINEST, 1)
-        finer = finer if rank < _CHEAP_CENTRES else 1
-        return float(max(_NOVELTY * self.residual * finer, _LEAST_PIVOT * self.length))
+        finer = self.finer if rank < _CHEAP_CENTRES else 1
+        return max(_NOVELTY * self.residual * finer, _LEAST_PIVOT * self.length)
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,7 @@ def started(problem: Problem, solver: str) -> Stream | None:
     length = float(np.abs(problem.kernel.diagonal(basis.centres)).mean())
     residual = max(first.sums.unexplained / problem.n_rows, _LEAST_PIVOT * length)
     start = _Start(length, residual, first.error / _relative_residual(first))
+    basis, start = _with_free_centres(problem, basis, start)
     sums, sample = _with_new_centres(problem, basis, start, 0)
     return replace(resumed(problem, sums), start=start, sample=sample)
 
@@ -164,6 +166,17 @@ def _ends(problem: Problem) -> Array:
 
 def _of_rows(batch: Problem, rows: Array) -> Problem:
     return replace(batch.weighing(None), images=rows[:, None])
+
+
+def _with_free_centres(first: Problem, basis: Basis, start: _Start) -> tuple[Basis, _Start]:
+    if len(basis) >= (rank := min(first.n_centres or MAX_CENTRES, MAX_CENTRES, _FREE_CENTRES)):
+        return basis, start._replace(finer=1.0)
+    rows, rng = spread_rows(first.images, CHEAP_ORDER), np.random.default_rng(first.seed)
+    basis = choose_centres(first.kernel, rows, rank, rng, basis, start.enough(0))
+    # Rows like the first should seldom be novel, however uneven their residuals.
+    residuals = first.weighted(nystroem_sums(first, basis)[1], power=-1)
+    finer = np.quantile(residuals, 1 - _RARE) / (2 * _NOVELTY * start.residual)
+    return basis, start._replace(finer=float(np.clip(finer, _FINEST, 1)))
 
 
 def _with_new_centres(
