@@ -43,7 +43,7 @@ class _Plan(NamedTuple):
     @property
     def doubt(self) -> float:
         """What the error found is multiplied by, since a few probes can miss where it is large."""
-        return 1 + 180 / self.rows
+        return 1 + 400 / self.rows
 
 
 def value_cost(problem: Problem) -> int:
