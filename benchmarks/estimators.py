@@ -17,7 +17,7 @@ from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
 
-from benchmarks.estimators_data import DATA, error, flat, matlab_faces, orl, rows
+from benchmarks.estimators_data import DATA, error, flat, matlab_faces, orl, rows, table
 from benchmarks.estimators_peers import (
     Race,
     explicit_peers,
@@ -154,6 +154,52 @@ def untuned(data) -> Iterator[Race]:
         )
 
 
+def weighted(data) -> Iterator[Race]:
+    """`sample_weight`, beside `TruncatedSVD` of the centred rows times the weights' roots"""
+    images = flat(matlab_faces(data, "YaleB")[0])
+    weights, model = np.random.default_rng(0).uniform(0.2, 3, len(images)), PCA(50)
+
+    def by_hand(solver):
+        centred = images - weights @ images / weights.sum()
+        peer = decomposition.TruncatedSVD(50, algorithm=solver, random_state=0)
+        return peer.fit(centred * np.sqrt(weights)[:, None]).transform(centred)
+
+    ours = partial(model.fit_transform, images, sample_weight=weights)
+    peers = {f"`TruncatedSVD`, {s}": partial(by_hand, s) for s in ("arpack", "randomized")}
+    work, distance = "PCA, 50 components, 2,414 of 32x32", error(ours(), by_hand("arpack"))
+    yield Race(work, best_time(ours), *fastest(peers), distance)
+
+
+def extras(data):
+    """The time of a fit with each option, over that of a plain one; 10 components"""
+    rng = np.random.default_rng(0)
+    images = rng.permutation(matlab_faces(data, "YaleB")[0])[:1200]
+
+    def in_batches(model, samples):
+        model = clone(model)
+        for batch in np.array_split(samples, 10):
+            model.partial_fit(batch)
+
+    yield "Work", "Plain fit", "`sample_weight`", '`loss="l21"`', "`partial_fit`, ten batches"
+    for work, model, samples in [
+        ("PCA, 1,200 of 32x32", PCA(10), images),
+        ("Kernel PCA, RBF, the same", KernelPCA(10, kernel="rbf"), images),
+        ("Kernel 2DPCA, degree 2, the same", KernelTwoDPCA(10), images),
+        ("Kernel 2DPCA, RBF, the same", KernelTwoDPCA(10, kernel="rbf"), images),
+        ("Kernel PCA, RBF, a table of 30,000 by 3", KernelPCA(10, kernel="rbf"), table(30_000, 3)),
+    ]:
+        plain, *others = (
+            best_time(run, budget=0.4)
+            for run in [
+                partial(model.fit, samples),
+                partial(model.fit, samples, sample_weight=rng.uniform(0.2, 3, len(samples))),
+                partial(clone(model).set_params(loss="l21").fit, samples),
+                partial(in_batches, model, samples),
+            ]
+        )
+        yield work, seconds(plain), *(f"{time / plain:.1f}x" for time in others)
+
+
 def size(stack):
     return f"{len(stack):,} of {stack.shape[2]}x{stack.shape[1]}"
 
@@ -271,8 +317,8 @@ def plot(data, path):
     figure.savefig(path, dpi=130, bbox_inches="tight")
 
 
-RACES = {part.__name__: part for part in (headline, whole_images, untuned)}
-TABLES = {part.__name__: part for part in (growth, rates, denoising)}
+RACES = {part.__name__: part for part in (headline, whole_images, untuned, weighted)}
+TABLES = {part.__name__: part for part in (extras, growth, rates, denoising)}
 
 
 def main(argv=None) -> bool:

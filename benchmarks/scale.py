@@ -75,18 +75,20 @@ def from_cluster(kernel, path):
 
 def measure(path):
     for kernel, name in [("poly", "degree 2"), ("rbf", "RBF")]:
-        expected = None
+        expected = mapped = None
         for source, work in [("memory map", from_memory_map), ("two Dask workers", from_cluster)]:
             (seconds, route, scores, workers), peak = in_child(work, kernel, path)
             note = f"{route}; {megabytes(peak + workers)} in all processes"
             if expected is not None:
                 note += f"; {error(scores, expected):.0e} from the memory map's scores"
-            expected = scores
-            yield Row(f"{name}, {source}", seconds, note=note, holds=peak + workers < 2e9)
+            # The memory map is the cluster's peer, and may be at most twice as fast.
+            least, holds = mapped and 0.5, peak + workers < 2e9
+            yield Row(f"{name}, {source}", seconds, mapped, least, note, holds)
+            expected, mapped = scores, seconds
 
 
 def main(argv=None) -> bool:
-    """Print the table, and say whether every row stayed under 2 GB."""
+    """Print the table, and say whether every row stayed under 2 GB and reached its ratio."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA, help="the folder of face sets")
     parser.add_argument("--images", type=int, default=100_000)

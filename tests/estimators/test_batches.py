@@ -81,6 +81,17 @@ def test_later_batches_of_a_new_kind_get_centres_of_their_own(by_position, monke
     assert np.linalg.norm(rebuilt - rows, axis=1).mean() < 0.1
 
 
+def test_a_stream_of_like_rows_keeps_about_its_first_centres(monkeypatch):
+    monkeypatch.setattr(streams, "_HELD_ROWS", 500)
+    monkeypatch.setattr(streams, "_FREE_CENTRES", 64)
+    monkeypatch.setattr(stream_sample, "_SAMPLE_ROWS", 300)
+    rows = np.random.default_rng(0).normal(size=(1200, 12)) * 0.6 ** np.arange(12)
+    model = in_batches(e.KernelPCA(2, degree=3, gamma=0.6), rows, size=600)
+    expected = clone(model).set_params(solver="gram").fit_transform(rows)
+    assert len(model.projection_.centres) < 100
+    assert error(model.transform(rows), expected) < model.tol
+
+
 def streamed(kind, monkeypatch, **settings):
     """A fit in batches, its true error, and whether it was warned of."""
     monkeypatch.setattr(streams, "_HELD_ROWS", 400)

@@ -1,6 +1,7 @@
 """Memory maps and Dask arrays give the single-process result, without loading the images."""
 
 import os
+import pickle
 import signal
 import tracemalloc
 
@@ -11,6 +12,8 @@ from subspace.textbook import faces
 
 from subface import estimators as e
 from subface.errors import InputError
+from subface.subspace import Kernel, Problem
+from subface.subspace.blocks import take_rows
 
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("distributed")
@@ -74,6 +77,23 @@ def test_a_cluster_takes_weights(client, model):
 def test_chunks_may_split_images_or_be_empty(client):
     assert_same_as_in_memory(e.TwoDLDA(2), da.from_array(IMAGES, chunks=(150, 4, 5)))
     assert_same_as_in_memory(e.TwoDLDA(2), da.from_array(IMAGES, chunks=((150, 0, 250), -1, -1)))
+
+
+def test_rows_are_taken_from_their_own_chunks_alone():
+    def read(chunk, block_id=None):
+        assert block_id[0] != 1
+        return chunk
+
+    images = da.from_array(IMAGES, chunks=(150, -1, -1)).map_blocks(read, meta=IMAGES[:0])
+    indices = np.array([3999, 0, 3000, 1499, 0])
+    np.testing.assert_array_equal(take_rows(images, indices), IMAGES.reshape(-1, 8)[indices])
+
+
+def test_workers_are_not_sent_a_number_for_every_row():
+    problem = Problem(IMAGES, Kernel("rbf"), 2)
+    size = len(pickle.dumps(problem))
+    assert len(problem.row_keys) == len(problem.diagonal) == problem.n_rows
+    assert len(pickle.dumps(problem)) == size
 
 
 @pytest.mark.slow

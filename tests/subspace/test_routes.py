@@ -162,6 +162,13 @@ def test_a_gram_matrix_is_rounded_only_within_tol(kind, tol):
     assert error(solution.projection.apply(images), exact.scores) < max(solution.error, 1e-9) < tol
 
 
+@pytest.mark.parametrize("size", [1300, 2414])
+def test_no_tile_of_wide_rows_keeps_the_other_threads_waiting(size):
+    tiles = KernelColumns(Kernel("linear"), np.zeros((size, 700))).lower_tiles()
+    areas = [(down.stop - down.start) * (across.stop - across.start) for down, across in tiles]
+    assert max(areas) < sum(areas) / 8
+
+
 def test_noise_leaves_landmarks_for_an_exact_route():
     noise = np.random.default_rng(0).random((90, 30, 30))
     solution = solve(Problem(noise, Kernel("rbf", 2.0), 3))

@@ -154,7 +154,7 @@ class PCA(_LinearPCA):
         Whether to scale each component to unit variance.
     loss : {"l2", "l21"}, default="l2"
         "l2" sums the images' squared distances from the subspace. "l21" sums the distances, so that
-        outliers steer the axes less; it takes tens of fits, and its components are not nested.
+        outliers steer the axes less; it takes about ten fits, and its axes are not nested.
     solver : {"auto", "exact", "covariance", "gram", "lanczos"}, default="auto"
         "auto" keeps about six digits or more and "exact" about ten. The others force a route.
     svd_solver : {"auto", "full", "covariance_eigh", "arpack", "randomized"}, default="auto"
