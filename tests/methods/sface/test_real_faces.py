@@ -94,8 +94,16 @@ def test_deep_shadow_and_profiles_are_mostly_named(sface, data, folder, pattern,
 def test_the_runtimes_vectors_are_interchangeable(sface, portrait, runtime):
     faces = sface.detect(portrait)
     other = Recognizer("sface")
-    assert (raw(sface, faces) * raw(other, faces)).sum() > 0.9995
+    assert (raw(sface, faces) * raw(other, faces)).sum() > 0.995
     assert (raw(sface, faces) * raw(other, other.detect(portrait))).sum() > 0.98
+
+
+@pytest.mark.slow
+def test_eight_bits_hardly_turn_any_vector(sface, data, monkeypatch):
+    photos = sorted((data / "cfp-test").rglob("*.jpg"))[::50]
+    faces = [face for photo in photos for face in sface.detect(photo, face="central")]
+    monkeypatch.setenv("SUBFACE_RUNTIME", "opencv")
+    assert (raw(sface, faces) * raw(Recognizer("sface"), faces)).sum(axis=1).min() > 0.99
 
 
 @pytest.mark.slow

@@ -61,9 +61,9 @@ class Embedder:
         self.file, self.signature = file, signature
         sides = signature.rows, signature.columns
         shape = (1, *sides, 3) if signature.channels_last else (1, 3, *sides)
-        # In bfloat16 SFace's vectors turn by under a degree. Other networks were not measured.
-        bfloat16 = file.sha256 == SFACE.sha256
-        self._network = Network(Graph(file, signature.input, shape, (signature.output,), bfloat16))
+        # SFace's vectors change little in eight bits. Other networks were not measured.
+        int8 = file.sha256 == SFACE.sha256
+        self._network = Network(Graph(file, signature.input, shape, (signature.output,), int8=int8))
 
     @classmethod
     def sface(cls) -> "Embedder":

@@ -1,11 +1,12 @@
 """Run an ONNX file: with OpenVINO where it is installed, and otherwise with OpenCV.
 
-Both give the same numbers but for rounding, so their vectors can share a gallery.
+Both give nearly the same numbers, so their vectors can share a gallery.
 """
 
 import ctypes
 import hashlib
 import os
+import platform
 import sys
 import tempfile
 import threading
@@ -27,6 +28,7 @@ from subface.errors import DataFileError, InputError
 from subface.faces.geometry import Pixels
 from subface.matching.vectors import Floats
 from subface.methods.sface.downloads import NetworkFile, cache_folder
+from subface.methods.sface.quantising import quantise
 
 RUNTIME_VARIABLE = "SUBFACE_RUNTIME"
 # One loaded copy of a network, which one thread at a time may call.
@@ -34,6 +36,8 @@ Session: TypeAlias = Callable[[Floats], list[Floats]]
 Kept = TypeVar("Kept")
 
 _CONVERTER = "openvino.tools.ovc"
+# Eight-bit arithmetic has been measured on these alone.
+_X86 = ("x86_64", "AMD64")
 _IMPORTING = threading.Lock()
 
 
@@ -41,7 +45,8 @@ _IMPORTING = threading.Lock()
 class Graph:
     """An ONNX file with its one input, that input's shape (-1 for any length), and its outputs.
 
-    `bfloat16` says that the outputs are known to bear that precision.
+    `bfloat16` says that the outputs are known to bear that precision, and `int8` that they bear
+    `quantise`.
     """
 
     file: NetworkFile
@@ -49,6 +54,7 @@ class Graph:
     shape: tuple[int, ...]
     outputs: tuple[str, ...]
     bfloat16: bool = False
+    int8: bool = False
 
 
 def planes_of(picture: Pixels, *, bgr: bool) -> Sequence[Any]:
@@ -130,15 +136,16 @@ def _compiled(graph: Graph) -> Any:
     """The graph compiled for this processor. Reading it back is quicker than compiling again."""
     with _IMPORTING:
         openvino, core = _openvino()
-    native = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    abilities = core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    int8 = graph.int8 and platform.machine() in _X86
     settings = {
-        "INFERENCE_PRECISION_HINT": "bf16" if graph.bfloat16 and native else "f32",
+        "INFERENCE_PRECISION_HINT": "bf16" if graph.bfloat16 and "BF16" in abilities else "f32",
         # The cores go to whole photos.
         "INFERENCE_NUM_THREADS": 1,
         "ENABLE_CPU_PINNING": False,
     }
-    maker = openvino.__version__, core.get_property("CPU", "FULL_DEVICE_NAME"), settings
-    key = repr((graph.file.sha256, graph.input, graph.shape, graph.outputs, maker))
+    maker = openvino.__version__, core.get_property("CPU", "FULL_DEVICE_NAME"), abilities, settings
+    key = repr((graph.file.sha256, graph.input, graph.shape, graph.outputs, int8, maker))
     saved = cache_folder() / "compiled" / hashlib.sha256(key.encode()).hexdigest()[:32]
     with suppress(OSError, ValueError, RuntimeError):
         mapped = _kept(openvino.Tensor(_checked(saved), shared_memory=True))
@@ -148,6 +155,8 @@ def _compiled(graph: Graph) -> Any:
     ends = [whole.output(name) for name in graph.outputs], [whole.input(graph.input).node]
     model = openvino.Model(*ends)
     model.reshape(list(graph.shape))
+    if int8:
+        quantise(model)
     compiled = core.compile_model(model, "CPU", settings)
     with suppress(OSError):  # without a cache, only the next start is slower
         _save(compiled.export_model().getvalue(), saved)
