@@ -11,13 +11,24 @@ from numpy.typing import NDArray
 from subface.faces.geometry import Pixels, Pose, Shape, resample, zoom_points
 from subface.faces.shape import mirrored, pose_of
 from subface.matching.vectors import Floats
-from subface.methods.gabor.pyramid import BOX, CELL, FEATURES, MARGIN, SIDE, Level, levels
+from subface.methods.gabor.pyramid import (
+    BOX,
+    CELL_SIDES,
+    FEATURES,
+    MARGIN,
+    SIDE,
+    Level,
+    edge_maps,
+    levels,
+)
 from subface.methods.training.hardship import put_on_glasses, relight
 
 # In radians, either way. Beyond it the aligner would lose the face anyway.
 MOST_TILT = 0.75
-# A face is drawn in a view of twice the window's side, so that the window has surroundings.
-_VIEW = 2 * SIDE * CELL
+# A window has this many cells of surroundings on each side.
+_AROUND = 3
+# The share of faces whose own surroundings are replaced.
+_SURROUNDED = 0.3
 # Hardships are simulated on a face of this width: quick, and still finer than a window.
 _WORKING_BOX = 48
 
@@ -36,8 +47,10 @@ def face_windows(
     features, poses = np.empty((count, FEATURES), np.float32), np.empty((count, 4), np.float32)
     for index in range(count):
         portrait = _varied(portraits[int(rng.integers(len(portraits)))], rng)
+        if rng.random() < _SURROUNDED:
+            portrait = _surrounded(portrait, portraits[int(rng.integers(len(portraits)))].grey, rng)
         # A little more than the farthest that a face can lie from the nearest level and window.
-        growth, shift = rng.uniform(-0.16, 0.16), rng.uniform(-0.6, 0.6, 2) * CELL / BOX
+        growth, shift = rng.uniform(-0.16, 0.16), rng.uniform(-0.6, 0.6, 2) / BOX
         tilt = rng.uniform(-MOST_TILT, MOST_TILT) if rng.random() < 0.6 else rng.normal(0, 0.15)
         in_window = Pose(BOX * np.exp(growth + 1j * tilt), BOX * complex(*shift))
         features[index], poses[index] = _window(portrait, in_window, rng), (growth, tilt, *shift)
@@ -71,23 +84,40 @@ def _varied(portrait: Portrait, rng: Generator) -> Portrait:
     return Portrait(grey, shape)
 
 
+def _surrounded(portrait: Portrait, other: Pixels, rng: Generator) -> Portrait:
+    """The face with something else about it, as under a cap or a hood, or before a busy scene."""
+    grey, face = portrait.grey, pose_of(portrait.shape)
+    zoom = np.exp(rng.uniform(-1.5, 0) + 1j * rng.uniform(0, 2 * np.pi))
+    part = resample(other, zoom, complex(*rng.uniform(0, other.shape[::-1])), grey.shape[::-1])
+    scenery = cv2.convertScaleAbs(part, alpha=rng.uniform(0.1, 1.5))
+    # From just above the brows, and from the cheeks' and the chin's outline outwards.
+    left, right, top, bottom = rng.uniform([0.42, 0.42, 0.26, 0.5], [0.9, 0.9, 0.6, 1])
+    corners = np.array(
+        [-left - top * 1j, right - top * 1j, right + bottom * 1j, bottom * 1j - left]
+    )
+    corners = corners * face.scale + face.shift
+    mask = np.zeros_like(grey)
+    cv2.fillConvexPoly(mask, np.rint([corners.real, corners.imag]).T.astype(np.int32), 1)
+    return Portrait(np.where(mask, grey, scenery), portrait.shape)
+
+
 def _window(portrait: Portrait, in_window: Pose, rng: Generator) -> Floats:
-    """The features of a window in which the face has this pose about the window's middle."""
-    face = pose_of(portrait.shape)
-    step = face.scale / in_window.scale
-    # The middle of a view's middle window lies a little above and to the left of its own.
-    centre = face.shift + step * ((CELL - 1) / 2 * (1 + 1j) - in_window.shift)
-    # A level is scaled from a picture that is a little coarser or up to 1.8 times finer.
-    side = round(_VIEW * rng.uniform(0.75, 1.8))
-    source = resample(portrait.grey, step * _VIEW / side, centre, (side, side))
-    view = _spoiled(np.asarray(cv2.resize(source, (_VIEW, _VIEW))), rng)
-    # At times the photo ends inside the window, by up to the margin on each side.
+    """The features of a window in which the face has this pose, in cells about the middle."""
+    face, cell = pose_of(portrait.shape), rng.choice(CELL_SIDES)
+    # The view's cells before and after the window, down and across. At times the photo ends
+    # inside the window, by up to the margin on each side.
     cut = rng.integers(0, MARGIN + 1, (2, 2)) * (rng.random((2, 2)) < 0.6) * (rng.random() < 0.15)
-    top, left = np.where(cut[0], SIDE // 2 + cut[0], 0)
-    bottom, right = np.where(cut[1], SIDE // 2 + SIDE - cut[1], 2 * SIDE)
-    level = Level.of(view[top * CELL : bottom * CELL, left * CELL : right * CELL])
-    row, column = SIDE // 2 + MARGIN - np.array([[top], [left]])
-    return np.asarray(level.windows(row, column)[0])
+    before, after = np.where(cut, -cut, _AROUND)
+    size = 2 * np.rint((before + SIDE + after)[::-1] * cell / 2).astype(int)
+    off_centre = complex(*(size / 2 - (before[::-1] + SIDE / 2) * cell))
+    step = face.scale / in_window.scale / cell
+    centre = face.shift + step * (off_centre - in_window.shift * cell)
+    # An octave is scaled from a picture that is a little coarser or up to 1.8 times finer.
+    finer = rng.uniform(0.9, 1.8)
+    source = resample(portrait.grey, step / finer, centre, tuple(np.rint(size * finer).astype(int)))
+    view = _spoiled(np.asarray(cv2.resize(source, tuple(size))), rng)
+    level = Level.of(edge_maps(view), cell)
+    return np.asarray(level.windows(*(before + MARGIN)[:, None])[0])
 
 
 def _spoiled(grey: Pixels, rng: Generator) -> Pixels:
@@ -108,14 +138,12 @@ def _scenery(portraits: Sequence[Portrait], rng: Generator) -> tuple[Pixels, Pos
     """A picture, and the pose of its main face if it may show upright ones."""
     grey, shape = portraits[int(rng.integers(len(portraits)))]
     middle, size = complex(*grey.shape[::-1]) / 2 - 0.5 - 0.5j, (grey.shape[1], grey.shape[0])
-    kind = rng.choice(["upright", "noise", "drawing", "turned"], p=[0.25, 0.04, 0.16, 0.55])
+    kind = rng.choice(["upright", "texture", "drawing", "turned"], p=[0.25, 0.12, 0.16, 0.47])
     if kind == "upright":
         face, turn = pose_of(shape), np.exp(1j * rng.uniform(-0.6, 0.6))
         return resample(grey, 1 / turn, face.shift, size), Pose(face.scale * turn, middle)
-    if kind == "noise":
-        noise = cv2.GaussianBlur(rng.normal(size=grey.shape), (0, 0), 6 ** rng.uniform(-0.5, 1))
-        contrast = 50 ** rng.random()
-        return np.clip(contrast * (noise / noise.std() + 2.5), 0, 255).astype(np.uint8), None
+    if kind == "texture":
+        return _texture(grey.shape, rng), None
     # On its side or upside down, a photo has real clutter and no face that should be found.
     quarters = 2 if kind == "drawing" else int(rng.integers(1, 4))
     picture = np.rot90(grey, quarters).copy()
@@ -133,9 +161,22 @@ def _misses(
 ) -> NDArray[np.bool_]:
     """Which windows lie on a person, where no bystander can be, and yet do not frame the face."""
     places = (level.centres(rows, columns) - face.shift) / face.scale
-    wrong_size = abs(np.log(BOX * level.pixel / abs(face.scale))) > 0.5
+    wrong_size = abs(np.log(BOX * level.side / abs(face.scale))) > 0.5
     on_the_person = (abs(places.real) < 0.5) & (places.imag > -0.6)
     return np.asarray(on_the_person & (wrong_size | (abs(places) > 0.3)))
+
+
+def _texture(shape: tuple[int, ...], rng: Generator) -> Pixels:
+    """Noise whose amplitude falls with frequency, as that of foliage, gravel and clouds does."""
+    stretch, slope = np.exp(rng.normal(0, 0.4)), rng.uniform(0.3, 2)
+    frequency = np.hypot(np.fft.fftfreq(shape[0])[:, None], stretch * np.fft.rfftfreq(shape[1]))
+    spectrum = np.fft.rfft2(rng.normal(size=shape)) / (frequency + 0.01) ** slope
+    noise = np.fft.irfft2(spectrum, shape)
+    noise = (noise - noise.mean()) / noise.std()
+    # Folding gives the creases of leaves and twigs, and clipping gives patches with edges.
+    noise = (noise, 1 - 1.5 * abs(noise), np.tanh(3 * noise))[rng.integers(3)]
+    light = 50 ** rng.random() * (noise + rng.uniform(2.5, 5))
+    return np.asarray(np.clip(light, 0, 255), np.uint8)
 
 
 def _collage(portraits: Sequence[Portrait], side: int, quarters: int, rng: Generator) -> Pixels:

@@ -24,7 +24,7 @@ from subface.files.photos import Photo, acquire
 from subface.matching.vectors import Floats
 from subface.methods.gabor.method import GaborK2DPCA
 from subface.methods.gabor.pyramid import Level
-from subface.methods.gabor.scan import KernelMachine, Scanner, Sieve
+from subface.methods.gabor.scan import KernelMachine, Scanner, Sieve, with_squares
 from subface.parallel import ordered_map
 from tools.scanner_examples import MOST_TILT, Portrait, clutter_windows, face_windows
 
@@ -32,14 +32,14 @@ from tools.scanner_examples import MOST_TILT, Portrait, clutter_windows, face_wi
 _LONG_SIDE = 256
 # A photo has scenery to offer if its face takes less than this share of its short side.
 _WIDE_SHOT = 0.65
-# Each template covers 0.2 radians either way, so that neighbours overlap.
-_TILTS, _TILT_REACH = np.linspace(-0.8, 0.8, 5) * MOST_TILT, 0.2
-# The share of face windows that the sieve may lose. Each face has several windows.
-_SIEVE_LOSS = 0.025
+# Each template covers a third of a radian either way, so that neighbours overlap.
+_TILTS, _TILT_REACH = np.linspace(-2 / 3, 2 / 3, 3) * MOST_TILT, 1 / 3
+# The share of face windows that the sieve and the gate may lose. Each face has several windows.
+_SIEVE_LOSS, _GATE_LOSS = 0.035, 0.005
 # The machine's size. Errors rise by half with half the centres, and hardly fall with more axes.
 _AXES, _CENTRES = 80, 1280
 # The ridges and the shrinkage were chosen on held-out windows; a factor of three changes little.
-_SIEVE_RIDGE, _MACHINE_RIDGE, _SHRINKAGE = 10.0, 0.03, 0.15
+_SIEVE_RIDGE, _GATE_RIDGE, _MACHINE_RIDGE, _SHRINKAGE = 10.0, 0.001, 0.03, 0.15
 # Clutter that scores below this lies too far outside the margin to teach the machine anything.
 _HARD = -0.8
 _NEWTON_STEPS = 6
@@ -64,7 +64,7 @@ def read_portraits(folders: Sequence[Path]) -> list[Portrait]:
     return [each for found in ordered_map(read, paths, total=len(paths)) for each in found]
 
 
-def train_scanner(portraits: Sequence[Portrait], rng: Generator, size: int = 80_000) -> Scanner:
+def train_scanner(portraits: Sequence[Portrait], rng: Generator, size: int = 100_000) -> Scanner:
     """Fit each stage to `size` face windows, then again with the clutter that fooled it."""
     wide = [p for p in portraits if abs(pose_of(p.shape).scale) < _WIDE_SHOT * min(p.grey.shape)]
 
@@ -117,13 +117,21 @@ def _fit_machine(faces: Floats, poses: Floats, clutter: Floats, rng: Generator) 
         random_state=rng.integers(999),
     )
     centres = np.concatenate([means.fit(each).cluster_centers_ for each in points])
-    machine = KernelMachine(axes, centres, *np.empty((2, 0), np.float32))
+    machine = KernelMachine(axes, centres, *np.empty((3, 0), np.float32))
     own, other = map(machine.kernel, points)
     # The norm of the kernel's own space; the identity covers the rounding of its values.
     penalty = _MACHINE_RIDGE * (machine.kernel(centres) + 1e-4 * np.eye(len(centres)))
     score, pose = _separate(own, other, penalty), _ridge(penalty, (own, poses))
     fitted = np.column_stack([score, pose]).astype(np.float32)
-    return replace(machine, weights=fitted[:-1], offsets=fitted[-1])
+    return replace(machine, weights=fitted[:-1], offsets=fitted[-1], gate=_fit_gate(*points))
+
+
+def _fit_gate(faces: Floats, clutter: Floats) -> Floats:
+    own, other = with_squares(faces), with_squares(clutter)
+    gate = _separate(own, other, _GATE_RIDGE * np.eye(own.shape[1]))
+    # The cut moves only towards the clutter. Few examples would all lie far on the other side.
+    gate[-1] = max(gate[-1], -np.quantile(own @ gate[:-1], _GATE_LOSS))
+    return gate.astype(np.float32)
 
 
 def _telling_axes(faces: Floats, clutter: Floats) -> Floats:

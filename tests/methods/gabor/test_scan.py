@@ -5,7 +5,7 @@ from scenes import NAMES, portraits, scene
 
 from subface.files.photos import acquire
 from subface.methods.gabor import pyramid
-from subface.methods.gabor.pyramid import FEATURES, SIDE, Level
+from subface.methods.gabor.pyramid import FEATURES, SIDE, Level, edge_maps
 from subface.methods.gabor.scan import shipped_scanner
 from tools.train_scanner import read_portraits, train_scanner
 
@@ -15,12 +15,12 @@ def test_a_level_in_bands_equals_each_window_worked_out_alone(shape, monkeypatch
     rng = np.random.default_rng(0)
     grey = cv2.blur(rng.integers(0, 256, shape, np.uint8), (3, 3))
     templates = rng.standard_normal((3, FEATURES), np.float32)
-    whole = Level.of(grey)
+    whole = Level.of(edge_maps(grey), 4.0)
     monkeypatch.setattr(pyramid, "_BAND", 1)
-    level = Level.of(grey)
+    level = Level.of(edge_maps(grey), 4.0)
     assert level.cells == pytest.approx(whole.cells, abs=1e-4)
     places = list(np.ndindex(level.places))
-    windows = np.array([level.cells[r : r + SIDE, c : c + SIDE].ravel() for r, c in places])
+    windows = np.array([level.cells[r : r + SIDE, :, c : c + SIDE].ravel() for r, c in places])
     assert np.array_equal(level.windows(*np.transpose(places)), windows)
     products = level.correlate(templates).reshape(3, -1)
     assert products == pytest.approx(templates @ windows.T, abs=1e-3)

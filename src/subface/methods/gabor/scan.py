@@ -1,7 +1,8 @@
 """Places that may hold a face, upright or tilted by up to 45 degrees.
 
-Linear templates sift every window of the photo's pyramid. A kernel machine judges the one in
-fifty that is left, and tells where in it the face lies. `tools.train_scanner` learns both.
+Linear templates sift every window of the photo's pyramid, and a quadratic function the one in a
+hundred that is left. A kernel machine judges the rest, and tells where in each the face lies.
+`tools.train_scanner` learns all three.
 """
 
 from collections.abc import Iterator
@@ -20,8 +21,9 @@ from subface.methods.gabor.pyramid import BOX, Level, levels
 from subface.subspace import Kernel, KernelColumns
 
 SHIPPED = Path(__file__).with_name("scanner.npz")
-# Faces were trained towards 1 and clutter towards -1. Below this, face space confirms next to none.
-_LEAST_SCORE = -0.6
+# Faces were trained towards 1 and clutter towards -1. A window counts from the first score, and a
+# place from the second: below that, face space confirms next to none.
+_LEAST_SCORE, _LEAST_TOTAL = -0.6, -0.3
 # Windows judged at a time, so that their kernel values stay in the processor's cache.
 _BLOCK = 256
 # Windows are of one face if their sizes differ by less than this logarithm, and their centres by
@@ -45,7 +47,8 @@ class Sieve:
 
     def survivors(self, level: Level) -> tuple[NDArray[np.intp], ...]:
         """The rows and columns of the windows that pass any template."""
-        return np.nonzero((level.correlate(self.templates) > self.cuts[:, None, None]).any(axis=0))
+        passed = (level.correlate(self.templates) > self.cuts[:, None, None]).any(axis=0)
+        return np.unravel_index(np.flatnonzero(passed), passed.shape)
 
 
 @dataclass(frozen=True)
@@ -54,16 +57,22 @@ class KernelMachine:
 
     `weights` (m, 5) and `offsets` (5,) give a window's score and its face's pose: the logarithm of
     its size against `BOX`, its tilt in radians, and its shift across and down in boxes.
+    `gate` (2 d + 1,) weighs a point's coordinates, their squares and a one.
     """
 
     axes: Floats
     centres: Floats
     weights: Floats
     offsets: Floats
+    gate: Floats
 
     def __call__(self, features: Floats) -> Floats:
-        """Windows (n, FEATURES) -> (n, 5)."""
-        return np.asarray(self.kernel(features @ self.axes) @ self.weights + self.offsets)
+        """Windows (n, FEATURES) -> (n, 5). Those that the gate stops score -1."""
+        points = features @ self.axes
+        passed = with_squares(points) @ self.gate[:-1] + self.gate[-1] > 0
+        verdicts = np.full((len(points), len(self.offsets)), -1, np.float32)
+        verdicts[passed] = self.kernel(points[passed]) @ self.weights + self.offsets
+        return verdicts
 
     def kernel(self, points: Floats) -> Floats:
         """Points of the subspace (n, d) against the centres: (n, m)."""
@@ -74,9 +83,14 @@ class KernelMachine:
         return KernelColumns(Kernel("rbf", gamma=1.0), self.centres, np.float32)
 
 
+def with_squares(points: Floats) -> Floats:
+    """Points (n, d) as the gate sees them: (n, 2 d)."""
+    return np.hstack([points, np.square(points)])
+
+
 @dataclass(frozen=True)
 class Scanner:
-    """Both stages."""
+    """All the stages."""
 
     sieve: Sieve
     machine: KernelMachine
@@ -85,7 +99,8 @@ class Scanner:
         """Every place that may hold a face of `min_face` pixels or more, the likeliest first."""
         hits = [self._hits(*block) for block in self._sifted(grey, min_face)]
         scores, scales, shifts = np.concatenate([np.empty((3, 0), complex), *hits], axis=1)
-        return sorted(_grouped(scores.real, scales, shifts), key=lambda place: -place.score)
+        places = (one for one in _grouped(scores.real, scales, shifts) if one.score > _LEAST_TOTAL)
+        return sorted(places, key=lambda place: -place.score)
 
     def _sifted(self, grey: Pixels, min_face: float) -> Iterator[list[NDArray[Any]]]:
         """The features, boxes' widths and centres of the windows that pass, a block at a time."""
@@ -94,7 +109,7 @@ class Scanner:
             rows, columns = self.sieve.survivors(level)
             for first in range(0, len(rows), _BLOCK):
                 places = rows[first : first + _BLOCK], columns[first : first + _BLOCK]
-                boxes = np.full(len(places[0]), BOX * level.pixel)
+                boxes = np.full(len(places[0]), BOX * level.side)
                 waiting.append((level.windows(*places), boxes, level.centres(*places)))
                 if sum(len(part[1]) for part in waiting) >= _BLOCK:
                     yield [np.concatenate(parts) for parts in zip(*waiting, strict=True)]
