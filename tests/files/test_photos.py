@@ -212,7 +212,7 @@ def test_a_200_megapixel_jpeg_is_decoded_at_an_eighth():
 def test_detail_is_decoded_only_when_it_is_asked_for(orientation):
     exif = Image.Exif()
     exif[0x0112] = orientation
-    data = encoded(PHOTO.resize((4001, 3003)), "JPEG", exif=exif.tobytes())
+    data = encoded(PHOTO.resize((4003, 3003)), "JPEG", exif=exif.tobytes())
     photo = FaceSearch().read(data)
     assert (photo.zoom, max(photo.pixels.shape)) == (4, 1001)
     assert photo.detailed(5) is photo
@@ -275,6 +275,22 @@ def test_reading_heic_registers_nothing_with_pillow():
     program = """import sys; from PIL import Image; from subface.files.photos import acquire
 acquire(sys.stdin.buffer); assert "HEIF" not in Image.OPEN and ".heic" not in Image.EXTENSION"""
     subprocess.run([sys.executable, "-c", program], input=file_of("heic"), check=True)
+
+
+def test_a_phones_jpeg_is_decoded_once_for_faces_down_to_160_pixels(monkeypatch):
+    photo = FaceSearch().read(encoded(PHOTO.resize((4000, 3000)), "JPEG"))
+    monkeypatch.setattr("subface.files.photos.decode", None)
+    assert (photo.zoom, photo.detailed(2).pixels.shape[:2]) == (4, (1500, 2000))
+
+
+@pytest.mark.parametrize("kind", ["jpeg", "mpo"])
+def test_a_jpegs_checksum_follows_its_pixels_and_not_its_metadata(kind):
+    image, format, options = FORMATS[kind]
+    exif = Image.Exif()
+    exif[0x013B] = "Ada"
+    own = acquire(file_of(kind)).checksum
+    assert acquire(encoded(image, format, exif=exif, **options)).checksum == own
+    assert acquire(encoded(image.rotate(180), format, **options)).checksum != own
 
 
 @pytest.mark.parametrize("size", [(2001, 1203), (2000, 1200)])

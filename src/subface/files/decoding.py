@@ -1,4 +1,4 @@
-"""The bytes of a photo's file as an upright Pillow image."""
+"""The bytes of a photo's file as a Pillow image or an array."""
 
 import io
 import os
@@ -6,15 +6,18 @@ import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
-from PIL import ExifTags, Image
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, JpegImagePlugin
 
 from subface.errors import PhotoError, SubfaceError
-from subface.files.pixels import flattened
+from subface.files import heif
+from subface.files.pixels import as_array, displayable, flattened
 
 # (width, height)
 Size: TypeAlias = tuple[int, int]
@@ -63,8 +66,6 @@ _TO_UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-# By HEIF's angle anticlockwise: the orientation with a vertical flip, a horizontal one, and none.
-_HEIF_ORIENTATIONS = {0: (4, 2, 1), 90: (5, 7, 8), 180: (2, 4, 3), 270: (7, 5, 6)}
 
 
 @contextmanager
@@ -133,22 +134,11 @@ def open_image(data: bytes | BinaryIO, label: str) -> Image.Image:
     raise refusal
 
 
-def jpeg_content(data: bytes) -> bytes:
-    """A JPEG's orientation and compressed pixels, which new metadata leaves as they are."""
-    image = open_image(file := io.BytesIO(data), "the photo")
-    start = file.tell()  # Pillow reads the header up to the first scan
-    return f"{_orientation(image) or 1}".encode() + data[start:].partition(_JPEG_END)[0]
-
-
 def stored_orientation(image: Any) -> int:
     """The EXIF orientation, from 1 to 8, that turns an opened photo's stored pixels upright."""
     if image.format == "HEIF":
-        # libheif obeys the container's `irot` and `imir`, whatever the EXIF says. The plug-in has
-        # no public way to ask for them.
-        turns = {one[0]: one[1] for one in image._heif_file[image.tell()]._c_image.transformations}
-        return _HEIF_ORIENTATIONS[turns.get("irot", 0)][turns.get("imir", 2)]
-    orientation = _orientation(image)
-    return int(orientation) if orientation in _TO_UPRIGHT else 1
+        return heif.orientation(image)
+    return _orientation(image) or 1
 
 
 def time_taken(path: str) -> datetime | None:
@@ -181,60 +171,87 @@ def reduction(size: Size, shrink: float) -> int:
 
 
 class Decoded(NamedTuple):
-    """A file's `upright` image, its full size, and the factor by which the decoder reduced it.
+    """A file's grey or RGB pixels as they are stored, and the EXIF `orientation` that rights them.
 
+    `size` is the full upright one, and `factor` that by which the decoder reduced the pixels.
     `sensed` says that the camera's own sensor told which way is up. `damage` says what is
-    missing, if the file was not whole.
+    missing, if the file was not whole. `compressed` gives the bytes that hold the pixels, for
+    the formats whose decoders differ in their rounding.
     """
 
-    image: Image.Image
+    pixels: NDArray[np.uint8]
+    orientation: int
     size: Size
     factor: int
     sensed: bool
-    damage: str | None = None
+    damage: str | None
+    compressed: Callable[[], bytes] | None
 
 
-def decode(
-    data: bytes,
-    label: str,
-    shrink: Callable[[int], float],
-    convert: Callable[[Image.Image], Image.Image] = flattened,
-) -> Decoded:
+def decode(data: bytes, label: str, shrink: Callable[[int], float]) -> Decoded:
     """`shrink` is told the long side, and answers with the largest factor that will do."""
     image = open_image(data, label)
-    factor = reduction(image.size, shrink(max(image.size))) if image.format in _SCALABLE else 1
-    try:
-        return Decoded(*upright(image, factor, convert), factor, _is_sensed(image))
-    except OSError:
-        if not data.startswith(_JPEG_START) or data.endswith(_JPEG_END):
-            raise
-    # At the end marker libjpeg fills the rest with grey. Pillow's switch for this is process-wide.
-    # A download that stopped may have left zeros in place of the rest.
-    image = open_image(data.rstrip(b"\0") + _JPEG_END, label)
-    shown, size = upright(image, factor, convert)
-    # With most of the picture gone, "no face" would be a wrong answer.
-    lower_half = image.crop((0, image.height // 2, *image.size))
-    if sum(lower_half.histogram()[127:129]) == lower_half.width * lower_half.height:
-        raise OSError("most of the picture is missing")
-    damage = "the end of the file is missing, so it was read as far as it goes. Copy it again."
-    return Decoded(shown, size, factor, _is_sensed(image), damage)
+    if image.format == "HEIF" and (tiles := heif.decode_tiles(data, image)):
+        turn, sensed = stored_orientation(image), _is_sensed(image)
+        return Decoded(tiles[0], turn, image.size, 1, sensed, None, lambda: tiles[1])
+    file = getattr(image, "fp", None)  # of a raw file, this is the preview's
+    compressed = partial(_jpeg_scans, file) if image.format in _SCALABLE else None
+    image, size, factor, damage = _loaded(image, data, label, shrink)
+    turn, pixels = _orientation(image) or 1, as_array(flattened(image))
+    return Decoded(pixels, turn, size, factor, _is_sensed(image), damage, compressed)
+
+
+def decode_preview(data: bytes, label: str, side: float) -> tuple[Image.Image, Size]:
+    """The `displayable` photo, a JPEG reduced while its long side stays above `side`; its size."""
+    image, size, _, _ = _loaded(open_image(data, label), data, label, lambda long: long / side)
+    return upright(image, displayable), size
 
 
 def upright(
-    image: Image.Image, factor: int = 1, convert: Callable[[Image.Image], Image.Image] = flattened
-) -> tuple[Image.Image, Size]:
-    """The image, reduced by a `reduction` and converted, and its full size, both upright."""
-    stored = image.size
-    if factor > 1:
-        image.draft(None, (stored[0] // factor, stored[1] // factor))
-    image.load()
-    # TIFF and HEIF are turned while loading, and drop their tag.
-    orientation = _orientation(image)
-    width, height = stored if factor > 1 else image.size
-    image = convert(image)
-    if orientation in _TO_UPRIGHT:
-        image = image.transpose(_TO_UPRIGHT[orientation])
-    return image, (height, width) if orientation in (5, 6, 7, 8) else (width, height)
+    image: Image.Image, convert: Callable[[Image.Image], Image.Image] = flattened
+) -> Image.Image:
+    """The image, converted and turned as its orientation says."""
+    image.load()  # TIFF and HEIF are turned while loading, and drop their tag
+    turn, image = _orientation(image), convert(image)
+    return image.transpose(_TO_UPRIGHT[turn]) if turn in _TO_UPRIGHT else image
+
+
+def _loaded(
+    image: Image.Image, data: bytes, label: str, shrink: Callable[[int], float]
+) -> tuple[Image.Image, Size, int, str | None]:
+    """An opened image with its pixels, and the `size`, `factor` and `damage` of `Decoded`."""
+    size, damage = image.size, None
+    factor = reduction(size, shrink(max(size))) if image.format in _SCALABLE else 1
+
+    def load() -> None:
+        if factor > 1:
+            image.draft(None, (size[0] // factor, size[1] // factor))
+        image.load()
+
+    try:
+        load()
+    except OSError:
+        if not data.startswith(_JPEG_START) or data.endswith(_JPEG_END):
+            raise
+        # At the end marker libjpeg fills the rest with grey. Pillow's switch for this is
+        # process-wide. A download that stopped may have left zeros in place of the rest.
+        image = open_image(data.rstrip(b"\0") + _JPEG_END, label)
+        load()
+        # With most of the picture gone, "no face" would be a wrong answer.
+        lower_half = image.crop((0, image.height // 2, *image.size))
+        if sum(lower_half.histogram()[127:129]) == lower_half.width * lower_half.height:
+            raise OSError("most of the picture is missing") from None
+        damage = "the end of the file is missing, so it was read as far as it goes. Copy it again."
+    size = size if factor > 1 else image.size
+    return image, size[::-1] if _orientation(image) > 4 else size, factor, damage
+
+
+def _jpeg_scans(file: Any) -> bytes:
+    """The compressed pixels of a JPEG in memory, which new metadata leaves as they are."""
+    data: bytes = file.getvalue()
+    # The plug-in's opener would go back to the start of a file that holds a second picture.
+    JpegImagePlugin.JpegImageFile(header := io.BytesIO(data))
+    return data[header.tell() :].partition(_JPEG_END)[0]
 
 
 def _is_sensed(image: Image.Image) -> bool:
@@ -246,12 +263,12 @@ def _is_sensed(image: Image.Image) -> bool:
     return False
 
 
-def _orientation(image: Image.Image) -> Any:
-    try:
-        return image.getexif().get(_EXIF_ORIENTATION)
-    except _DAMAGE:
-        # Viewers show a photo with broken metadata as it is stored.
-        return None
+def _orientation(image: Image.Image) -> int:
+    """From 1 to 8, or else 0. Viewers show a photo with broken metadata as it is stored."""
+    with suppress(*_DAMAGE):
+        if (tag := image.getexif().get(_EXIF_ORIENTATION, 0)) in range(1, 9):
+            return int(tag)
+    return 0
 
 
 @cache
@@ -265,8 +282,8 @@ def _plugin(name: str) -> Any:
         import_module(f"PIL.{module}ImagePlugin")
         return Image.OPEN[name]
     # Registering this one would change what `Image.open` does for the rest of the program.
-    heif = import_module("pillow_heif")
-    return heif.HeifImageFile, heif.is_supported
+    plugin = import_module("pillow_heif")
+    return plugin.HeifImageFile, plugin.is_supported
 
 
 def _formats(start: bytes) -> Iterator[str]:

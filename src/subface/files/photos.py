@@ -21,14 +21,23 @@ from subface.files.decoding import (
     Size,
     check_size,
     decode,
-    jpeg_content,
+    decode_preview,
     photo_errors,
     read_photo_file,
     reduction,
     starts_as_photo,
     upright,
 )
-from subface.files.pixels import displayable, eight_bit, flattened, quarter_turned, to_grey
+from subface.files.pixels import (
+    as_array,
+    displayable,
+    eight_bit,
+    flattened,
+    oriented,
+    quarter_turned,
+    reduced,
+    to_grey,
+)
 
 PhotoLike: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | NDArray[Any]
 
@@ -114,12 +123,12 @@ class _ImagePhoto(Photo):
     """A caller's Pillow image, which is left as it was."""
 
     def __init__(self, image: Image.Image) -> None:
-        super().__init__(np.asarray(upright(image)[0]))
+        super().__init__(as_array(upright(image)))
         self._image = image
 
     @property
     def digest(self) -> bytes:
-        return _pixel_digest(upright(self._image, convert=partial(flattened, mode="L"))[0])
+        return _pixel_digest(upright(self._image, partial(flattened, mode="L")))
 
 
 class _FilePhoto(Photo):
@@ -132,11 +141,17 @@ class _FilePhoto(Photo):
         zoom: Callable[[int], float],
         decoded: Decoded | None = None,
     ) -> None:
-        self._data, self._decoded = data, decoded or decode(data, source or "the photo", zoom)
-        image, size, factor, sensed, damage = self._decoded
-        # Shrinking first spares copying and searching all the pixels of a HEIC or a PNG.
-        further = reduction(size, zoom(max(size))) // factor
-        super().__init__(np.asarray(image.reduce(further) if further > 1 else image))
+        def with_detail(side: int) -> float:
+            # Up to half size a JPEG takes hardly longer, and that spares a second decoding.
+            return max(zoom(side) / 2, min(zoom(side), 2))
+
+        self._data, self._decoded = (
+            data,
+            decoded or decode(data, source or "the photo", with_detail),
+        )
+        stored, orientation, size, factor, sensed, damage, _ = self._decoded
+        further = max(1, reduction(size, zoom(max(size))) // factor)
+        super().__init__(oriented(reduced(stored, further), orientation))
         self.size, self.zoom, self.source = size, factor * further, source
         self.known_upright, self.damage = sensed, damage
         self._finer: Photo | None = None
@@ -146,14 +161,12 @@ class _FilePhoto(Photo):
         return hashlib.sha256(self._data).digest()
 
     def _content(self) -> bytes:
-        # A JPEG's decoded pixels depend on the zoom and on the decoder.
-        if self._data[:2] == b"\xff\xd8":
-            return jpeg_content(self._data)
-        if self._decoded.factor > 1:  # a raw file's preview
-            return _FilePhoto(self._data, self.source, lambda _: 1)._content()
+        stored, orientation, *_, compressed = self._decoded
+        if compressed is not None:
+            return str(orientation).encode() + compressed()
         # The means of small blocks follow any edit, and are far quicker to hash.
         factor = reduction(self.size, max(self.size) / _HASHED_SIDE)
-        return self._decoded.image.reduce(factor).tobytes()
+        return reduced(oriented(stored, orientation), factor).tobytes()
 
     def detailed(self, zoom: float) -> Photo:
         if self.zoom <= max(zoom, 1):
@@ -202,8 +215,9 @@ def acquire_preview(source: PhotoLike, side: float = _PREVIEW_SIDE) -> tuple[Ima
     with photo_errors(label):
         if isinstance(source, Image.Image):
             check_size(source.size, label)
-            return upright(source, convert=displayable)
-        return decode(_file_bytes(source, label), label, lambda long: long / side, displayable)[:2]
+            shown = upright(source, displayable)
+            return shown, shown.size
+        return decode_preview(_file_bytes(source, label), label, side)
 
 
 def source_path(source: object) -> str | None:

@@ -17,6 +17,8 @@ _WHITES = (1, 255, 1023, 4095, 65535)
 _FLOAT_SLACK = 1.25
 # Where an ICC profile's header names the colour model that it is for.
 _COLOUR_MODEL = slice(16, 20)
+# A strip of this many pixels stays in the processor's cache.
+_STRIP_PIXELS = 2**17
 
 
 def eight_bit(values: NDArray[Any], *, stretch: bool = False) -> NDArray[np.uint8]:
@@ -57,10 +59,40 @@ def to_grey(picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 def quarter_turned(picture: NDArray[np.uint8], quarters: int) -> NDArray[np.uint8]:
     """The picture after one, two or three quarter turns anticlockwise."""
+    return oriented(picture, (8, 3, 6)[quarters - 1])
+
+
+def oriented(picture: NDArray[np.uint8], orientation: int) -> NDArray[np.uint8]:
+    """The picture as an EXIF orientation from 1 to 8 says that it is to be shown."""
+    if orientation == 1:
+        return picture
     import cv2  # NumPy's copy takes ten times as long in colour
 
-    code = (cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE)[quarters - 1]
-    return np.asarray(cv2.rotate(picture, code), np.uint8)
+    turned = cv2.transpose(picture) if orientation > 4 else picture
+    flip = (None, 1, -1, 0)[(orientation - 1) % 4]
+    return np.asarray(turned if flip is None else cv2.flip(turned, flip), np.uint8)
+
+
+def reduced(picture: NDArray[np.uint8], factor: int) -> NDArray[np.uint8]:
+    """The means of square blocks, whose side is a power of two. Only halving is quick."""
+    if factor == 1:
+        return picture
+    import cv2
+
+    half = cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return reduced(np.asarray(half, np.uint8), factor // 2)
+
+
+def as_array(image: Image.Image) -> NDArray[np.uint8]:
+    """An "L" or "RGB" image's pixels. Taken whole, they would be copied twice over."""
+    width, height = image.size
+    rows = _STRIP_PIXELS // width + 1
+    if height <= 2 * rows:
+        return np.asarray(image)
+    pixels = np.empty((height, width) if image.mode == "L" else (height, width, 3), np.uint8)
+    for top in range(0, height, rows):
+        pixels[top : top + rows] = np.asarray(image.crop((0, top, width, min(top + rows, height))))
+    return pixels
 
 
 def flattened(image: Image.Image, mode: str | None = None) -> Image.Image:
