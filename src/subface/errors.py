@@ -34,6 +34,14 @@ class SubfaceError(Exception):
     def __init__(self, message: object = "") -> None:
         super().__init__(abridged(str(message)))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """It can come back from another process, whatever arguments its class takes."""
+        return _restored, (type(self), self.args), vars(self)
+
+
+def _restored(kind: type[SubfaceError], args: tuple[object, ...]) -> SubfaceError:
+    return kind.__new__(kind, *args)
+
 
 class InputError(SubfaceError, ValueError):
     """An argument, a setting or an array that cannot be used."""

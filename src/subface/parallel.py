@@ -1,6 +1,5 @@
-"""Work side by side: whole photos, splits or blocks on threads, and the libraries on one each.
+"""Work side by side: whole photos, splits or blocks on all cores, and the libraries on one each.
 
-Threads suffice, since Pillow, OpenCV and NumPy release the interpreter's lock while they compute.
 BLAS would share out only the matrix products. A thread with a piece of work of its own shares out
 the element-wise steps too, and keeps that piece in one core's cache.
 """
@@ -10,14 +9,15 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeAlias, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from subface import processes
 from subface.errors import InputError
 
 Item = TypeVar("Item")
@@ -26,7 +26,7 @@ Result = TypeVar("Result")
 Progress: TypeAlias = Callable[[int, int], None]
 
 MAX_JOBS = 256
-# Each job may hold a decoded photo, and more than this wait on the interpreter's lock.
+# Each job may hold a decoded photo, and a process has its own copy of the networks too.
 _MOST_BY_DEFAULT = 8
 # Items started ahead of the consumer, for each job: enough to ride out one slow item.
 _AHEAD = 4
@@ -40,7 +40,7 @@ _team: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("team", de
 
 
 def job_count(jobs: int | None) -> int:
-    """The number of threads to use: by default one for each core, up to 8."""
+    """The number of cores to use: by default one for each core, up to 8."""
     if jobs is None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         jobs = min(cores or 1, _MOST_BY_DEFAULT)
@@ -56,10 +56,15 @@ def ordered_map(
     total: int,
     jobs: int | None = None,
     progress: Progress | None = None,
+    portable: bool = False,
 ) -> Iterator[Result]:
-    """`map` on `jobs` cores, a few items ahead of the consumer."""
+    """`map` on `jobs` cores, a few items ahead of the consumer.
+
+    `portable` work may go to other processes: it changes nothing that the caller can see, uses no
+    gallery, and can be pickled, as can its items and results. All other work goes to threads.
+    """
     jobs = job_count(jobs)
-    results = map(work, items) if total <= 1 else _batch(work, items, jobs)
+    results = map(work, items) if total <= 1 else _batch(work, items, jobs, total * portable)
     for done, result in enumerate(results, 1):
         if progress is not None:
             progress(done, total)
@@ -107,25 +112,33 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def _start(pool: ThreadPoolExecutor, work: Callable[[Item], Result], item: Item) -> Future[Result]:
+def _start(pool: Executor, work: Callable[[Item], Result], item: Item) -> Future[Result]:
     """Run under the caller's settings, such as NumPy's `errstate`, but with no team to wait for."""
     context = copy_context()
     context.run(_team.set, None)
     return pool.submit(context.run, work, item)
 
 
-def _batch(work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Iterator[Result]:
-    pending: deque[Future[Result]] = deque()
-    with _libraries_held(), ThreadPoolExecutor(jobs) as pool:
-        try:
-            for item in items:
-                pending.append(_start(pool, work, item))
-                if len(pending) >= _AHEAD * jobs:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+def _batch(
+    work: Callable[[Item], Result], items: Iterable[Item], jobs: int, portable_items: int
+) -> Iterator[Result]:
+    pending: deque[Future[Any]] = deque()
+    fork = processes.may_fork()  # before the idle thread of `_libraries_held` starts
+    with _libraries_held():
+        workers = processes.start_workers(work, jobs, portable_items, fork=fork)
+        result = processes.result if workers else Future.result
+        with workers or ThreadPoolExecutor(jobs) as pool:
+            start = partial(processes.submit, pool) if workers else partial(_start, pool, work)
+            try:
+                for item in items:
+                    pending.append(start(item))
+                    if len(pending) >= _AHEAD * jobs:
+                        yield result(pending.popleft())
+                while pending:
+                    yield result(pending.popleft())
+            finally:
+                for future in pending:
+                    future.cancel()
 
 
 @contextmanager

@@ -32,6 +32,17 @@ def counts(scan):
     return scan.read, scan.unchanged, scan.moved, scan.forgotten, scan.offline
 
 
+def test_a_copy_in_the_same_scan_is_not_decoded(tmp_path, album, monkeypatch):
+    (folder := tmp_path / "copies").mkdir()
+    for name in ("a.jpg", "b.jpg", "c.jpg"):
+        shutil.copy(album / "both.jpg", folder / name)
+    searched, find = [], Recognizer.find
+    monkeypatch.setattr(Recognizer, "find", lambda *args: searched.append(1) or find(*args))
+    with Gallery.create(tmp_path / "g.db") as gallery:
+        assert Library(gallery).scan(folder).read == 3
+    assert len(searched) == 1
+
+
 def test_the_whole_job_on_the_command_line(run, album):
     def rows(line):
         return [json.loads(text) for text in run(f"{line} --json").stdout.splitlines()]

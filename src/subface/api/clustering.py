@@ -155,14 +155,19 @@ def _index(
 ) -> list[int | PhotoError]:
     """Put the photos into the index, and return the id or the error of each."""
 
+    recognizer = store.recognizer
+
     def read(source: PhotoLike) -> tuple[IndexedPhoto, list[NewFace]] | PhotoError:
         try:
-            return read_faces(search.read(source), store.recognizer, search)
+            return read_faces(search.read(source), recognizer, search)
         except PhotoError as error:
             return PhotoError(str(error))  # its traceback would keep the file's bytes
 
     added: list[int | PhotoError] = []
-    results = ordered_map(read, listed, total=len(listed), jobs=jobs, progress=progress)
+    are_files = all(map(source_path, listed))
+    results = ordered_map(
+        read, listed, total=len(listed), jobs=jobs, progress=progress, portable=are_files
+    )
     with store.writing():
         store.set(scanned=True, index_fingerprint=store.recognizer.fingerprint)
         for result, path in zip(results, map(source_path, listed), strict=True):

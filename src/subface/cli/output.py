@@ -5,6 +5,7 @@ import dataclasses
 import io
 import json
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import date
@@ -18,6 +19,9 @@ from subface.files.names import counted, printable, spreadsheet_text
 
 if TYPE_CHECKING:
     from subface.api.gallery import Gallery
+
+
+_REDRAW_SECONDS = 0.1
 
 
 def remark(text: str) -> None:
@@ -105,14 +109,16 @@ def progress(label: str, *, show: bool = True) -> Iterator[Callable[[int, int], 
     """A function of (done, total) that draws a bar on a terminal, and elsewhere does nothing."""
     with ExitStack() as stack:
         bar: Any = None
+        drawn = 0.0
 
         def advance(done: int, total: int) -> None:
-            nonlocal bar
+            nonlocal bar, drawn
             if bar is None and show and done < total and sys.stderr.isatty():
                 bar = stack.enter_context(_bar())
                 bar.add_task(label)
-            if bar is not None:
-                bar.update(bar.task_ids[0], completed=done, total=total)
+            if bar is not None and (done == total or time.monotonic() > drawn + _REDRAW_SECONDS):
+                bar.update(bar.task_ids[0], completed=done, total=total, refresh=True)
+                drawn = time.monotonic()
 
         yield advance
 
@@ -130,7 +136,11 @@ def _bar() -> Any:
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    return Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    console = Console(stderr=True)
+    # A thread that redrew the bar would keep a batch from forking its workers.
+    return Progress(
+        *columns, console=console, auto_refresh=False, transient=True, redirect_stdout=False
+    )
 
 
 def _cell(value: object) -> str:

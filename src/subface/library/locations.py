@@ -53,6 +53,14 @@ def with_paths(files: Mapping[bytes, IndexedFile], scanned: list[str]) -> dict[s
     return known
 
 
+def size(path: str) -> int:
+    """A file's length in bytes, or 0 if it has gone."""
+    try:
+        return os.stat(path).st_size
+    except OSError:
+        return 0
+
+
 def stamp(*paths: str) -> bytes:
     """A checksum that changes when any of the files is written, appears or goes."""
     seen = []

@@ -159,10 +159,12 @@ class ScanRun:
                 report()
                 yield file
 
-        each = (photos.pop() for _ in range(len(photos)))
-        self._store_all(
-            counted(ordered_map(examiner.photo, each, total=len(photos), jobs=options.jobs))
-        )
+        for batch in _likely_copies_last(photos):
+            each = (batch.pop() for _ in range(len(batch)))
+            examined = ordered_map(
+                examiner.photo, each, total=len(batch), jobs=options.jobs, portable=True
+            )
+            self._store_all(counted(examined))
         while videos:
             self._store_all(counted([examiner.video(videos.pop(), report)]))
 
@@ -276,6 +278,20 @@ class ScanRun:
         photos = {file.path: file.photo for file in files.everything().values() if file.path}
         paths = locations.offline(photos, files.folders(Folder.SCANNED, Folder.DRIVE))
         yield from {photos[path] for path in paths}
+
+
+def _likely_copies_last(files: list[ScannedFile]) -> tuple[list[ScannedFile], list[ScannedFile]]:
+    """Empty a stack into two: one file of each size, and the rest.
+
+    Workers know the photos that were stored before they started, and do not read those again.
+    """
+    firsts: dict[int, ScannedFile] = {}
+    rest = []
+    while files:
+        file = files.pop()
+        if firsts.setdefault(locations.size(file.path), file) is not file:
+            rest.append(file)
+    return list(reversed(firsts.values())), rest[::-1]
 
 
 def check_sources(sources: Sequence[str], scanned: Sequence[str]) -> None:

@@ -9,18 +9,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from subface.faces.method import Templates
 from subface.library import expiring
 from subface.library.grouping.rules import DEFAULT_STRICTNESS, Earlier, group_faces
 from subface.library.naming import name_faces, score_faces
-from subface.parallel import Progress, ordered_map
-from subface.storage.faces import IndexedCrop
+from subface.parallel import Progress
 from subface.storage.guesses import Member
+from subface.storage.rebuilding import stored_templates
 from subface.storage.records import checksum
 from subface.storage.store import Store
 
-# Faces embedded in one call, and stored in one transaction.
-_BATCH, _COMMIT = 16, 1024
+# Faces stored in one transaction.
+_COMMIT = 1024
 
 
 def catch_up(store: Store, progress: Progress | None = None, *, groups: bool = True) -> None:
@@ -129,18 +128,14 @@ def _remake_templates(store: Store, progress: Progress | None) -> None:
             store.set(index_fingerprint=store.recognizer.fingerprint)
         missing = store.faces.without_templates()
 
-    def embed(crops: list[IndexedCrop]) -> Templates:
-        return store.recognizer.embed(map(store.faces.decoded, crops))
-
     for first in range(0, len(missing), _COMMIT):
         with store.reading():
             crops = store.faces.crops(missing[first : first + _COMMIT])
-        batches = [crops[at : at + _BATCH] for at in range(0, len(crops), _BATCH)]
-        embedded = list(ordered_map(embed, batches, total=len(batches)))
+        rows = ((crop.id, *crop.columns) for crop in crops)
+        remade = list(stored_templates(store.path, store.recognizer, rows, len(crops)))
         with store.updating():
-            for batch, templates in zip(batches, embedded, strict=True):
-                for crop, template in zip(batch, templates, strict=True):
-                    store.faces.add_template(crop.id, template)
+            for crop, template in remade:
+                store.faces.add_template(crop, template)
         if progress is not None:
             progress(min(first + _COMMIT, len(missing)), len(missing))
     with store.updating():

@@ -1,24 +1,30 @@
 """Identifying a batch of photos, and the annotated pictures and copies that it can leave."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from subface.errors import InputError, PhotoError
+from subface.faces.face import Face
+from subface.faces.method import Templates
 from subface.faces.results import Identification
+from subface.faces.search import FaceSearch
 from subface.files.folders import find_photos
 from subface.files.outputs import OutputFolder
 from subface.files.photos import PhotoLike, is_one_photo, rereadable, source_path
 from subface.parallel import ordered_map
 from subface.people.naming import name_templates, placed
 from subface.people.query import Query
+from subface.recognizer import Recognizer
 from subface.storage.store import Store
 from subface.video.frames import VIDEO_SUFFIXES, is_video, public_address
 
 Photos: TypeAlias = PhotoLike | Iterable[PhotoLike]
 Folder: TypeAlias = str | os.PathLike[str]
+# The results for one photo, and its annotated copy if that is wanted.
+_Outcome: TypeAlias = tuple[list[Identification], bytes | None]
 
 
 def list_photos(
@@ -53,10 +59,14 @@ def identify_batch(store: Store, photos: Photos, query: Query) -> Iterator[Ident
         raise InputError("copy_to copies files, so every photo must be given as a path.")
     pictures = None if query.annotate is None else OutputFolder(query.annotate)
     copies = None if query.copy_to is None else OutputFolder(query.copy_to)
-    examine = partial(_identify_photo, store, query)
-    examined = ordered_map(
-        examine, listed, total=len(listed), jobs=query.jobs, progress=query.progress
-    )
+    look = partial(_look_at, store.recognizer, query.search)
+    judge = partial(_judge, store, query)
+    each = partial(ordered_map, total=len(listed), jobs=query.jobs, progress=query.progress)
+    examined: Iterable[_Outcome]
+    if query.annotate is None and all(map(source_path, listed)):
+        examined = map(judge, each(look, listed, portable=True))
+    else:  # drawing needs the names, and so the gallery, which only threads share
+        examined = each(lambda source: judge(look(source)), listed)
     # Files are written here and not by the workers, so that their names do not depend on timing.
     for source, (results, picture) in zip(listed, examined, strict=True):
         path = Path(source_path(source) or "photo")
@@ -73,32 +83,45 @@ def identify_batch(store: Store, photos: Photos, query: Query) -> Iterator[Ident
         yield from results
 
 
-def _identify_photo(
-    store: Store, query: Query, source: PhotoLike
-) -> tuple[list[Identification], bytes | None]:
-    """The results for one photo, and its annotated copy if that is wanted."""
-    path = source_path(source)
-    if is_video(path or ""):
-        return [], None  # a worker that held one would keep Ctrl-C waiting
+class _Seen(NamedTuple):
+    """A photo, in a form that can be read again, with its faces or the reason that it has none."""
+
+    source: PhotoLike
+    faces: Sequence[Face] = ()
+    templates: Templates | None = None
+    error: str | None = None
+
+
+def _look_at(recognizer: Recognizer, search: FaceSearch, source: PhotoLike) -> _Seen:
+    if is_video(source_path(source) or ""):
+        return _Seen(source)  # a worker that held one would keep Ctrl-C waiting
     try:
         source = rereadable(source)
-        photo = query.search.read(source)
-        faces = store.recognizer.find(photo, query.search)
-        templates = store.recognizer.embed(faces)
-        named = name_templates(store, templates, query.decision, one_photo=True)
-        results = placed(named, faces, photo.source)
-        for result, face in zip(results, faces, strict=True):
-            if query.on_unknown is not None and result.name is None:
-                query.on_unknown(result, face)
-        if query.only:
-            results = [result for result in results if result.name in query.only]
-            if {result.name for result in results} != query.only:
-                return [], None
-        picture = None
-        if query.annotate is not None:
-            from subface.drawing.annotate import annotated_jpeg
-
-            picture = annotated_jpeg(source, results)
+        faces = recognizer.find(search.read(source), search)
     except PhotoError as error:
-        return [Identification(path, "error", error=str(error))], None
+        return _Seen(source, error=str(error))
+    return _Seen(source, faces, recognizer.embed(faces))
+
+
+def _judge(store: Store, query: Query, seen: _Seen) -> _Outcome:
+    path = source_path(seen.source)
+    if seen.templates is None:
+        return [Identification(path, "error", error=seen.error)] if seen.error else [], None
+    named = name_templates(store, seen.templates, query.decision, one_photo=True)
+    results = placed(named, seen.faces, path)
+    for result, face in zip(results, seen.faces, strict=True):
+        if query.on_unknown is not None and result.name is None:
+            query.on_unknown(result, face)
+    if query.only:
+        results = [result for result in results if result.name in query.only]
+        if {result.name for result in results} != query.only:
+            return [], None
+    picture = None
+    if query.annotate is not None:
+        from subface.drawing.annotate import annotated_jpeg
+
+        try:
+            picture = annotated_jpeg(seen.source, results)
+        except PhotoError as error:
+            return [Identification(path, "error", error=str(error))], None
     return results or [Identification(path, "no_face")], picture

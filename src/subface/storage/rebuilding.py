@@ -1,8 +1,9 @@
 """Making every enrolled template and centroid again from the crops, inside one transaction."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeAlias
 
 from subface.errors import PhotoError
 from subface.faces.face import Face
@@ -13,8 +14,11 @@ from subface.storage.database import Database, damaged
 from subface.storage.enrolled_crops import EnrolledCrops
 from subface.storage.records import stored_face
 
-# Faces embedded in one call: enough for a network to batch, few enough to share among the cores.
-_BATCH = 16
+# A stored crop's id, and then the columns that `stored_face` takes.
+Crop: TypeAlias = tuple[Any, ...]
+
+# Faces that a core is given at a time.
+_BATCH = 8
 # Ids of people start from 1, so a blank row with this one stands for a change to no one person.
 _NOBODY = 0
 
@@ -29,7 +33,12 @@ def rebuild(database: Database, recognizer: Recognizer, progress: Progress | Non
     execute("DELETE FROM people")
     execute("DELETE FROM enrolled_templates")
     total = database.value("SELECT count(hash) FROM enrolled_crops")
-    for done, (crop, template) in enumerate(_templates(database, recognizer, total), 1):
+    rows = execute(
+        "SELECT id, png, cropped, x, y, width, height FROM enrolled_crops WHERE hash NOT NULL"
+        " ORDER BY id"
+    )
+    remade = stored_templates(database.path, recognizer, rows, total)
+    for done, (crop, template) in enumerate(remade, 1):
         crops.add_template(crop, template)
         if progress is not None:
             progress(done, total)
@@ -42,24 +51,22 @@ def rebuild(database: Database, recognizer: Recognizer, progress: Progress | Non
     )
 
 
-def _templates(
-    database: Database, recognizer: Recognizer, total: int
+def stored_templates(
+    gallery: Path, recognizer: Recognizer, crops: Iterable[Crop], total: int
 ) -> Iterator[tuple[int, Templates]]:
-    """Each crop's id and new template, in the order of the ids."""
+    """Each crop's id and new template, in order."""
 
-    def read(row: tuple[Any, ...]) -> Face:
+    def read(crop: Crop) -> Face:
         try:
-            return stored_face(*row[1:])
+            return stored_face(*crop[1:])
         except PhotoError as error:
-            raise damaged(database.path, f"crop {row[0]} cannot be read") from error
+            raise damaged(gallery, f"crop {crop[0]} cannot be read") from error
 
-    def embed(rows: list[tuple[Any, ...]]) -> Iterator[tuple[int, Templates]]:
-        return zip([row[0] for row in rows], recognizer.embed(map(read, rows)), strict=True)
+    def embed(batch: list[Crop]) -> list[tuple[int, Templates]]:
+        templates = recognizer.embed(map(read, batch))
+        return list(zip([crop[0] for crop in batch], templates, strict=True))
 
-    rows = database.execute(
-        "SELECT id, png, cropped, x, y, width, height FROM enrolled_crops WHERE hash NOT NULL"
-        " ORDER BY id"
-    )
-    batches = iter(lambda: list(islice(rows, _BATCH)), [])
-    for batch in ordered_map(embed, batches, total=-(-total // _BATCH)):
+    waiting = iter(crops)
+    batches = iter(lambda: list(islice(waiting, _BATCH)), [])
+    for batch in ordered_map(embed, batches, total=-(-total // _BATCH), portable=True):
         yield from batch

@@ -2,8 +2,9 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from subface.faces.results import Enrollment, Person
 from subface.faces.search import FaceSearch
@@ -16,6 +17,7 @@ from subface.people.enrollment.group_photos import own_faces
 from subface.people.enrollment.likeness import Likeness
 from subface.people.enrollment.look_alikes import Suspicion, suspicions
 from subface.people.lookup import name_for
+from subface.recognizer import Recognizer
 from subface.storage.records import FaceRecord
 from subface.storage.store import Store
 from subface.video.frames import is_video
@@ -88,24 +90,18 @@ class Batch:
             if time.monotonic() - committed > _COMMIT_SECONDS and not is_frame:
                 self._commit(queue)
                 queue, committed = {}, time.monotonic()
-        next(fresh, None)  # lets its threads end
+        next(fresh, None)  # lets its workers end
         self._commit(queue)
         self._settle(groups)
         self._note_suspects()
         return [self._results[position] for position in everything]
 
     def _examine(self, positions: Sequence[int]) -> Iterator[Examined]:
-        order, recognizer = self._order, self._store.recognizer
-
-        def work(position: int) -> Examined:
-            name, photo = self._names[position], order.photos[position]
-            if isinstance(photo, Examined):  # a frame that was picked from a video
-                records = [replace(record, name=name) for record in photo.records]
-                return Examined(replace(photo.result, name=name), records, *records[:1])
-            seen = self._seen.get(name, set())
-            return examine(recognizer, order.search, name, photo, seen)
-
-        results = ordered_map(work, positions, total=len(positions), jobs=order.jobs)
+        order = self._order
+        work = partial(_examined, self._store.recognizer, order.search, self._seen)
+        photos = [(self._names[position], order.photos[position]) for position in positions]
+        are_files = all(source_path(photo) for _, photo in photos)
+        results = ordered_map(work, photos, total=len(photos), jobs=order.jobs, portable=are_files)
         for result, position in zip(results, positions, strict=True):
             self._done.add(position)
             if order.progress is not None:
@@ -212,6 +208,19 @@ class Batch:
                 too_poor = bool(store.recognizer.too_poor(records[position].template)[0])
                 result = replace(self._results[position], too_poor=too_poor)
                 self._results[position] = _noted(result, suspicion)
+
+
+def _examined(
+    recognizer: Recognizer,
+    search: FaceSearch,
+    seen: Mapping[str, set[bytes]],
+    named: tuple[str, PhotoLike | Examined],
+) -> Examined:
+    name, photo = named
+    if isinstance(photo, Examined):  # a frame that was picked from a video
+        records = [replace(record, name=name) for record in photo.records]
+        return Examined(replace(photo.result, name=name), records, *records[:1])
+    return examine(recognizer, search, name, photo, seen.get(name, set()))
 
 
 def _with_frames(store: Store, order: Order) -> Order:

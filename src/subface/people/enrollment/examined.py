@@ -37,7 +37,8 @@ def examine(
     if not faces:
         return Examined(Enrollment(path, name, "no_face", message=search.nothing_found()))
     pairs = zip(faces, recognizer.embed(faces), strict=True)
-    records = [FaceRecord.of(name, *pair, digest, photo.checksum) for pair in pairs]
+    pixels = photo.checksum
+    records = [FaceRecord.of(name, *pair, digest, pixels) for pair in pairs]
     first, *rivals = prominent(faces)
     doubt = f"none is clearly {name}" if rivals else f"the largest is unlike {name}'s other photos"
     message = (
