@@ -1,21 +1,24 @@
 """Whole processes on a library like a phone's: `python -m benchmarks.whole_library`.
 
 The peer is the quickest short script that an expert could write instead: OpenCV's YuNet and SFace
-on a JPEG decoded at a quarter of its size, in a pool of processes.
+on a JPEG decoded at a quarter of its size, in a pool of processes. Both sides are held to AVX2,
+as on a home server without bfloat16, unless `--native` is given.
 """
 
 import argparse
 import json
 import os
+import platform
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageDraw, ImageFilter
+from PIL import ExifTags, Image, ImageChops, ImageDraw, ImageFilter
 
 from benchmarks import face_sets
 from benchmarks.estimators_data import DATA
@@ -24,6 +27,14 @@ from benchmarks.timing import Row, print_table, take_turns
 from subface.methods.sface.downloads import FOLDER_VARIABLE, YUNET
 
 SIZE = (4032, 3024)
+DEFAULT, SFACE = "gabor-k2dpca", "sface"
+AVX2_ONLY = {
+    "OV_CPU_MAX_ISA": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "OPENCV_CPU_DISABLE": "AVX512-SKX,AVX512-CLX,AVX_VNNI",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
 # Its arguments are both networks and the folder. It prints the number of faces.
 PEER_SCRIPT = f"""
 import multiprocessing, os, pathlib, sys, cv2, numpy as np
@@ -103,52 +114,94 @@ def write_library(data, folder, suffix, number):
     return folder
 
 
-def measure(data, scratch, photos):
-    # An installed package has its bytecode; a checkout may not.
-    environment = {**os.environ, "PYTHONPYCACHEPREFIX": str(scratch / "bytecode")}
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
-    OpenCVClasses(scratch)  # writes sface.onnx in the form that OpenCV runs quickest
-    (scratch / "peer.py").write_text(PEER_SCRIPT)
-    galleries = (scratch / f"{number}.db" for number in count())
-    found = {}
+def write_small_photos(data, folder, number):
+    """Caltech's photos, moved a little further each time round so that none is a copy."""
+    folder.mkdir()
+    originals = face_sets.load(data, "caltech").photos
+    for index in range(number):
+        turn, at = divmod(index, len(originals))
+        with Image.open(originals[at]) as photo:
+            moved = ImageChops.offset(photo, 5 * turn, 0)
+            moved.save(folder / f"{index:04}.jpg", quality=90, exif=photo.getexif())
+    return folder
 
-    def python(*arguments):
+
+class Race:
+    """Runs both sides as whole processes, and notes the faces that each `found`."""
+
+    def __init__(self, scratch, native):
+        self._scratch, self.found = scratch, {}
+        # An installed package has its bytecode; a checkout may not.
+        self._environment = os.environ | {"PYTHONPYCACHEPREFIX": str(scratch / "bytecode")}
+        self._environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        if not native and platform.machine() == "x86_64":
+            self._environment |= AVX2_ONLY
+        self._galleries = (scratch / f"{number}.db" for number in count())
+        OpenCVClasses(scratch)  # writes sface.onnx in the form that OpenCV runs quickest
+        (scratch / "peer.py").write_text(PEER_SCRIPT)
+
+    def python(self, *arguments):
         command = [sys.executable, *arguments]
-        return subprocess.run(command, env=environment, capture_output=True, check=True).stdout
+        done = subprocess.run(command, env=self._environment, capture_output=True, check=True)
+        return done.stdout
 
-    def peer(folder):
-        networks = YUNET.fetch().path, scratch / "sface.onnx"
-        found["peer"] = int(python(scratch / "peer.py", *networks, folder))
+    def peer(self, folder):
+        networks = YUNET.fetch().path, self._scratch / "sface.onnx"
+        self.found["peer"] = int(self.python(self._scratch / "peer.py", *networks, folder))
 
-    def scan(folder, method, *options):
-        line = "scan", next(galleries), folder, "--method", method, "--json", *options
-        found[method] = json.loads(python("-m", "subface", *line))["faces"]
+    def scan(self, method, folder, *options):
+        line = "scan", next(self._galleries), folder, "--method", method, "--json", *options
+        self.found[method] = json.loads(self.python("-m", "subface", *line))["faces"]
 
-    libraries = {
-        f"{photos} JPEGs of 12 megapixels": write_library(data, scratch / "jpeg", ".jpg", photos),
-        f"{photos // 5} HEICs of 12 megapixels": write_library(
-            data, scratch / "heic", ".heic", photos // 5
-        ),
-        "167 JPEGs of 448x296": data / "caltech",
-    }
-    methods = "sface", "gabor-k2dpca"
-    for title, folder in libraries.items():
-        works = [lambda method=method, folder=folder: scan(folder, method) for method in methods]
-        *ours, theirs = take_turns(*works, lambda folder=folder: peer(folder), rounds=2)
-        for method, time in zip(methods, ours, strict=True):
-            note = f"{found[method]} faces; the peer finds {found['peer']}"
-            yield Row(f"scan, {method}, {title}", time, theirs, None, note)
+    def enroll(self, method, folder):
+        self.python("-m", "subface", "enroll", self._scratch / method, folder, "--method", method)
+
+    def identify(self, method, folder):
+        lines = self.python("-m", "subface", "identify", self._scratch / method, folder, "--json")
+        self.found[method] = sum(bool(json.loads(line)["box"]) for line in lines.splitlines())
+
+    def rows(self, command, title, folder, targets):
+        works = [partial(getattr(self, command), method, folder) for method in targets]
+        *ours, theirs = take_turns(*works, partial(self.peer, folder), rounds=2)
+        for (method, target), time in zip(targets.items(), ours, strict=True):
+            found, peers = self.found[method], self.found["peer"]
+            note = f"{found} faces; the peer finds {peers}"
+            yield Row(f"{command}, {method}, {title}", time, theirs, target, note, found >= peers)
+
+    def second_core(self, title, folder):
+        for method in SFACE, DEFAULT:
+            works = [partial(self.scan, method, folder, "--jobs", jobs) for jobs in "21"]
+            times = take_turns(*works, rounds=2)
+            yield Row(f"scan, {method}, {title}, two cores", *times, 1.85, "peer: one core")
+
+
+def measure(data, scratch, photos, native):
+    race = Race(scratch, native)
+    jpegs = write_library(data, scratch / "jpeg", ".jpg", photos)
+    heics = write_library(data, scratch / "heic", ".heic", photos // 5)
+    small = write_small_photos(data, scratch / "small", 4 * photos)
+    title = f"{photos} JPEGs of 12 megapixels"
+    yield from race.rows("scan", title, jpegs, {SFACE: 1.5, DEFAULT: 1.2})
+    title = f"{photos // 5} HEICs of 12 megapixels"
+    yield from race.rows("scan", title, heics, {SFACE: 1.2, DEFAULT: 1.2})
+    for method in SFACE, DEFAULT:
+        race.enroll(method, data / "caltech")
+    title = f"{4 * photos} JPEGs of 448x296"
+    for command in "scan", "identify":
+        yield from race.rows(command, title, small, {SFACE: 1.5, DEFAULT: 1.5})
+    yield from race.second_core(title, small)
 
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA)
-    parser.add_argument("--photos", type=int, default=120)
+    parser.add_argument("--photos", type=int, default=300)
+    parser.add_argument("--native", action="store_true", help="Use all that the processor has.")
     options = parser.parse_args(arguments)
     if (options.data / "networks").is_dir():
         os.environ.setdefault(FOLDER_VARIABLE, str(options.data / "networks"))
     with tempfile.TemporaryDirectory() as scratch:
-        rows = measure(options.data, Path(scratch), options.photos)
+        rows = measure(options.data, Path(scratch), options.photos, options.native)
         return print_table("A library, in whole processes on all cores", rows)
 
 

@@ -81,7 +81,8 @@ class Examiner:
             raise
         if self._is_output(file, inside.comment):
             return
-        file.key = file.key or file_key(file.path)
+        if self.known and not file.key:
+            file.key = file_key(file.path)
         file.taken = date_taken(file.path, file.beside, inside)
         file.claims, file.remarks, errors = read_claims(
             file.path, inside, file.beside, self.editions
