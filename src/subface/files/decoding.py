@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -251,7 +252,8 @@ def _jpeg_scans(file: Any) -> bytes:
     data: bytes = file.getvalue()
     # The plug-in's opener would go back to the start of a file that holds a second picture.
     JpegImagePlugin.JpegImageFile(header := io.BytesIO(data))
-    return data[header.tell() :].partition(_JPEG_END)[0]
+    end = re.compile(_JPEG_END).search(data, header.tell())  # quicker than `find`
+    return data[header.tell() : end.start() if end else None]
 
 
 def _is_sensed(image: Image.Image) -> bool:

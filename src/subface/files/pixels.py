@@ -84,14 +84,19 @@ def reduced(picture: NDArray[np.uint8], factor: int) -> NDArray[np.uint8]:
 
 
 def as_array(image: Image.Image) -> NDArray[np.uint8]:
-    """An "L" or "RGB" image's pixels. Taken whole, they would be copied twice over."""
+    """An "L" or "RGB" image's pixels. The image must be loaded."""
     width, height = image.size
     rows = _STRIP_PIXELS // width + 1
-    if height <= 2 * rows:
+    if image.mode == "L" or height <= rows:
         return np.asarray(image)
-    pixels = np.empty((height, width) if image.mode == "L" else (height, width, 3), np.uint8)
+    import cv2
+
+    # Pillow keeps four bytes a pixel, and pastes them far faster than it packs them.
+    pixels, strip = np.empty((height, width, 3), np.uint8), np.empty((rows, width, 4), np.uint8)
+    mapped = Image.frombuffer("RGBX", (width, rows), strip, "raw", "RGBX", 0, 1)
     for top in range(0, height, rows):
-        pixels[top : top + rows] = np.asarray(image.crop((0, top, width, min(top + rows, height))))
+        mapped.im.paste(image.im, (0, -top, width, height - top))
+        cv2.cvtColor(strip[: height - top], cv2.COLOR_RGBA2RGB, pixels[top : top + rows])
     return pixels
 
 

@@ -25,7 +25,7 @@ from subface.methods.sface.yunet.looking import (
     settle,
 )
 from subface.methods.sface.yunet.network import Detection, YuNet, distinct
-from subface.methods.sface.yunet.scan import scan, scan_turned
+from subface.methods.sface.yunet.scan import scan, scan_turned, skim
 
 # Masked faces and profiles pass this confidence in the scan; lamps, plates and cats do not.
 _FACE = 0.8
@@ -64,7 +64,9 @@ class YuNetDetector:
             face = self._marked(Face((0, 0, *photo.size), shrunk_to_crop(photo.pixels), True))
             return [face] if self.landmarks(face).confidence >= _EXPECTED else []
         pixels, narrowest = photo.pixels, _narrowest(photo, search)
-        proposed = scan(self._yunet, pixels, narrowest, _CANDIDATE)
+        # Whoever sets a limit wants the faces at that limit.
+        first_pass = scan if search.min_face else skim
+        proposed = first_pass(self._yunet, pixels, narrowest, _CANDIDATE)
         small = sum(each.width < narrowest for each in proposed)
         if closer := search.closer(photo, small, len(proposed) - small, usual=SMALLEST_FACE):
             return self.detect(*closer)

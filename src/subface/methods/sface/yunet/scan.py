@@ -6,11 +6,18 @@ from itertools import product
 import cv2
 import numpy as np
 
-from subface.faces.geometry import Pixels
-from subface.methods.sface.yunet.network import Detection, YuNet, distinct
+from subface.faces.geometry import Pixels, resample
+from subface.faces.search import SMALLEST_FACE
+from subface.methods.sface.yunet.network import VIEW, Detection, YuNet, distinct
 
 # YuNet is as sure of a face this narrow as of a large one.
 _NARROWEST = 16
+# It shows a sign of most faces that are this narrow, and of those twice as wide it is sure.
+_GLIMPSED, _SIGN = 14, 0.05
+# Signs are followed up while they have this confidence, and a few weaker ones too.
+_STRONG_SIGN, _WEAK_SIGNS = 0.3, 4
+# A picture that `skim` would reduce to a shorter long side than this is quick to search in full.
+_LEAST_SKIMMED = 600
 # Each level of the pyramid is this much smaller than the last. The last is the first on which no
 # face can be too large for YuNet.
 _RATIO, _LARGEST = 4, 300
@@ -26,6 +33,44 @@ def scan(yunet: YuNet, picture: Pixels, narrowest: float, confidence: float) -> 
     """The faces from about `narrowest` pixels wide up to the whole picture, surest first."""
     # A slight reduction would save little, and blur the smallest faces.
     zoom = narrowest / _NARROWEST if narrowest > 1.4 * _NARROWEST else 1.0
+    return _in_pyramid(yunet, picture, zoom, confidence)
+
+
+def skim(yunet: YuNet, picture: Pixels, narrowest: float, confidence: float) -> list[Detection]:
+    """`scan` in half the time: a large picture is searched small, and signs of faces in detail.
+
+    It misses some of the very narrowest faces, mostly those whose shoulders are hidden.
+    """
+    zoom = narrowest / _GLIMPSED
+    if max(picture.shape[:2]) < _LEAST_SKIMMED * zoom:
+        return scan(yunet, picture, narrowest, confidence)
+    found: list[Detection] = []
+    viewed: list[complex] = []
+    step = narrowest / SMALLEST_FACE
+    for seen in _in_pyramid(yunet, picture, zoom, _SIGN):
+        if seen.width >= 2 * narrowest:
+            found += [seen] if seen.confidence >= confidence else []
+        elif (seen.confidence >= _STRONG_SIGN or len(viewed) < _WEAK_SIGNS) and all(
+            abs(seen.centre - centre) > step * VIEW / 8 for centre in viewed
+        ):
+            viewed.append(seen.centre)
+            found += _about(yunet, picture, seen.centre, step, confidence)
+    return distinct(found)
+
+
+def _about(
+    yunet: YuNet, picture: Pixels, centre: complex, step: float, confidence: float
+) -> Iterator[Detection]:
+    """The faces that lie well inside the view of one place."""
+    view = resample(picture, step, centre, (VIEW, VIEW), black=True)
+    for seen in distinct(yunet.in_view(view, confidence)):
+        offset = seen.centre - _middle(view)
+        if max(abs(offset.real), abs(offset.imag)) + seen.width / 2 < VIEW / 2 - _SEAM / 2:
+            yield seen.moved(step, centre - step * _middle(view))
+
+
+def _in_pyramid(yunet: YuNet, picture: Pixels, zoom: float, confidence: float) -> list[Detection]:
+    """The faces in the picture reduced by `zoom`, and in ever smaller ones."""
     level, found = _reduced(picture, zoom), []
     while True:
         side = min(level.shape[:2])
@@ -35,6 +80,11 @@ def scan(yunet: YuNet, picture: Pixels, narrowest: float, confidence: float) -> 
             found.append(seen.moved(1, -margin * (1 + 1j)).zoomed(zoom))
         if side <= _LARGEST:
             return distinct(found)
+        if (long_side := max(level.shape[:2])) <= _RATIO * 2 * VIEW:
+            # One view shows the larger faces, and spares the runtime a plan for another size.
+            step = long_side / (VIEW - 2 * _MARGIN)
+            larger = _about(yunet, level, _middle(level), step, confidence)
+            return distinct([*found, *(seen.zoomed(zoom) for seen in larger)])
         level, zoom = _reduced(level, _RATIO), zoom * _RATIO
 
 
