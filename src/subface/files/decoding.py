@@ -175,7 +175,7 @@ class Decoded(NamedTuple):
     """A file's grey or RGB pixels as they are stored, and the EXIF `orientation` that rights them.
 
     `size` is the full upright one, and `factor` that by which the decoder reduced the pixels.
-    `sensed` says that the camera's own sensor told which way is up. `damage` says what is
+    `sensed` says whether the camera's own sensor told which way is up. `damage` says what is
     missing, if the file was not whole. `compressed` gives the bytes that hold the pixels, for
     the formats whose decoders differ in their rounding.
     """
@@ -184,7 +184,7 @@ class Decoded(NamedTuple):
     orientation: int
     size: Size
     factor: int
-    sensed: bool
+    sensed: Callable[[], bool]
     damage: str | None
     compressed: Callable[[], bytes] | None
 
@@ -193,13 +193,14 @@ def decode(data: bytes, label: str, shrink: Callable[[int], float]) -> Decoded:
     """`shrink` is told the long side, and answers with the largest factor that will do."""
     image = open_image(data, label)
     if image.format == "HEIF" and (tiles := heif.decode_tiles(data, image)):
-        turn, sensed = stored_orientation(image), _is_sensed(image)
+        turn, sensed = stored_orientation(image), partial(_is_sensed, _exif(image))
         return Decoded(tiles[0], turn, image.size, 1, sensed, None, lambda: tiles[1])
     file = getattr(image, "fp", None)  # of a raw file, this is the preview's
     compressed = partial(_jpeg_scans, file) if image.format in _SCALABLE else None
     image, size, factor, damage = _loaded(image, data, label, shrink)
-    turn, pixels = _orientation(image) or 1, as_array(flattened(image))
-    return Decoded(pixels, turn, size, factor, _is_sensed(image), damage, compressed)
+    turn, sensed = _orientation(image) or 1, partial(_is_sensed, _exif(image))
+    pixels = as_array(flattened(image))
+    return Decoded(pixels, turn, size, factor, sensed, damage, compressed)
 
 
 def decode_preview(data: bytes, label: str, side: float) -> tuple[Image.Image, Size]:
@@ -256,12 +257,13 @@ def _jpeg_scans(file: Any) -> bytes:
     return data[header.tell() : end.start() if end else None]
 
 
-def _is_sensed(image: Image.Image) -> bool:
+def _is_sensed(exif: Image.Exif) -> bool:
     """A scanner also writes an orientation, but no exposure time."""
     with suppress(*_DAMAGE):
-        shot = image.getexif().get_ifd(ExifTags.IFD.Exif)
+        shot = exif.get_ifd(ExifTags.IFD.Exif)
         is_recent = str(shot.get(ExifTags.Base.DateTimeOriginal, "")) > _ORIENTATION_SENSORS_SINCE
-        return is_recent and ExifTags.Base.ExposureTime in shot and bool(_orientation(image))
+        has_orientation = exif.get(_EXIF_ORIENTATION) in range(1, 9)
+        return is_recent and has_orientation and ExifTags.Base.ExposureTime in shot
     return False
 
 
@@ -271,6 +273,12 @@ def _orientation(image: Image.Image) -> int:
         if (tag := image.getexif().get(_EXIF_ORIENTATION, 0)) in range(1, 9):
             return int(tag)
     return 0
+
+
+def _exif(image: Image.Image) -> Image.Exif:
+    with suppress(*_DAMAGE):
+        return image.getexif()
+    return Image.Exif()
 
 
 @cache

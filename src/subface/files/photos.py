@@ -59,8 +59,6 @@ class Photo:
         The full (width, height).
     source : str or None
         Its path, if it had one.
-    known_upright : bool
-        Whether the camera sensed which way is up, so that other turns need not be tried.
     damage : str or None
         What is missing, if its file was not whole.
     """
@@ -69,7 +67,6 @@ class Photo:
         self.pixels, self.zoom = pixels, 1.0
         self.size: Size = (pixels.shape[1], pixels.shape[0])
         self.source: str | None = None
-        self.known_upright = False
         self.damage: str | None = None
         self._grey: NDArray[np.uint8] | None = None
 
@@ -79,6 +76,11 @@ class Photo:
         if self._grey is None:
             self._grey = to_grey(self.pixels)
         return self._grey
+
+    @property
+    def known_upright(self) -> bool:
+        """Whether the camera sensed which way is up, so that other turns need not be tried."""
+        return False
 
     @property
     def digest(self) -> bytes:
@@ -149,12 +151,16 @@ class _FilePhoto(Photo):
             data,
             decoded or decode(data, source or "the photo", with_detail),
         )
-        stored, orientation, size, factor, sensed, damage, _ = self._decoded
+        stored, orientation, size, factor, _, damage, _ = self._decoded
         further = max(1, reduction(size, zoom(max(size))) // factor)
         super().__init__(oriented(reduced(stored, further), orientation))
         self.size, self.zoom, self.source = size, factor * further, source
-        self.known_upright, self.damage = sensed, damage
+        self.damage = damage
         self._finer: Photo | None = None
+
+    @property
+    def known_upright(self) -> bool:
+        return self._decoded.sensed()
 
     @property
     def digest(self) -> bytes:

@@ -61,5 +61,8 @@ class Extractor:
 
     def measure(self, descriptors: Floats) -> tuple[Floats, Floats]:
         """The whitened vectors and the cues of descriptors (n, d)."""
-        cues = self.novelty.cues(descriptors) if self.novelty else descriptors[:, :0]
-        return self.whitening.apply(descriptors), cues
+        return self.whitening.apply(descriptors), self.cues(descriptors)
+
+    def cues(self, descriptors: Floats) -> Floats:
+        """Signs of damage in descriptors (n, d): see `CellNovelty`."""
+        return self.novelty.cues(descriptors) if self.novelty else descriptors[:, :0]

@@ -28,6 +28,8 @@ _CLOSE, _ALIGNED = (1.2, 1.35), (-4, 1)
 # The weight of the framing against the landmarks, in a close crop and where alignment failed.
 # More helps crops that were cut by the eyes, and costs those that were cut unevenly.
 _FRAMING_IF_CLOSE, _FRAMING_IF_LOST = 1.5, 0.3
+# Faces that share one reading of the projection, which is larger than the processor's cache.
+_AT_ONCE = 16
 
 
 class GaborK2DPCA(TrainedMethod):
@@ -64,19 +66,26 @@ class GaborK2DPCA(TrainedMethod):
         return max(unaligned, super().unfitness(face))
 
     def measure(self, faces: Sequence[Face]) -> tuple[Floats, Floats]:
-        # One at a time, or the rounding of a face's template would depend on its batch.
-        vectors, cues = zip(*(self._measure(self.align(face)) for face in faces), strict=True)
-        return np.concatenate(vectors), np.concatenate(cues)
+        extractor = self.model.extractor
+        measured: list[tuple[Floats, Floats]] = []
+        for first in range(0, len(faces), _AT_ONCE):
+            some = [self.align(face) for face in faces[first : first + _AT_ONCE]]
+            # Each is a matrix of one row, or the rounding of a template would depend on its batch.
+            rows = np.stack([extractor.describe(face.grey, face.shape) for face in some])[:, None]
+            vectors = map(self._blended, some, extractor.whitening.apply(rows))
+            measured += zip(vectors, map(extractor.cues, rows), strict=True)
+        all_vectors, cues = zip(*measured, strict=True)
+        return np.concatenate(all_vectors), np.concatenate(cues)
 
-    def _measure(self, face: AlignedFace) -> tuple[Floats, Floats]:
+    def _blended(self, face: AlignedFace, vector: Floats) -> Floats:
+        """The vector at a face's landmarks, mixed with that of its framing if it is a crop."""
         extractor, grey = self.model.extractor, face.grey
-        vector, cues = extractor.measure(extractor.describe(grey, face.shape)[None])
         own, framed = _weights(face) if face.cropped else (1.0, 0.0)
         if framed:
             as_framed = extractor.describe(grey, framings(grey)[CLOSE_FRAMING])
             blend = own * unit(vector) + framed * unit(extractor.whitening.apply(as_framed))
             vector = unit(blend) * np.linalg.norm(vector)
-        return vector, cues
+        return vector
 
 
 def _found(face: AlignedFace) -> float:
