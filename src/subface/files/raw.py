@@ -42,9 +42,12 @@ def open_image(file: IO[bytes], label: str) -> Image.Image:
     file.seek(0)
     data = file.read()
 
-    def use(read: Callable[[Any], Any]) -> Any:
+    # Asked for the date, rawpy would first decode all of the sensor's pixels.
+    header = type("Header", (rawpy.RawPy,), {"unpack": lambda _: None})
+
+    def use(reader: Any, read: Callable[[Any], Any]) -> Any:
         try:
-            with rawpy.RawPy() as raw:
+            with reader() as raw:
                 raw.open_buffer(io.BytesIO(data))
                 return read(raw)
         except rawpy.LibRawError as error:
@@ -54,9 +57,9 @@ def open_image(file: IO[bytes], label: str) -> Image.Image:
         # Half size needs no demosaicing, and is still larger than a preview that serves.
         half = max(size) > 2 * _FULL_PREVIEW
         settings = {"half_size": half, "use_camera_wb": True, "user_flip": 0}
-        return use(lambda raw: raw.postprocess(**settings))  # type: ignore[no-any-return]
+        return use(rawpy.RawPy, lambda raw: raw.postprocess(**settings))  # type: ignore[no-any-return]
 
-    sizes, taken, preview = use(lambda raw: (raw.sizes, _time_taken(raw), _preview(raw)))
+    sizes, taken, preview = use(header, lambda raw: (raw.sizes, _time_taken(raw), _preview(raw)))
     size = sizes.width, sizes.height
     if preview and max(preview.size) >= min(max(size) / 2, _FULL_PREVIEW):
         image: Image.Image = preview
