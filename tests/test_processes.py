@@ -3,6 +3,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 
@@ -11,7 +12,7 @@ from scenes import NAMES, portraits, scene
 
 from subface import Gallery, Library, processes
 from subface.errors import MissingDecoderError, SubfaceError
-from subface.parallel import ordered_map
+from subface.parallel import ordered_map, stop_if_given_up
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
 
@@ -73,6 +74,20 @@ def test_an_error_survives_pickling():
 def test_a_killed_worker_is_reported(forking):
     with pytest.raises(SubfaceError, match="worker process was killed"):
         list(batch(lambda _: os.kill(os.getpid(), signal.SIGKILL)))
+
+
+@pytest.mark.parametrize("portable", [True, False])
+def test_long_work_ends_when_its_batch_is_given_up(forking, portable):
+    def endless(_):
+        while True:
+            stop_if_given_up()
+            time.sleep(0.01)
+
+    def stop():
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        next(batch(endless, portable=portable, waiting=stop))
 
 
 def test_threads_serve_where_there_are_no_processes(forking, monkeypatch):

@@ -4,15 +4,16 @@ BLAS would share out only the matrix products. A thread with a piece of work of 
 the element-wise steps too, and keeps that piece in one core's cache.
 """
 
+import math
 import os
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache, partial
+from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -32,6 +33,7 @@ _MOST_BY_DEFAULT = 8
 _AHEAD = 4
 # Above this order, BLAS's own threads factorise a matrix faster than one thread does.
 _SMALL_ORDER = 700
+_WAITING_SECONDS = 0.1
 _FIRST_PROCESS = os.getpid()
 
 # These libraries' thread counts are process-wide, so one caller at a time lowers and restores each.
@@ -57,18 +59,28 @@ def ordered_map(
     jobs: int | None = None,
     progress: Progress | None = None,
     portable: bool = False,
+    waiting: Callable[[], None] | None = None,
 ) -> Iterator[Result]:
     """`map` on `jobs` cores, a few items ahead of the consumer.
 
     `portable` work may go to other processes: it changes nothing that the caller can see, uses no
     gallery, and can be pickled, as can its items and results. All other work goes to threads.
+    `waiting` is for items that take seconds each. It is called meanwhile, and may raise.
     """
-    jobs = job_count(jobs)
-    results = map(work, items) if total <= 1 else _batch(work, items, jobs, total * portable)
+    jobs = min(job_count(jobs), max(total, 1))
+    size = (math.inf if waiting else total) if portable else 0
+    is_brief = total == 0 or (total == 1 and waiting is None)
+    results = map(work, items) if is_brief else _batch(work, items, jobs, size, waiting)
     for done, result in enumerate(results, 1):
         if progress is not None:
             progress(done, total)
         yield result
+
+
+def stop_if_given_up() -> None:
+    """Long work calls this often, so that Ctrl-C need not wait for its end."""
+    if (event := processes.given_up.get()) is not None and event.is_set():
+        raise CancelledError
 
 
 def share_out(work: Callable[[range], Result], starts: range) -> list[Result]:
@@ -112,33 +124,48 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def _start(pool: Executor, work: Callable[[Item], Result], item: Item) -> Future[Result]:
+def _start(
+    pool: Executor, work: Callable[[Item], Result], item: Item, given_up: Any = None
+) -> Future[Result]:
     """Run under the caller's settings, such as NumPy's `errstate`, but with no team to wait for."""
     context = copy_context()
     context.run(_team.set, None)
+    context.run(processes.given_up.set, given_up)
     return pool.submit(context.run, work, item)
 
 
 def _batch(
-    work: Callable[[Item], Result], items: Iterable[Item], jobs: int, portable_items: int
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    jobs: int,
+    portable_items: float,
+    waiting: Callable[[], None] | None,
 ) -> Iterator[Result]:
     pending: deque[Future[Any]] = deque()
+
+    def oldest() -> Any:
+        while waiting is not None and not wait([pending[0]], _WAITING_SECONDS).done:
+            waiting()
+        return processes.result(pending.popleft()) if workers else pending.popleft().result()
+
     fork = processes.may_fork()  # before the idle thread of `_libraries_held` starts
     with _libraries_held():
         workers = processes.start_workers(work, jobs, portable_items, fork=fork)
-        result = processes.result if workers else Future.result
-        with workers or ThreadPoolExecutor(jobs) as pool:
-            start = partial(processes.submit, pool) if workers else partial(_start, pool, work)
-            try:
-                for item in items:
-                    pending.append(start(item))
-                    if len(pending) >= _AHEAD * jobs:
-                        yield result(pending.popleft())
-                while pending:
-                    yield result(pending.popleft())
-            finally:
-                for future in pending:
-                    future.cancel()
+        pool, given_up = workers or (ThreadPoolExecutor(jobs), threading.Event())
+        try:
+            for item in items:
+                pending.append(
+                    processes.submit(pool, item) if workers else _start(pool, work, item, given_up)
+                )
+                if len(pending) >= _AHEAD * jobs:
+                    yield oldest()
+            while pending:
+                yield oldest()
+        finally:
+            given_up.set()
+            for future in pending:
+                future.cancel()
+            pool.shutdown()
 
 
 @contextmanager

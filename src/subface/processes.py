@@ -5,7 +5,6 @@ Neither way of starting them imports the caller's script again, so it needs no m
 
 import gc
 import os
-import pickle
 import signal
 import sys
 import threading
@@ -14,7 +13,10 @@ import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
+from pickle import PicklingError
 from typing import Any
 
 from subface.errors import SubfaceError
@@ -30,6 +32,8 @@ _THREAD_VARIABLES = (
 )
 _ORPHAN_CHECK_SECONDS = 0.2
 
+# For the work in hand, an event that is set once its batch has been given up.
+given_up: ContextVar[Any] = ContextVar("given_up", default=None)
 # In a worker, what it does with each item.
 _work: Callable[[Any], Any]
 
@@ -40,28 +44,31 @@ def may_fork() -> bool:
 
 
 def start_workers(
-    work: Callable[[Any], Any], jobs: int, total: int, *, fork: bool
-) -> Executor | None:
-    """Processes for `submit`, or None where they would not repay their start or cannot be had."""
+    work: Callable[[Any], Any], jobs: int, total: float, *, fork: bool
+) -> tuple[Executor, Any] | None:
+    """Processes for `submit` and their `given_up`, if they repay their start and can be had."""
     if jobs == 1 or total < jobs * (_REPAY_FORK if fork else _REPAY_INTERPRETER):
         return None
     import multiprocessing
 
     if multiprocessing.current_process().name != "MainProcess":
         return None  # the caller has shared out the cores already
-    pool, orders = None, (work, os.getpid(), list(warnings.filters))
+    pool = None
     try:
         with warnings.catch_warnings():
+            filters = list(warnings.filters)
             # Python counts the libraries' idle threads too.
             warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
-            pool = (_forked if fork else _interpreters)(jobs, orders)
+            make, context = _forks() if fork else _interpreters()
+            orders = work, os.getpid(), filters, (event := context.Event())
+            pool = make(jobs, initializer=_settle_in, initargs=orders)
             pool.submit(int).result()
-    except (OSError, NotImplementedError, BrokenExecutor, pickle.PicklingError, TypeError):
+    except (OSError, ImportError, NotImplementedError, BrokenExecutor, PicklingError, TypeError):
         # There is no shared memory or no interpreter to start, or the work cannot be sent.
         if pool is not None:
             pool.shutdown()
         return None
-    return pool
+    return pool, event
 
 
 def submit(pool: Executor, item: object) -> Future[Any]:
@@ -90,29 +97,27 @@ def _deaths_reported() -> Iterator[None]:
         ) from None
 
 
-def _forked(jobs: int, orders: tuple[Any, ...]) -> Executor:
+def _forks() -> tuple[Callable[..., Executor], Any]:
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
-    return ProcessPoolExecutor(jobs, get_context("fork"), _settle_in, orders)
+    return partial(ProcessPoolExecutor, mp_context=get_context("fork")), get_context("fork")
 
 
-def _interpreters(jobs: int, orders: tuple[Any, ...]) -> Executor:
-    from joblib.externals.loky import ProcessPoolExecutor
+def _interpreters() -> tuple[Callable[..., Executor], Any]:
+    from joblib.externals import loky
 
     # In an embedded or frozen Python, `sys.executable` would start the host program again.
     if not Path(sys.executable or "").name.lower().startswith("python"):
         raise NotImplementedError
-    one_thread = dict.fromkeys(_THREAD_VARIABLES, "1")
-    pool: Executor = ProcessPoolExecutor(
-        jobs, initializer=_settle_in, initargs=orders, env=one_thread
-    )
-    return pool
+    context, one_thread = loky.backend.get_context("loky"), dict.fromkeys(_THREAD_VARIABLES, "1")
+    return partial(loky.ProcessPoolExecutor, context=context, env=one_thread), context
 
 
-def _settle_in(work: Callable[[Any], Any], parent: int, filters: list[Any]) -> None:
+def _settle_in(work: Callable[[Any], Any], parent: int, filters: list[Any], event: Any) -> None:
     global _work
     _work, warnings.filters = work, filters
+    given_up.set(event)
     # A fork must never finalise its parent's objects, such as a connection to the gallery.
     gc.freeze()
     # Ctrl-C reaches every process, and the parent winds the batch up.

@@ -69,9 +69,8 @@ class Examiner:
     def photo(self, file: ScannedFile) -> ScannedFile:
         return _attempt(self._photo, file)
 
-    def video(self, file: ScannedFile, tick: Callable[[], None]) -> ScannedFile:
-        """`tick` is called for each frame."""
-        return _attempt(lambda one: self._video(one, tick), file)
+    def video(self, file: ScannedFile) -> ScannedFile:
+        return _attempt(self._video, file)
 
     def _photo(self, file: ScannedFile) -> None:
         try:
@@ -98,7 +97,7 @@ class Examiner:
             # With a stamp that fits nothing, each scan tries the sidecar again.
             file.sidecars, file.error = bytes(len(file.sidecars)), " ".join(errors)
 
-    def _video(self, file: ScannedFile, tick: Callable[[], None]) -> None:
+    def _video(self, file: ScannedFile) -> None:
         from subface.library.videos import read_footage
         from subface.video.file import VideoFile
 
@@ -111,7 +110,7 @@ class Examiner:
             file.key = checksum(digest := _digest(file.path))
             if file.key in self.known:
                 return
-            footage = read_footage(video, self.recognizer, self.search, tick)
+            footage = read_footage(video, self.recognizer, self.search)
         file.photo = IndexedPhoto(file.key, footage.size, footage.pixels, footage.seconds)
         for stay, timing in footage.timings():
             (new,) = new_faces([stay.face], digest, self.recognizer)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from subface.errors import InputError, PhotoError
 from subface.faces.search import FaceSearch
@@ -136,7 +137,7 @@ class ScanRun:
         return changed
 
     def _read(self, files: list[ScannedFile], named: set[str]) -> None:
-        """Photos come first, and on every core. A worker with a video would keep Ctrl-C waiting."""
+        """On every core. Photos come first, since videos take far longer."""
         store, options, total = self._store, self._options, len(files)
         with store.reading():
             editions, drawn = set(store.editions()), store.faces.drawn()
@@ -159,14 +160,14 @@ class ScanRun:
                 report()
                 yield file
 
+        each = partial(ordered_map, jobs=options.jobs, portable=True)
         for batch in _likely_copies_last(photos):
-            each = (batch.pop() for _ in range(len(batch)))
-            examined = ordered_map(
-                examiner.photo, each, total=len(batch), jobs=options.jobs, portable=True
-            )
-            self._store_all(counted(examined))
-        while videos:
-            self._store_all(counted([examiner.video(videos.pop(), report)]))
+            self._store_all(counted(each(examiner.photo, _emptied(batch), total=len(batch))))
+        for batch in _likely_copies_last(videos):
+            for video in counted(
+                each(examiner.video, _emptied(batch), total=len(batch), waiting=report)
+            ):
+                self._commit([video])
 
     def _store_all(self, files: Iterable[ScannedFile]) -> None:
         queue, committed = [], time.monotonic()
@@ -287,11 +288,15 @@ def _likely_copies_last(files: list[ScannedFile]) -> tuple[list[ScannedFile], li
     """
     firsts: dict[int, ScannedFile] = {}
     rest = []
-    while files:
-        file = files.pop()
+    for file in _emptied(files):
         if firsts.setdefault(locations.size(file.path), file) is not file:
             rest.append(file)
     return list(reversed(firsts.values())), rest[::-1]
+
+
+def _emptied(stack: list[ScannedFile]) -> Iterator[ScannedFile]:
+    while stack:
+        yield stack.pop()
 
 
 def check_sources(sources: Sequence[str], scanned: Sequence[str]) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -54,10 +54,8 @@ class Footage:
             yield stay, Timing(round(stay.start, 3), stay.end, stay.pictured, scene)
 
 
-def read_footage(
-    video: VideoFile, recognizer: Recognizer, search: FaceSearch, tick: Callable[[], None]
-) -> Footage:
-    """Follow every face, or raise `PhotoError`. `tick` is called for each frame, and may raise."""
+def read_footage(video: VideoFile, recognizer: Recognizer, search: FaceSearch) -> Footage:
+    """Follow every face, or raise `PhotoError`."""
     joiner = Joiner(Tracker(recognizer, replace(search, cropped=False)), lambda _: None)
     footage, digest = Footage(), hashlib.sha256()
     boxes: defaultdict[int, list[tuple[float, Box]]] = defaultdict(list)
@@ -79,7 +77,6 @@ def read_footage(
     try:
         for frame in video:
             take_in(frame)
-            tick()
     except PhotoError as error:
         if not any(footage.size):
             raise

@@ -10,6 +10,7 @@ import av
 from av.container import InputContainer
 
 from subface.errors import PhotoError
+from subface.parallel import stop_if_given_up
 from subface.video.damage import Damage
 from subface.video.decoding import Decoder, demux, open_container
 from subface.video.frames import Frame, Gap, Video
@@ -89,6 +90,7 @@ class VideoFile(Video):
     def __iter__(self) -> Iterator[Frame | Gap]:
         any_frame = ends_badly = False
         for decoded in self._decoded():
+            stop_if_given_up()
             # A frame that the decoder has patched up could show people who have left.
             if decoded is None or decoded.is_corrupt:
                 self._damage.fault()
