@@ -118,6 +118,9 @@ def measure(
         timed("suggestions", lambda: library.suggestions(limit=SHOWN))
         timed("ignored", lambda: library.faces(ignored=True, limit=SHOWN))
         timed("reject", lambda: library.reject([library.faces(person="0", limit=9)[-1].id]))
+        timed("undo", lambda: (gallery.undo(), library.summary()))
+        originals = timed("originals", lambda: library.originals(PhotoQuery(["0"])))
+        notes["originals"] = f"{len(originals):,} files"
     return times, notes
 
 
@@ -132,6 +135,8 @@ def scale(scratch: Path, method: str, faces: int, clock: Callable[[], float]) ->
         "dated": ("the same from 2015 to 2018", 0.1),
         "name": ("name one more person everywhere", np.inf),
         "reject": ("reject one face", np.inf),
+        "undo": ("undo that", np.inf),
+        "originals": ("list the commonest person's files for a download", np.inf),
         "page": (f"screen: the counts and the first {SHOWN} groups", 0.1),
         "faces": ("screen: the largest group", 0.1),
         "people": ("screen: the counts and the people", 0.1),

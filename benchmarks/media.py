@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 import tempfile
+import uuid
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -68,6 +69,12 @@ def opencv_loop(peer: OpenCVClasses, known: np.ndarray, clip: Path, stride: int)
     return frames
 
 
+def log(gallery: Gallery, clip: Path) -> None:
+    """Under a new label, since the log knows a clip that it has seen."""
+    for _ in gallery.watch(clip, log=True, label=uuid.uuid4().hex):
+        pass
+
+
 def speed(scratch: Path, data: Path) -> bool:
     """Decoding included, on a real clip of a plain room and on a cluttered one that moves."""
     caltech = people_of(data, "caltech")[:10]
@@ -91,8 +98,10 @@ def speed(scratch: Path, data: Path) -> bool:
                     best_time(partial(gallery.identify, clip, annotate=out), budget=1) / frames
                     for out in (None, scratch / "annotated")
                 )
+                logged = best_time(partial(log, gallery, clip), budget=1) / frames
             note = (
-                f"{1 / plain:.0f} frames a second, {1 / annotated:.0f} annotated; "
+                f"{1 / plain:.0f} frames a second, {1 / annotated:.0f} annotated, "
+                f"{1 / logged:.0f} watched with the log; "
                 f"{some / plain:.2f}x the peer on every {PEER_STRIDE}th frame"
             )
             rows.append(Row(f"{method}, a 640x480 frame of {clip.name}", plain, every, 2, note))

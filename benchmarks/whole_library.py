@@ -16,17 +16,12 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-import numpy as np
-import pillow_heif
-from PIL import ExifTags, Image, ImageChops, ImageDraw, ImageFilter
-
-from benchmarks import face_sets
 from benchmarks.estimators_data import DATA
+from benchmarks.phone_library import write_library, write_small_photos
 from benchmarks.recognisers import PEER_CONFIDENCE, OpenCVClasses
 from benchmarks.timing import Row, print_table, take_turns
 from subface.methods.sface.downloads import FOLDER_VARIABLE, YUNET
 
-SIZE = (4032, 3024)
 DEFAULT, SFACE = "gabor-k2dpca", "sface"
 AVX2_ONLY = {
     "OV_CPU_MAX_ISA": "AVX2",
@@ -50,11 +45,26 @@ def read(path):
         import pillow_heif
         whole = np.asarray(pillow_heif.open_heif(path, bgr_mode=True))
         return cv2.resize(whole, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    if path.suffix == ".dng":
+        import rawpy
+        with rawpy.imread(str(path)) as raw:
+            preview = np.frombuffer(raw.extract_thumb().data, np.uint8)
+        return cv2.imdecode(preview, cv2.IMREAD_REDUCED_COLOR_4)
     small = path.stat().st_size < 300_000
     return cv2.imread(str(path), cv2.IMREAD_COLOR if small else cv2.IMREAD_REDUCED_COLOR_4)
 
+def every_sixth_frame(path):
+    film = cv2.VideoCapture(str(path))
+    for number, _ in enumerate(iter(film.grab, False)):
+        if number % 6 == 0:
+            yield cv2.resize(film.retrieve()[1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
 def vectors(path):
-    image = read(path)
+    if path.suffix == ".mp4":
+        return max(map(in_picture, every_sixth_frame(path)), key=len)
+    return in_picture(read(path))
+
+def in_picture(image):
     detector.setInputSize(image.shape[1::-1])
     faces = detector.detect(image)[1]
     faces = [] if faces is None else faces
@@ -65,65 +75,6 @@ if __name__ == "__main__":
     with multiprocessing.get_context("fork").Pool(len(os.sched_getaffinity(0)), start) as pool:
         print(sum(map(len, pool.imap(vectors, paths))))
 """
-
-
-def phone_photos(data, number):
-    """Parts of a real phone photo. A third have no face, and the rest one to four of any size."""
-    rng, people = np.random.default_rng(0), face_sets.load(data, "cfp-frontal").photos
-    scenery = pillow_heif.open_heif(data / "formats/phone/IMG_2682.heic").to_pillow()
-    scenery = scenery.resize(SIZE) if scenery.size != SIZE else scenery
-    for index in range(number):
-        photo = Image.fromarray(np.roll(scenery, rng.integers(SIZE[0]), axis=1))
-        faces = 0 if index % 3 == 0 else rng.integers(1, 5)
-        for place in range(faces):
-            column = SIZE[0] // faces
-            width = round(np.exp(rng.uniform(np.log(220), np.log(min(column, 1600)))))
-            with Image.open(people[rng.integers(len(people))]) as portrait:
-                size = width, min(round(width * portrait.height / portrait.width), SIZE[1])
-                head = portrait.convert("RGB").resize(size, Image.BICUBIC)
-            corner = (
-                place * column + int(rng.integers(column - width + 1)),
-                int(rng.integers(SIZE[1] - head.height + 1)),
-            )
-            photo.paste(head, corner, _soft_edges(head.size))
-        yield photo
-
-
-def _soft_edges(size):
-    mask = Image.new("L", (64, 64))
-    ImageDraw.Draw(mask).rounded_rectangle((3, 3, 60, 60), 12, fill=255)
-    return mask.filter(ImageFilter.GaussianBlur(1.5)).resize(size, Image.BILINEAR)
-
-
-def write_library(data, folder, suffix, number):
-    """With the tags that a phone writes."""
-    folder.mkdir()
-    exif = Image.Exif()
-    exif.update({ExifTags.Base.Make: "Phone", ExifTags.Base.Orientation: 1})
-    shot = {ExifTags.Base.ExposureTime: 0.01, ExifTags.Base.DateTimeOriginal: "2020:06:30 12:00:00"}
-    exif.get_ifd(ExifTags.IFD.Exif).update(shot)
-    for index, photo in enumerate(phone_photos(data, number)):
-        path = folder / f"IMG_{index:04}{suffix}"
-        if suffix == ".heic":
-            quick = {"preset": "ultrafast"}
-            pillow_heif.from_pillow(photo).save(
-                path, quality=55, exif=exif.tobytes(), tile_size=512, enc_params=quick
-            )
-        else:
-            photo.save(path, quality=92, exif=exif)
-    return folder
-
-
-def write_small_photos(data, folder, number):
-    """Caltech's photos, moved a little further each time round so that none is a copy."""
-    folder.mkdir()
-    originals = face_sets.load(data, "caltech").photos
-    for index in range(number):
-        turn, at = divmod(index, len(originals))
-        with Image.open(originals[at]) as photo:
-            moved = ImageChops.offset(photo, 5 * turn, 0)
-            moved.save(folder / f"{index:04}.jpg", quality=90, exif=photo.getexif())
-    return folder
 
 
 class Race:
@@ -184,6 +135,12 @@ def measure(data, scratch, photos, native):
     yield from race.rows("scan", title, jpegs, {SFACE: 1.5, DEFAULT: 1.2})
     title = f"{photos // 5} HEICs of 12 megapixels"
     yield from race.rows("scan", title, heics, {SFACE: 1.2, DEFAULT: 1.2})
+    for suffix, kind, number in (
+        (".dng", "raw files", photos // 5),
+        (".mp4", "videos", photos // 25),
+    ):
+        folder = write_library(data, scratch / kind, suffix, number)
+        yield from race.rows("scan", f"{number} {kind}", folder, {SFACE: None, DEFAULT: None})
     for method in SFACE, DEFAULT:
         race.enroll(method, data / "caltech")
     title = f"{4 * photos} JPEGs of 448x296"

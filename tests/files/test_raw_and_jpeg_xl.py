@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from benchmarks import raw_files
 from subface import MissingExtraError, PhotoError, Recognizer
 from subface.files import decoding, raw
 from subface.files.photos import acquire, acquire_preview
@@ -23,34 +24,7 @@ def jpeg(pixels):
 
 
 def dng(*, preview=True, orientation=1):
-    """A tiny thumbnail first, as cameras write it; then the sensor's pixels, and a preview."""
-    content = bytearray(b"II*\0\0\0\0\0")
-
-    def place(data):
-        content.extend(bytes(len(content) % 2) + data)
-        return len(content) - len(data)
-
-    def directory(pixels, size, tags):
-        tags |= {256: [size[0]], 257: [size[1]], 273: [place(pixels)], 279: [len(pixels)]}
-        entries = b""
-        for tag, value in sorted(tags.items()):
-            is_long = tag in (254, 273, 279, 330)
-            kind, code = (1, "B") if isinstance(value, bytes) else (4, "I") if is_long else (3, "H")
-            data = struct.pack(f"<{len(value)}{code}", *value)
-            data = data.ljust(4, b"\0") if len(data) <= 4 else struct.pack("<I", place(data))
-            entries += struct.pack("<HHI", tag, 2 if tag in (271, 306) else kind, len(value)) + data
-        return place(struct.pack("<H", len(tags)) + entries + bytes(4))
-
-    colour = {254: [1], 258: [8, 8, 8], 277: [3]}
-    mosaic = PICTURE[ROWS, COLUMNS, ROWS % 2 + COLUMNS % 2]
-    sensor = {254: [0], 258: [8], 259: [1], 262: [32803], 33421: [2, 2], 33422: bytes([0, 1, 1, 2])}
-    others = [directory(mosaic.tobytes(), (160, 120), sensor)]
-    if preview:
-        others.append(directory(jpeg(PICTURE), (160, 120), colour | {259: [7], 262: [6]}))
-    first = colour | {259: [1], 262: [2], 271: b"Test\0", 274: [orientation], 330: others}
-    first |= {306: b"2015:06:30 12:34:56\0", 50706: bytes([1, 4, 0, 0])}
-    content[4:8] = struct.pack("<I", directory(PICTURE[::4, ::4].tobytes(), (40, 30), first))
-    return bytes(content)
+    return raw_files.dng(PICTURE, jpeg(PICTURE) if preview else None, orientation)
 
 
 def box(kind, content):
