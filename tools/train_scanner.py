@@ -36,8 +36,8 @@ _WIDE_SHOT = 0.65
 _TILTS, _TILT_REACH = np.linspace(-2 / 3, 2 / 3, 3) * MOST_TILT, 1 / 3
 # The share of face windows that the sieve and the gate may lose. Each face has several windows.
 _SIEVE_LOSS, _GATE_LOSS = 0.035, 0.005
-# The machine's size. Errors rise by half with half the centres, and hardly fall with more axes.
-_AXES, _CENTRES = 80, 1280
+# The machine's size. More centres find a few more faces, and more axes hardly any.
+_AXES, _CENTRES = 80, 2560
 # The ridges and the shrinkage were chosen on held-out windows; a factor of three changes little.
 _SIEVE_RIDGE, _GATE_RIDGE, _MACHINE_RIDGE, _SHRINKAGE = 10.0, 0.001, 0.03, 0.15
 # Clutter that scores below this lies too far outside the margin to teach the machine anything.
@@ -64,7 +64,7 @@ def read_portraits(folders: Sequence[Path]) -> list[Portrait]:
     return [each for found in ordered_map(read, paths, total=len(paths)) for each in found]
 
 
-def train_scanner(portraits: Sequence[Portrait], rng: Generator, size: int = 100_000) -> Scanner:
+def train_scanner(portraits: Sequence[Portrait], rng: Generator, size: int = 160_000) -> Scanner:
     """Fit each stage to `size` face windows, then again with the clutter that fooled it."""
     wide = [p for p in portraits if abs(pose_of(p.shape).scale) < _WIDE_SHOT * min(p.grey.shape)]
 

@@ -21,9 +21,8 @@ from subface.methods.gabor.pyramid import BOX, Level, levels
 from subface.subspace import Kernel, KernelColumns
 
 SHIPPED = Path(__file__).with_name("scanner.npz")
-# Faces were trained towards 1 and clutter towards -1. A window counts from the first score, and a
-# place from the second: below that, face space confirms next to none.
-_LEAST_SCORE, _LEAST_TOTAL = -0.6, -0.3
+# Faces were trained towards 1 and clutter towards -1. Below this, face space confirms next to none.
+_LEAST_SCORE = -0.6
 # Windows judged at a time, so that their kernel values stay in the processor's cache.
 _BLOCK = 256
 # Windows are of one face if their sizes differ by less than this logarithm, and their centres by
@@ -99,8 +98,7 @@ class Scanner:
         """Every place that may hold a face of `min_face` pixels or more, the likeliest first."""
         hits = [self._hits(*block) for block in self._sifted(grey, min_face)]
         scores, scales, shifts = np.concatenate([np.empty((3, 0), complex), *hits], axis=1)
-        places = (one for one in _grouped(scores.real, scales, shifts) if one.score > _LEAST_TOTAL)
-        return sorted(places, key=lambda place: -place.score)
+        return sorted(_grouped(scores.real, scales, shifts), key=lambda place: -place.score)
 
     def _sifted(self, grey: Pixels, min_face: float) -> Iterator[list[NDArray[Any]]]:
         """The features, boxes' widths and centres of the windows that pass, a block at a time."""
