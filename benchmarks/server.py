@@ -19,11 +19,13 @@ import httpx
 import numpy as np
 from PIL import Image
 
-from benchmarks.timing import Row, megabytes, print_table, seconds
+from benchmarks.timing import Row, best_time, megabytes, print_table, seconds
+from subface import Library
 from subface.api.demonstration import demo_photos
 from subface.api.gallery import Gallery
 
 CLIENTS = 16
+_ORIGINALS, _ORIGINAL_BYTES = 300, 3 * 10**6
 _FLOOD = 48
 _FLOOD_BYTES = 95 * 10**6
 
@@ -84,6 +86,24 @@ def flood(url: str, token: str) -> bool:
         return all(answer.is_success for answer in answers)
 
 
+def download(url: str, token: str) -> int:
+    """Fetch all of the library's originals as one archive, and return its length."""
+    with _client(url, token) as api:
+        link = api.post("library/download").raise_for_status().json()["link"]
+        with api.stream("GET", httpx.URL(f"{url}/").join(link)) as archive:
+            return sum(map(len, archive.raise_for_status().iter_raw()))
+
+
+def _fill_library(path: Path, folder: Path) -> None:
+    """Portraits, each padded to the length of a phone's photo."""
+    folder.mkdir()
+    portraits = [one for paths in demo_photos().values() for one in paths]
+    for number, portrait in enumerate(portraits[:_ORIGINALS]):
+        (folder / f"{number}.jpg").write_bytes(_variant(portrait, 0) + bytes(_ORIGINAL_BYTES))
+    with Gallery.open(path) as gallery:
+        Library(gallery).scan(folder, cropped=True)
+
+
 def _client(url: str, token: str) -> httpx.Client:
     headers = {"Authorization": f"Bearer {token}"}
     return httpx.Client(base_url=f"{url}/api", headers=headers, timeout=120, trust_env=False)
@@ -120,6 +140,9 @@ def main() -> int:
                 crowd_peak, start = _peak(server.pid), time.perf_counter()
                 answered = flood(url, token)
                 flood_time, flood_peak = time.perf_counter() - start, _peak(server.pid)
+                _fill_library(path, Path(folder, "photos"))
+                length = download(url, token)
+                download_time = best_time(lambda: download(url, token))
             finally:
                 server.kill()  # what was reported as enrolled must be on disk already
         lost = tally.lost(path)
@@ -136,6 +159,7 @@ def main() -> int:
     rows += [
         Row(f"{CLIENTS} clients", duration, note=outcome, holds=not (tally.errors or lost)),
         Row(flooded, flood_time, note=f"peak {flood_peak}", holds=answered),
+        Row(f"a download of {_ORIGINALS} originals", download_time, note=megabytes(length)),
     ]
     print(*tally.errors[:10], sep="\n", file=sys.stderr)
     return 0 if print_table("subface serve", rows) else 1
