@@ -61,6 +61,7 @@ def cached_exact_scores(model, samples, folder):
 
 
 def race(work, model, samples, cache, least=1.0):
+    model.fit(samples)  # as each peer has a first run before it is timed
     ours = best_time(lambda: model.fit_transform(samples), repeats=25, budget=1)
     exact = cached_exact_scores(model, samples, cache)
     distance = max(error(f(samples), exact) for f in (model.fit_transform, model.transform))

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import platform
 import signal
 import tracemalloc
 
@@ -94,6 +95,22 @@ def test_workers_are_not_sent_a_number_for_every_row():
     size = len(pickle.dumps(problem))
     assert len(problem.row_keys) == len(problem.diagonal) == problem.n_rows
     assert len(pickle.dumps(problem)) == size
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="Other allocators keep their memory")
+def test_a_worker_does_not_fault_in_every_block_afresh(client):
+    def bytes_faulted(model, images):
+        import resource
+
+        images = np.tile(images, (200, 1, 1))
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        model.projection_.apply(images)
+        after = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        return (after - before) * resource.getpagesize()
+
+    model = e.KernelTwoDPCA(3, solver="quadratic").fit(IMAGES)
+    assert client.submit(bytes_faulted, model, IMAGES).result() < 80e6
 
 
 @pytest.mark.slow

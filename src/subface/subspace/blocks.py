@@ -16,7 +16,7 @@ from numpy.typing import DTypeLike
 from subface.errors import InputError
 from subface.parallel import share_out
 from subface.subspace.devices import Array, DeviceArray, device_of, to_host
-from subface.subspace.heap import keep_freed_memory, with_spare_heap
+from subface.subspace.heap import memory_reused
 
 Stack: TypeAlias = Any  # A DeviceArray or a Dask array, which is optional and so cannot be named.
 # The shape of each total; None makes it a list, to which a step appends.
@@ -154,7 +154,7 @@ def sum_blocks(step: Step, shapes: Shapes, images: Stack, rows: int) -> list[Any
 
     shared = delayed(step, traverse=False)
     parts = [
-        delayed(with_spare_heap)(_sum_chunk, shared, shapes, chunk, rows, first)
+        delayed(_sum_chunk)(shared, shapes, chunk, rows, first)
         for chunk, first, _ in _chunks(images)
     ]
     while len(parts) > 1:
@@ -172,7 +172,7 @@ def map_blocks(
     """`function` of each block of about `rows` rows, as (n, h, width); lazy for a Dask array."""
     if is_dask(images):
         return images.map_blocks(
-            lambda chunk: with_spare_heap(map_blocks, function, chunk, width, rows, dtype),
+            lambda chunk: map_blocks(function, chunk, width, rows, dtype),
             chunks=(*images.chunks[:2], (width,)),
             meta=np.empty((0, 0, 0), dtype),
         )
@@ -193,8 +193,8 @@ def share_on_host(
     if not (device := device_of(data)).is_host:
         with device.selected():
             return [work(parts)]
-    keep_freed_memory()
-    return share_out(lambda share: work([parts[index] for index in share]), range(len(parts)))
+    with memory_reused(len(parts)):
+        return share_out(lambda share: work([parts[index] for index in share]), range(len(parts)))
 
 
 def _chunks(images: Stack) -> Iterator[tuple[Any, int, int]]:
