@@ -15,6 +15,7 @@ from subface.errors import InputError
 from subface.subspace import SOLVERS, Kernel, KernelColumns, Problem, nystroem, scaled_gamma, solve
 from subface.subspace import memory as memory_module
 from subface.subspace.pair_scatter import PairScatter
+from subface.subspace.probes import Probes, Products, corrected
 
 
 def laplacian(a, b):
@@ -299,6 +300,18 @@ def test_landmarks_meet_tol_on_any_shape(seed):
     solution = solve(problem, "landmarks")
     assert error(solution.projection.apply(problem.images), expected) < problem.tol
     assert error(solution.scores, expected) < problem.tol
+
+
+def test_close_axes_that_are_coupled_through_the_outside_count_as_error():
+    # Both axes lean towards one direction that the centres miss, and have no direct coupling.
+    values, size = np.array([1.0, 0.999]), 200
+    noise = np.random.default_rng(0).normal(size=(size, 3))
+    *units, outside = np.linalg.qr(noise - noise.mean(axis=0))[0].T
+    found = Products(np.array(units), 0.01 * np.array([outside, outside]), np.zeros((2, size)))
+    estimate = corrected(values, found, Probes(*[np.ones(size)] * 5)).error(2)
+    exact, axes = np.linalg.eigh([[values[0], 0, 0.01], [0, values[1], 0.01], [0.01, 0.01, 0.4]])
+    actual = error(np.eye(3, 2) * values**0.5, (axes * exact**0.5)[:, :0:-1])
+    assert 0.1 < actual < estimate < 2 * actual
 
 
 def test_the_centres_follow_tol():

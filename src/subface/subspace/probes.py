@@ -8,7 +8,7 @@ The probes are split into random groups, and only pairs within a group are compu
 U-statistic. That leaves two kinds of noise, from the rows left out and from the pairs left out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -62,11 +62,16 @@ class Correction(NamedTuple):
     by_pairs: Array
     """Each (k, k): from turning towards each other axis, by the two kinds of noise."""
 
-    def error(self, count: int, row_factor: float = 1.0, pair_factor: float = 1.0) -> float:
-        """That of the first `count` axes, or what it would be with the variances so multiplied."""
+    by_outside: Array
+    """The same by their coupling through the outside, which is of second order in E."""
+
+    def error(self, count: int, factors: Iterable[float] = (1.0, 1.0, 1.0)) -> float:
+        """That of the first `count` axes, or what it would be with the turns so multiplied."""
+        row_factor, pair_factor, outside_factor = factors
         turned = row_factor * self.by_rows + pair_factor * self.by_pairs
         worst = divmod(int(turned[:, :count].argmax()), min(count, len(turned)))
         turned[worst, worst[::-1]] *= _DEVIATIONS**2
+        turned += outside_factor * self.by_outside
         errors = self.outside + np.minimum(turned, self.values[:, None]).sum(axis=0)
         return overall(errors[:count], self.values[:count])
 
@@ -126,13 +131,19 @@ def corrected(values: Array, found: Products, probes: Probes) -> Correction:
         sure = max(1 - 4 / len(shares) ** 0.5, 0)
         return np.asarray(np.maximum(squares - sure * of_noise, squares / 16))
 
-    outside = less_noise(beyond**2 @ shares, noise**2 @ shares) * (first / better) * first
+    overlaps = np.asarray((beyond * shares) @ beyond.T, float)
+    squares = less_noise(overlaps.diagonal(), noise**2 @ shares)
     by_pairs, by_rows = 2 * variances(noise, shares), np.zeros(coupling.shape)
     if (left_out := shares * np.sqrt(1 - probes.chances, dtype=dtype)).any():
         by_rows = 4 * less_noise(variances(beyond, left_out), variances(noise, left_out))
     turns = better[:, None] * (first / gaps_between(better)) ** 2
+    # Two axes are coupled through what lies beyond the span too. The eigenvalues there are up to
+    # half of their own, which doubles that.
+    scales = np.sqrt(squares * first / better) * inverse_root(overlaps.diagonal())
+    indirect = (2 * overlaps * scales * scales[:, None]) ** 2
+    outside = squares * (first / better) * first
     mix = inverse_root(values)[:, None] * turn * np.sqrt(better)
-    return Correction(mix, better, outside, by_rows * turns, by_pairs * turns)
+    return Correction(mix, better, outside, by_rows * turns, by_pairs * turns, indirect * turns)
 
 
 def missed_norm(kernel: Kernel, probes: Probes) -> float:

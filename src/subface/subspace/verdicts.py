@@ -76,7 +76,7 @@ def improved(problem: Problem, solution: Solution, draw: Callable[[int], Probes]
     def error_with(passes: float, centres: int = rank) -> float:
         other = _plan(problem, centres, passes)
         factors = _variances(problem, other) / _variances(problem, plan)
-        return other.doubt * correction.error(count, *factors)
+        return other.doubt * correction.error(count, [*factors, (rank / centres) ** (2 * power)])
 
     plan = _Plan(min(192 + 2 * rank, problem.n_rows), 1)
     correction = corrected(values, products(solution, probes := draw(plan.rows)), probes)
