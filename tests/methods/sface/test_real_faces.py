@@ -56,6 +56,18 @@ def test_every_face_of_a_group_on_its_side_is_found(sface, data):
     assert len(sface.detect(np.rot90(group))) == len(sface.detect(group)) == 7
 
 
+@pytest.mark.parametrize("zoom", [1.5, 2, 3])
+def test_a_large_photo_is_skimmed_without_losing_its_group(sface, data, zoom):
+    group = acquire(data / "scenes" / "group-2007_007763.jpg").pixels
+    group = cv2.resize(group, None, fx=zoom, fy=zoom)
+    photo = np.full((1500, 2400, 3), 120, np.uint8)
+    photo[300 : 300 + group.shape[0], 700 : 700 + group.shape[1]] = group
+    skimmed, in_full = sface.detect(photo), sface.detect(photo, min_face=48)
+    assert len(skimmed) == len(in_full) == 7
+    for own, other in zip(skimmed, in_full, strict=True):
+        assert own.box == pytest.approx(other.box, abs=0.15 * other.box[3])
+
+
 def test_noise_and_scenery_are_no_faces(sface, data):
     from sklearn.datasets import load_sample_images
 
