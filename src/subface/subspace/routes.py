@@ -161,8 +161,8 @@ def _give_up_at(problem: Problem, exact: str) -> int | None:
         return most if in_reach else None
     if problem.n_rows > MOST_EXACT_ROWS:
         return None
-    # Choosing and checking the centres take up to twice as long again as the pass.
-    return bisect(range(1, most), _gram_cost(problem, exact) / 3, key=partial(pass_cost, problem))
+    # Choosing and checking the centres take up to twice as long again as the pass, and may fail.
+    return bisect(range(1, most), _gram_cost(problem, exact) / 4, key=partial(pass_cost, problem))
 
 
 def _gram_cost(problem: Problem, exact: str) -> float:
