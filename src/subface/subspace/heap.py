@@ -4,10 +4,10 @@ Their pages would be faulted in afresh for the next block, which can triple the 
 Nothing here changes a setting of the process, or harms any other allocator.
 """
 
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -22,12 +22,20 @@ def memory_reused(blocks: int) -> Iterator[None]:
     """Around a pass over so many blocks."""
     _free_a_large_array()
     pieces = []
-    if blocks > 2 and "MALLOC_TRIM_THRESHOLD_" in os.environ:
+    if blocks > 2 and _has_trim_threshold():
         # Dask starts its workers with this setting, and then glibc keeps no freed array. But a heap
         # shrinks only from its end, so the last of many small pieces keeps the others' place open.
         pieces = [np.empty(_PIECE_BYTES, np.uint8) for _ in range(_SPARE_BYTES // _PIECE_BYTES)]
     del pieces[:-1]
     yield
+
+
+@cache
+def _has_trim_threshold() -> bool:
+    """Whether it was set when this process started. Dask also sets it in its client, too late."""
+    with suppress(OSError):
+        return b"MALLOC_TRIM_THRESHOLD_=" in Path("/proc/self/environ").read_bytes()
+    return False
 
 
 @cache
