@@ -165,12 +165,13 @@ def test_a_dask_array_takes_weights(method, loss):
 def test_zero_weights_do_not_load_a_memory_map(tmp_path):
     np.save(tmp_path / "images.npy", np.tile(IMAGES, (100, 1, 10)))
     images = np.load(tmp_path / "images.npy", mmap_mode="r")
+    # This comes first, since the first fit of a process reserves memory that it never touches.
+    expected = e.TwoDPCA(2).fit(images[:40].repeat(WEIGHTS, axis=0))
     tracemalloc.start()
     model = e.TwoDPCA(2).fit(images, sample_weight=np.tile(WEIGHTS, 100))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < images.nbytes / 4
-    expected = e.TwoDPCA(2).fit(images[:40].repeat(WEIGHTS, axis=0))
     np.testing.assert_allclose(model.eigenvalues_, 100 * expected.eigenvalues_)
 
 
