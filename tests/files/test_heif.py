@@ -69,10 +69,11 @@ def test_a_phones_own_file(data):
     assert_as_libheif((data / "formats/phone/IMG_2682.heic").read_bytes())
 
 
-def test_tiles_that_are_cut_short_are_reported():
+@pytest.mark.parametrize("filling", [b"", b"\0"], ids=["nothing", "zeros"])
+def test_tiles_that_are_cut_short_are_reported(filling):
     data = tiled()
     with pytest.raises(PhotoError, match="damaged or cut short"):
-        acquire(data[: len(data) * 3 // 4])
+        acquire(data[:-3000] + 3000 * filling)
 
 
 def test_the_checksum_follows_the_picture_and_not_its_metadata():

@@ -293,6 +293,15 @@ def test_a_jpegs_checksum_follows_its_pixels_and_not_its_metadata(kind):
     assert acquire(encoded(image.rotate(180), format, **options)).checksum != own
 
 
+def test_the_checksum_that_galleries_store_stays_the_same():
+    rows, columns = np.indices((1203, 2001))
+    pixels = np.dstack([rows * columns, rows * 7, columns * 3]).astype(np.uint8)
+    assert (
+        acquire(encoded(Image.fromarray(pixels), "BMP")).checksum.hex()
+        == "86c69194f376c1c9dd710bf4b19ad2fd"
+    )
+
+
 @pytest.mark.parametrize("size", [(2001, 1203), (2000, 1200)])
 def test_any_large_file_is_reduced_and_keeps_its_detail_and_its_checksum(size):
     pixels = np.random.default_rng(0).integers(0, 256, size[::-1], np.uint8)

@@ -37,12 +37,17 @@ def decode_tiles(data: bytes, image: Any) -> tuple[NDArray[np.uint8], bytes] | N
             packets = {one.stream.id: one for one in container.demux() if one.size}
             items = _tile_items(data)
             # libheif would make up the missing tiles, and say nothing.
-            if any(packets[item].is_corrupt for item in packets.keys() & set(items)):
+            if any(_is_cut_short(packets[item]) for item in packets.keys() & set(items)):
                 raise OSError("the end of the file is missing")
             tiles = [packets[item] for item in items]
             return _assembled(tiles, image), b"".join(map(bytes, tiles))
     except (av.FFmpegError, ValueError, LookupError, struct.error):
         return None
+
+
+def _is_cut_short(packet: Any) -> bool:
+    """A download that stopped may leave zeros for the rest. HEVC never has three in a row."""
+    return bool(packet.is_corrupt) or bytes(packet).endswith(bytes(8))
 
 
 def _assembled(tiles: list[Any], image: Any) -> NDArray[np.uint8]:

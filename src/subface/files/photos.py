@@ -172,7 +172,8 @@ class _FilePhoto(Photo):
             return str(orientation).encode() + compressed()
         # The means of small blocks follow any edit, and are far quicker to hash.
         factor = reduction(self.size, max(self.size) / _HASHED_SIDE)
-        return reduced(oriented(stored, orientation), factor).tobytes()
+        # Galleries store the result, and OpenCV's rounding may depend on the processor.
+        return Image.fromarray(oriented(stored, orientation)).reduce(factor).tobytes()
 
     def detailed(self, zoom: float) -> Photo:
         if self.zoom <= max(zoom, 1):
