@@ -5,7 +5,8 @@ import subprocess
 import sys
 import time
 import warnings
-from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from scenes import NAMES, portraits, scene
@@ -31,7 +32,9 @@ def batch(work, total=20, **options):
 def script(tmp_path, text, **options):
     """With no main guard."""
     path = tmp_path / "script.py"
-    path.write_text(f"import os, time\nfrom subface.parallel import ordered_map\n{text}")
+    path.write_text(
+        f"import functools, operator, os, time\nfrom subface.parallel import ordered_map\n{text}"
+    )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen([sys.executable, path], **pipes, **options)
 
@@ -51,7 +54,7 @@ def test_items_are_taken_only_a_little_ahead(forking):
     assert next(items) <= 8
 
 
-def test_warnings_and_errors_come_back_in_their_turn(forking):
+def test_warnings_and_errors_come_back(forking):
     def work(item):
         if item == 1:
             warnings.warn("cut short", stacklevel=1)
@@ -59,9 +62,8 @@ def test_warnings_and_errors_come_back_in_their_turn(forking):
             raise MissingDecoderError("a.nef: reading a raw file", "formats")
 
     results = batch(work)
-    next(results)
     with pytest.warns(UserWarning, match="cut short"):
-        next(results)
+        assert [next(results), next(results)] == [None, None]
     with pytest.raises(MissingDecoderError, match=r"^a\.nef: reading a raw file needs the 'for"):
         next(results)
 
@@ -92,56 +94,80 @@ def test_long_work_ends_when_its_batch_is_given_up(forking, portable):
 
 def test_threads_serve_where_there_are_no_processes(forking, monkeypatch):
     def refuse(*_):
-        raise OSError("no shared memory")
+        raise OSError("too many processes")
 
-    monkeypatch.setattr(ProcessPoolExecutor, "__init__", refuse)
+    monkeypatch.setattr(os, "fork", refuse)
     assert set(batch(lambda _: os.getpid())) == {os.getpid()}
 
 
-@pytest.mark.parametrize(
-    "start",
-    ["", "import threading; threading.Thread(target=time.sleep, args=[60], daemon=True).start()"],
-    ids=["forked", "started afresh beside a thread"],
-)
-def test_a_script_needs_no_main_guard(tmp_path, start):
-    work = "ordered_map(lambda _: os.getpid(), range(200), total=200, jobs=2, portable=True)"
-    process = script(tmp_path, f"{start}\nprint(os.getpid() in list({work}))")
+THREAD = "import threading; threading.Thread(target=time.sleep, args=[60], daemon=True).start()"
+either_start = pytest.mark.parametrize("start", ["", THREAD], ids=["forked", "new interpreters"])
+
+
+@either_start
+def test_a_script_needs_no_main_guard_and_no_file_of_its_folder_is_run(tmp_path, start):
+    (folder := tmp_path / "elsewhere").mkdir()
+    (folder / "pickle.py").write_text("raise SystemExit")
+    work = "ordered_map(operator.call, [os.getpid] * 200, total=200, jobs=2, portable=True)"
+    process = script(tmp_path, f"{start}\nprint(os.getpid() in list({work}))", cwd=folder)
     assert process.communicate(timeout=60) == ("False\n", "")
 
 
-@pytest.mark.parametrize("ending", ["ctrl-c", "kill"])
-def test_no_worker_outlives_its_parent_or_says_anything(tmp_path, ending):
-    text = """
-def work(_):
-    time.sleep(0.02)
+def test_work_that_a_new_interpreter_cannot_load_goes_to_threads(tmp_path):
+    text = f"""{THREAD}
+def own(_):
     return os.getpid()
+for work in own, lambda _: os.getpid():
+    print(set(ordered_map(work, range(200), total=200, jobs=2, portable=True)) == {{os.getpid()}})
+"""
+    assert script(tmp_path, text).communicate(timeout=60) == ("True\nTrue\n", "")
+
+
+@either_start
+@pytest.mark.parametrize("ending", ["ctrl-c", "kill"])
+def test_no_worker_outlives_its_parent_or_says_anything(tmp_path, start, ending):
+    # Ctrl-C does not wait for an item. After a kill, a worker ends with the one in hand.
+    text = f"""{start}
+items = [os.getpid] + [functools.partial(time.sleep, {0.02 if ending == "kill" else 600})] * 999
 try:
-    for worker in ordered_map(work, range(9999), total=9999, jobs=2, portable=True):
+    for worker in ordered_map(operator.call, items, total=1000, jobs=2, portable=True):
         print(worker, flush=True)
 except KeyboardInterrupt:
     pass
 """
     process = script(tmp_path, text, start_new_session=True)
-    assert int(process.stdout.readline()) != process.pid
+    worker = int(process.stdout.readline())
+    assert worker != process.pid
     if ending == "kill":
         process.kill()
     else:
         os.killpg(process.pid, signal.SIGINT)
-    # The pipes close only when the last worker has gone.
     assert process.communicate(timeout=20)[1] == ""
+    for _ in range(200):
+        if not is_running(worker):
+            return
+        time.sleep(0.05)
+    pytest.fail("a worker is still running")
 
 
-def test_processes_and_threads_give_the_same_gallery(tmp_path, forking, monkeypatch):
+def is_running(pid):
+    with suppress(OSError):
+        return "zombie" not in Path(f"/proc/{pid}/status").read_text()
+    return False
+
+
+@pytest.mark.parametrize("start", ["_forks", pytest.param("_interpreters", marks=pytest.mark.slow)])
+def test_processes_and_threads_give_the_same_gallery(tmp_path, forking, monkeypatch, start):
     folder = tmp_path / "photos"
     for name in NAMES[:2]:
         (folder / name).mkdir(parents=True)
         for number, path in enumerate(portraits(name)[:3]):
             scene(path).save(folder / name / f"{number}.png")
     (folder / NAMES[0] / "broken.png").write_bytes(b"no photo")
-    started, start = [], processes.start_workers
+    started, starter = [], getattr(processes, start)
 
-    def counted(*arguments, **options):
-        started.append(start(*arguments, **options))
+    def counted(*arguments):
+        started.append(starter(*arguments))
         return started[-1]
 
     def outcome(jobs):
@@ -150,6 +176,6 @@ def test_processes_and_threads_give_the_same_gallery(tmp_path, forking, monkeypa
             scan = Library(gallery).scan(folder, jobs=jobs)
             return enrolled, scan, gallery.identify(folder, jobs=jobs)
 
-    monkeypatch.setattr(processes, "start_workers", counted)
+    monkeypatch.setattr(processes, "_forks", counted)
     assert outcome(2) == outcome(1)
     assert len(list(filter(None, started))) == 3

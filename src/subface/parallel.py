@@ -9,8 +9,8 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
@@ -60,7 +60,7 @@ def ordered_map(
     progress: Progress | None = None,
     portable: bool = False,
     waiting: Callable[[], None] | None = None,
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """`map` on `jobs` cores, a few items ahead of the consumer.
 
     `portable` work may go to other processes: it changes nothing that the caller can see, uses no
@@ -79,7 +79,7 @@ def ordered_map(
 
 def stop_if_given_up() -> None:
     """Long work calls this often, so that Ctrl-C need not wait for its end."""
-    if (event := processes.given_up.get()) is not None and event.is_set():
+    if processes.given_up.get()():
         raise CancelledError
 
 
@@ -124,13 +124,10 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def _start(
-    pool: Executor, work: Callable[[Item], Result], item: Item, given_up: Any = None
-) -> Future[Result]:
+def _start(pool: ThreadPoolExecutor, work: Callable[[Item], Result], item: Item) -> Future[Result]:
     """Run under the caller's settings, such as NumPy's `errstate`, but with no team to wait for."""
     context = copy_context()
     context.run(_team.set, None)
-    context.run(processes.given_up.set, given_up)
     return pool.submit(context.run, work, item)
 
 
@@ -141,31 +138,36 @@ def _batch(
     portable_items: float,
     waiting: Callable[[], None] | None,
 ) -> Iterator[Result]:
-    pending: deque[Future[Any]] = deque()
+    pending: deque[Future[Result]] = deque()
+    ended = threading.Event()
 
-    def oldest() -> Any:
+    def watched(item: Item) -> Result:
+        processes.given_up.set(ended.is_set)
+        return work(item)
+
+    def oldest() -> Result:
         while waiting is not None and not wait([pending[0]], _WAITING_SECONDS).done:
             waiting()
-        return processes.result(pending.popleft()) if workers else pending.popleft().result()
+        return pending.popleft().result()
 
+    # With its next item in the pipe a worker never waits, but a long one could wait behind another.
+    depth = 1 if waiting else 2
     fork = processes.may_fork()  # before the idle thread of `_libraries_held` starts
-    with _libraries_held():
-        workers = processes.start_workers(work, jobs, portable_items, fork=fork)
-        pool, given_up = workers or (ThreadPoolExecutor(jobs), threading.Event())
-        try:
-            for item in items:
-                pending.append(
-                    processes.submit(pool, item) if workers else _start(pool, work, item, given_up)
-                )
-                if len(pending) >= _AHEAD * jobs:
+    with _libraries_held(), ExitStack() as last:  # noqa: SIM117 - threads end after their workers
+        with processes.workers(work, jobs, portable_items, fork=fork) as started:
+            each = processes.in_turns(started, depth) if started else watched
+            pool = last.enter_context(ThreadPoolExecutor(depth * len(started) or jobs))
+            try:
+                for item in items:
+                    pending.append(_start(pool, each, item))
+                    if len(pending) >= _AHEAD * jobs:
+                        yield oldest()
+                while pending:
                     yield oldest()
-            while pending:
-                yield oldest()
-        finally:
-            given_up.set()
-            for future in pending:
-                future.cancel()
-            pool.shutdown()
+            finally:
+                ended.set()
+                for future in pending:
+                    future.cancel()
 
 
 @contextmanager

@@ -1,28 +1,31 @@
 """Worker processes for a batch of photos, whose many short steps would queue for Python's lock.
 
-Neither way of starting them imports the caller's script again, so it needs no main guard.
+Each is a fork or a new interpreter at the end of two pipes. The standard pools would import the
+caller's script again, which needs a main guard, and cannot be stopped in the middle of an item.
 """
 
 import gc
 import os
+import pickle
 import signal
+import subprocess
 import sys
 import threading
-import time
+import traceback
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
-from functools import partial
 from pathlib import Path
-from pickle import PicklingError
-from typing import Any
+from queue import SimpleQueue
+from typing import IO, Any, TypeAlias
 
 from subface.errors import SubfaceError
 
+Work: TypeAlias = Callable[[Any], Any]
+
 # The items for each worker that repay its start: a fork takes milliseconds, and a new interpreter
-# half a second.
+# a third of a second.
 _REPAY_FORK, _REPAY_INTERPRETER = 6, 100
 _THREAD_VARIABLES = (
     "OPENBLAS_NUM_THREADS",
@@ -30,12 +33,44 @@ _THREAD_VARIABLES = (
     "VECLIB_MAXIMUM_THREADS",
     "OPENCV_FOR_THREADS_NUM",
 )
-_ORPHAN_CHECK_SECONDS = 0.2
+_LOST = (OSError, EOFError, pickle.UnpicklingError)
 
-# For the work in hand, an event that is set once its batch has been given up.
-given_up: ContextVar[Any] = ContextVar("given_up", default=None)
-# In a worker, what it does with each item.
-_work: Callable[[Any], Any]
+# Tells the work in hand whether its batch has been given up.
+given_up: ContextVar[Callable[[], bool]] = ContextVar("given_up", default=lambda: False)
+
+
+class Worker:
+    """The near ends of a worker's pipes. Called with an item, it returns or raises as the work did.
+
+    One thread may send its item while another waits for the result before it.
+    """
+
+    def __init__(self, orders: IO[bytes], answers: IO[bytes]) -> None:
+        self.orders, self.answers = orders, answers
+        self._sending, self._receiving = threading.Lock(), threading.Lock()
+
+    def __call__(self, item: object) -> Any:
+        try:
+            with ExitStack() as turn:
+                with self._sending:
+                    _send(pickle.dumps(item), self.orders)
+                    turn.enter_context(self._receiving)
+                value, error, said = pickle.load(self.answers)
+        except _LOST:
+            raise SubfaceError(
+                "A worker process was killed, as happens when memory runs out. "
+                "Try again with fewer `jobs`."
+            ) from None
+        for warning in said:
+            warnings.warn(warning, stacklevel=1)
+        if error is not None:
+            raise error
+        return value
+
+    def close(self) -> None:
+        for pipe in (self.orders, self.answers):
+            with suppress(OSError):
+                pipe.close()
 
 
 def may_fork() -> bool:
@@ -43,103 +78,132 @@ def may_fork() -> bool:
     return sys.platform == "linux" and len(sys._current_frames()) == 1
 
 
-def start_workers(
-    work: Callable[[Any], Any], jobs: int, total: float, *, fork: bool
-) -> tuple[Executor, Any] | None:
-    """Processes for `submit` and their `given_up`, if they repay their start and can be had."""
-    if jobs == 1 or total < jobs * (_REPAY_FORK if fork else _REPAY_INTERPRETER):
-        return None
-    import multiprocessing
-
-    if multiprocessing.current_process().name != "MainProcess":
-        return None  # the caller has shared out the cores already
-    pool = None
-    try:
-        with warnings.catch_warnings():
-            filters = list(warnings.filters)
-            # Python counts the libraries' idle threads too.
-            warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
-            make, context = _forks() if fork else _interpreters()
-            orders = work, os.getpid(), filters, (event := context.Event())
-            pool = make(jobs, initializer=_settle_in, initargs=orders)
-            pool.submit(int).result()
-    except (OSError, ImportError, NotImplementedError, BrokenExecutor, PicklingError, TypeError):
-        # There is no shared memory or no interpreter to start, or the work cannot be sent.
-        if pool is not None:
-            pool.shutdown()
-        return None
-    return pool, event
-
-
-def submit(pool: Executor, item: object) -> Future[Any]:
-    """Start the work on an item, for `result`."""
-    with _deaths_reported():
-        return pool.submit(_run, item)
-
-
-def result(future: Future[Any]) -> Any:
-    """Wait for what the work gives, and warn as it did."""
-    with _deaths_reported():
-        value, said = future.result()
-    for warning in said:
-        warnings.warn(warning, stacklevel=1)
-    return value
-
-
 @contextmanager
-def _deaths_reported() -> Iterator[None]:
-    try:
-        yield
-    except BrokenExecutor:
-        raise SubfaceError(
-            "A worker process was killed, as happens when memory runs out. "
-            "Try again with fewer `jobs`."
-        ) from None
+def workers(work: Work, jobs: int, total: float, *, fork: bool) -> Iterator[list[Worker]]:
+    """Processes that do the work, or none if they would not repay their start or cannot be had.
+
+    They hold nothing that could be lost, so at the end they are killed.
+    """
+    started: list[Worker] = []
+    with ExitStack() as ending:
+        is_long = total >= jobs * (_REPAY_FORK if fork else _REPAY_INTERPRETER)
+        if jobs > 1 and is_long and not _is_in_a_pool():
+            try:
+                started = (_forks if fork else _interpreters)(work, jobs, ending)
+            except (*_LOST, pickle.PicklingError, TypeError, AttributeError):
+                ending.close()  # the system refuses, or the work cannot be sent
+        yield started
 
 
-def _forks() -> tuple[Callable[..., Executor], Any]:
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
+def in_turns(started: list[Worker], depth: int) -> Work:
+    """Work for `depth` threads a worker, each of which borrows one for an item."""
+    idle: SimpleQueue[Worker] = SimpleQueue()
+    for worker in started * depth:
+        idle.put(worker)
 
-    return partial(ProcessPoolExecutor, mp_context=get_context("fork")), get_context("fork")
+    def work(item: object) -> Any:
+        worker = idle.get()
+        try:
+            return worker(item)
+        finally:
+            idle.put(worker)
+
+    return work
 
 
-def _interpreters() -> tuple[Callable[..., Executor], Any]:
-    from joblib.externals import loky
+def _is_in_a_pool() -> bool:
+    """Whether the caller has shared out the cores already."""
+    pools = sys.modules.get("multiprocessing")
+    return pools is not None and pools.current_process().name != "MainProcess"
 
+
+def _forks(work: Work, jobs: int, ending: ExitStack) -> list[Worker]:
+    started: list[Worker] = []
+    for _ in range(jobs):
+        (orders, to_worker), (from_worker, answers) = _pipe(), _pipe()
+        started.append(Worker(to_worker, from_worker))
+        ending.callback(started[-1].close)
+        with orders, answers:
+            # Python counts the libraries' idle threads too, and warns of them.
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                child = os.fork()
+            if not child:
+                try:
+                    gc.freeze()  # or it could finalise the parent's connection to a gallery
+                    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent winds the batch up
+                    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+                    for worker in started:
+                        worker.close()
+                    _serve(work, orders, answers)
+                finally:
+                    os._exit(0)
+        ending.callback(_kill, child)
+    return started
+
+
+def _pipe() -> tuple[IO[bytes], IO[bytes]]:
+    reading, writing = os.pipe()
+    return os.fdopen(reading, "rb"), os.fdopen(writing, "wb")
+
+
+def _kill(child: int) -> None:
+    with suppress(OSError):  # the host program may collect its children itself
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+
+
+def _interpreters(work: Work, jobs: int, ending: ExitStack) -> list[Worker]:
     # In an embedded or frozen Python, `sys.executable` would start the host program again.
     if not Path(sys.executable or "").name.lower().startswith("python"):
-        raise NotImplementedError
-    context, one_thread = loky.backend.get_context("loky"), dict.fromkeys(_THREAD_VARIABLES, "1")
-    return partial(loky.ProcessPoolExecutor, context=context, env=one_thread), context
+        return []
+    briefing, started = pickle.dumps((work, warnings.filters)), []
+    settings = dict.fromkeys(_THREAD_VARIABLES, "1")
+    settings["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
+    for _ in range(jobs):
+        process: Any = subprocess.Popen(
+            # -P keeps files in the current folder from being imported.
+            [sys.executable, "-P", "-c", f"import {__name__}; {__name__}._serve_parent()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | settings,
+            # Out of the reach of Ctrl-C, on Unix and on Windows.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+        started.append(Worker(process.stdin, process.stdout))
+        for step in (started[-1].close, process.wait, process.kill):
+            ending.callback(step)
+    for worker in started:
+        _send(briefing, worker.orders)
+    for worker in started:
+        pickle.load(worker.answers)
+    return started
 
 
-def _settle_in(work: Callable[[Any], Any], parent: int, filters: list[Any], event: Any) -> None:
-    global _work
-    _work, warnings.filters = work, filters
-    given_up.set(event)
-    # A fork must never finalise its parent's objects, such as a connection to the gallery.
-    gc.freeze()
-    # Ctrl-C reaches every process, and the parent winds the batch up.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    signal.set_wakeup_fd(-1)
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+def _serve_parent() -> None:
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever the work prints must stay out of the answers
+    work, warnings.filters = pickle.load(sys.stdin.buffer)
+    _send(pickle.dumps("ready"), answers)
+    _serve(work, sys.stdin.buffer, answers)
 
 
-def _end_with(parent: int) -> None:
-    """A worker whose parent was killed would wait for items for ever."""
-    if sys.platform == "win32":
-        import _winapi
+def _serve(work: Work, orders: IO[bytes], answers: IO[bytes]) -> None:
+    """Until a pipe closes, as it does when the parent is killed."""
+    parent = os.getppid()
+    given_up.set(lambda: os.getppid() != parent)
+    while True:
+        item, value, error = pickle.load(orders), None, None
+        with warnings.catch_warnings(record=True) as said:
+            try:
+                value = work(item)
+            except Exception as raised:  # noqa: BLE001 - the parent raises it
+                if not isinstance(error := raised, SubfaceError):
+                    error.add_note(f"In a worker process:\n{traceback.format_exc()}")
+        _send(pickle.dumps((value, error, [one.message for one in said])), answers)
 
-        handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent)
-        _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
-    else:
-        while os.getppid() == parent:
-            time.sleep(_ORPHAN_CHECK_SECONDS)
-    os._exit(1)
 
-
-def _run(item: object) -> tuple[Any, list[Warning | str]]:
-    with warnings.catch_warnings(record=True) as said:
-        return _work(item), [one.message for one in said]
+def _send(message: bytes, pipe: IO[bytes]) -> None:
+    pipe.write(message)
+    pipe.flush()

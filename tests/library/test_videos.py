@@ -87,7 +87,7 @@ def test_damaged_and_annotated_videos(named, album, clip):
     assert (scan.skipped, "cut" in found(named, "Bob")) == ({"output": 1}, True)
 
 
-def test_a_scan_can_be_stopped_within_a_video(scanned, album, clip):
+def test_a_scan_can_be_stopped_within_a_video(scanned, album, clip, monkeypatch):
     def stop(done, total):
         if done == 1:
             calls.append(total)
@@ -95,6 +95,7 @@ def test_a_scan_can_be_stopped_within_a_video(scanned, album, clip):
             raise KeyboardInterrupt
 
     calls = []
+    monkeypatch.setattr("subface.parallel._WAITING_SECONDS", 0.001)
     shutil.copy(clip, album / "0.mp4")
     shutil.copy(portraits("Cy")[1], album / "z.pgm")
     with pytest.raises(KeyboardInterrupt):

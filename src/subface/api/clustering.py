@@ -155,14 +155,7 @@ def _index(
 ) -> list[int | PhotoError]:
     """Put the photos into the index, and return the id or the error of each."""
 
-    recognizer = store.recognizer
-
-    def read(source: PhotoLike) -> tuple[IndexedPhoto, list[NewFace]] | PhotoError:
-        try:
-            return read_faces(search.read(source), recognizer, search)
-        except PhotoError as error:
-            return PhotoError(str(error))  # its traceback would keep the file's bytes
-
+    read = partial(_read, store.recognizer, search)
     added: list[int | PhotoError] = []
     are_files = all(map(source_path, listed))
     results = ordered_map(
@@ -191,3 +184,12 @@ def _results(store: Store, source: PhotoLike, photo: int | PhotoError) -> list[G
     rows = store.faces.of_photo(photo)
     faces = [GroupedFace(path, "grouped", row.face_group, row.box) for row in rows]
     return faces or [GroupedFace(path, "no_face")]
+
+
+def _read(
+    recognizer: Recognizer, search: FaceSearch, source: PhotoLike
+) -> tuple[IndexedPhoto, list[NewFace]] | PhotoError:
+    try:
+        return read_faces(search.read(source), recognizer, search)
+    except PhotoError as error:
+        return PhotoError(str(error))  # its traceback would keep the file's bytes

@@ -4,7 +4,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -164,10 +164,10 @@ class ScanRun:
         for batch in _likely_copies_last(photos):
             self._store_all(counted(each(examiner.photo, _emptied(batch), total=len(batch))))
         for batch in _likely_copies_last(videos):
-            for video in counted(
-                each(examiner.video, _emptied(batch), total=len(batch), waiting=report)
-            ):
-                self._commit([video])
+            films = each(examiner.video, _emptied(batch), total=len(batch), waiting=report)
+            with closing(films):  # at once, even if a traceback keeps this frame
+                for video in counted(films):
+                    self._commit([video])
 
     def _store_all(self, files: Iterable[ScannedFile]) -> None:
         queue, committed = [], time.monotonic()

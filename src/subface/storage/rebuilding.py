@@ -1,6 +1,7 @@
 """Making every enrolled template and centroid again from the crops, inside one transaction."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -55,18 +56,21 @@ def stored_templates(
     gallery: Path, recognizer: Recognizer, crops: Iterable[Crop], total: int
 ) -> Iterator[tuple[int, Templates]]:
     """Each crop's id and new template, in order."""
+    embed = partial(_embedded, gallery, recognizer)
+    waiting = iter(crops)
+    batches = iter(lambda: list(islice(waiting, _BATCH)), [])
+    for batch in ordered_map(embed, batches, total=-(-total // _BATCH), portable=True):
+        yield from batch
 
+
+def _embedded(
+    gallery: Path, recognizer: Recognizer, batch: list[Crop]
+) -> list[tuple[int, Templates]]:
     def read(crop: Crop) -> Face:
         try:
             return stored_face(*crop[1:])
         except PhotoError as error:
             raise damaged(gallery, f"crop {crop[0]} cannot be read") from error
 
-    def embed(batch: list[Crop]) -> list[tuple[int, Templates]]:
-        templates = recognizer.embed(map(read, batch))
-        return list(zip([crop[0] for crop in batch], templates, strict=True))
-
-    waiting = iter(crops)
-    batches = iter(lambda: list(islice(waiting, _BATCH)), [])
-    for batch in ordered_map(embed, batches, total=-(-total // _BATCH), portable=True):
-        yield from batch
+    templates = recognizer.embed(map(read, batch))
+    return list(zip([crop[0] for crop in batch], templates, strict=True))
