@@ -254,3 +254,24 @@ def test_what_l21_and_score_samples_cannot_do_is_said():
         e.KernelPCA(kernel="sigmoid", loss="l21").fit(IMAGES)
     with pytest.raises(InputError, match="indefinite"):
         e.KernelPCA(kernel="sigmoid").fit(IMAGES).score_samples(IMAGES)
+
+
+@pytest.mark.parametrize("heavy", [1e8, 1e11])
+def test_one_heavy_sample_costs_the_landmarks_no_digits(heavy):
+    table = np.random.default_rng(1).normal(size=(1200, 4)) * [1, 0.7, 0.4, 0.2]
+    weights = np.r_[heavy, np.ones(1199)]
+    found, exact = (
+        e.KernelPCA(5, kernel="rbf", gamma=0.3, solver=solver).fit_transform(
+            table, sample_weight=weights
+        )
+        for solver in ("landmarks", "exact")
+    )
+    assert error(found, exact) < 1e-2
+
+
+def test_l21_on_landmarks_ends_as_low_as_the_exact_fit():
+    for seed in range(3):
+        table = np.random.default_rng(seed).standard_t(2, size=(1100, 3))
+        fits = (e.KernelPCA(3, kernel="rbf", loss="l21", solver=s) for s in ("landmarks", "exact"))
+        found, least = (np.sqrt(-fit.fit(table).score_samples(table)).sum() for fit in fits)
+        assert found < 1.0002 * least

@@ -109,7 +109,11 @@ class Incremental(Subspace):
         samples = None
         if solution.solver in ("gram", "blocked") and centres is not None:
             samples = centres.reshape(problem.images.shape)
-        elif solution.solver == "landmarks" and problem.n_rows <= CHEAP_ORDER:
+        elif (
+            solution.solver == "landmarks"
+            and not problem.n_centres
+            and problem.n_rows <= CHEAP_ORDER
+        ):
             # Whether so few get an exact route depends on their values, which must not matter here.
             samples = to_host(problem.images).copy()
         if samples is not None:

@@ -176,7 +176,7 @@ class KernelTwoDPCA(_KernelPCA):
         Whether to scale each component to unit variance.
     loss : {"l2", "l21"}, default="l2"
         "l2" sums the rows' squared distances from the subspace. "l21" sums the distances, so that
-        outlying rows steer the axes less; it takes about ten fits, and its axes are not nested.
+        outlying rows steer the axes less; it takes tens of fits, and its axes are not nested.
     solver : str, default="auto"
         "auto" may approximate within `tol`, and "exact" never does. "gram", "covariance",
         "lanczos", "quadratic", "landmarks" and "blocked" force a route.

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from subface.subspace.blocks import as_rows, reshaped, spread_rows, sum_blocks
+from subface.subspace.blocks import as_rows, reshaped, spread_rows, sum_blocks, take_rows
 from subface.subspace.devices import Array, DeviceArray, column_sums, device_of, to_host
 from subface.subspace.kernels import squared_lengths
 from subface.subspace.memory import require_room
@@ -75,6 +75,9 @@ def moments(
         "Use smaller images, or solver='auto'.",
     )
     # Summing about a rough mean keeps the digits that subtracting the true mean later would cancel.
+    if problem.row_weights is not None:  # a heavy row draws the mean to itself
+        marks = (np.arange(32) + 0.5) / 32 * problem.n_rows
+        typical = take_rows(problem.images, np.searchsorted(problem.row_weights.cumsum(), marks))
     typical = spread_rows(problem.images, 32) if typical is None else typical
     origin = device.xp.mean(features(device.put(typical)), axis=0)
 

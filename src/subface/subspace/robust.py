@@ -24,6 +24,8 @@ from subface.subspace.solution import Solution
 _LEAST_DISTANCE = 1e-3
 # The steps end when one lowers the sum by less than this share.
 _SETTLED = 1e-5
+# Each step on landmarks has other centres, whose luck can hide the gain of so many steps.
+_PATIENCE = 3
 _MOST_STEPS = 100
 # If the axes leave out less than this share of the scatter, the distances are mere rounding.
 _EXACT_FIT = 1e-12
@@ -56,10 +58,12 @@ def least_distances(
     # PCA, in which all rows count as equally far from the mean, is tried as a start too.
     around_mean = measured(refitted(measured(squared.leading(0))).leading(0))
     best = min(best, measured(refitted(around_mean, power=2)), key=_loss)
+    step, stalled = best, 0
     for _ in range(_MOST_STEPS):
-        before = best.loss
-        best = min(best, measured(refitted(best)), key=_loss) if before else best
-        if best.loss >= (1 - _SETTLED) * before:
+        step = measured(refitted(step)) if step.loss else step
+        stalled = 0 if step.loss < (1 - _SETTLED) * best.loss else stalled + 1
+        best = min(best, step, key=_loss)
+        if stalled > (_PATIENCE if step.solution.solver == "landmarks" else 0):
             break
     return _principal_axes(problem, weights, best)
 
