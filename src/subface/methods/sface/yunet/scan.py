@@ -12,8 +12,10 @@ from subface.methods.sface.yunet.network import VIEW, Detection, YuNet, distinct
 
 # YuNet is as sure of a face this narrow as of a large one.
 _NARROWEST = 16
-# It shows a sign of most faces that are this narrow, and of those twice as wide it is sure.
-_GLIMPSED, _SIGN = 14, 0.05
+# It shows a sign of most faces that are this narrow. Of most that are twice as wide it is sure.
+_GLIMPSED, _SIGN, _SURE = 14, 0.05, 0.85
+# A face of this width leaves its surroundings in a view.
+_WIDEST_IN_VIEW = 64
 # Signs are followed up while they have this confidence, and a few weaker ones too.
 _STRONG_SIGN, _WEAK_SIGNS = 0.3, 4
 # A picture that `skim` would reduce to a shorter long side than this is quick to search in full.
@@ -46,13 +48,14 @@ def skim(yunet: YuNet, picture: Pixels, narrowest: float, confidence: float) -> 
         return scan(yunet, picture, narrowest, confidence)
     found: list[Detection] = []
     viewed: list[complex] = []
-    step = narrowest / SMALLEST_FACE
     for seen in _in_pyramid(yunet, picture, zoom, _SIGN):
-        if seen.width >= 2 * narrowest:
-            found += [seen] if seen.confidence >= confidence else []
-        elif (seen.confidence >= _STRONG_SIGN or len(viewed) < _WEAK_SIGNS) and all(
-            abs(seen.centre - centre) > step * VIEW / 8 for centre in viewed
-        ):
+        if seen.width >= 2 * narrowest and seen.confidence >= confidence:
+            found.append(seen)
+            if seen.confidence >= _SURE:
+                continue
+        step = max(narrowest / SMALLEST_FACE, seen.width / _WIDEST_IN_VIEW)
+        is_new = all(abs(seen.centre - centre) > step * VIEW / 8 for centre in viewed)
+        if is_new and (seen.confidence >= _STRONG_SIGN or len(viewed) < _WEAK_SIGNS):
             viewed.append(seen.centre)
             found += _about(yunet, picture, seen.centre, step, confidence)
     return distinct(found)
