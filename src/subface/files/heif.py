@@ -34,7 +34,8 @@ def decode_tiles(data: bytes, image: Any) -> tuple[NDArray[np.uint8], bytes] | N
 
     try:
         with av.open(io.BytesIO(data), "r", "mov", {"skip_frame": "all"}) as container:
-            packets = {one.stream.id: one for one in container.demux() if one.size}
+            every: Iterator[Any] = container.demux()
+            packets = {one.stream.id: one for one in every if one.size}
             items = _tile_items(data)
             # libheif would make up the missing tiles, and say nothing.
             if any(_is_cut_short(packets[item]) for item in packets.keys() & set(items)):
