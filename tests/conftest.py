@@ -1,3 +1,4 @@
+import gc
 import os
 import shlex
 from pathlib import Path
@@ -12,6 +13,17 @@ SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 os.environ["SUBFACE_NETWORKS"] = str(SHARED_DATA / "networks")
 # OpenBLAS's idle threads would spin, and take the cores from the other workers of `-n auto`.
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
+
+@pytest.fixture(autouse=True)
+def no_abandoned_batch():
+    """Collected during a later test, one would change BLAS's threads, and so its rounding."""
+    from subface.parallel import _blas_lock
+
+    if _blas_lock.locked():
+        gc.collect()
+        if _blas_lock.acquire(timeout=1):
+            _blas_lock.release()
 
 
 @pytest.fixture(scope="session")

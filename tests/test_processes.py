@@ -3,9 +3,10 @@ import pickle
 import signal
 import subprocess
 import sys
+import threading
 import time
 import warnings
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,10 @@ from subface.errors import MissingDecoderError, SubfaceError
 from subface.parallel import ordered_map, stop_if_given_up
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+# A program that was started in the background would ignore Ctrl-C.
+PREAMBLE = """import functools, operator, os, signal, time
+from subface.parallel import ordered_map
+signal.signal(signal.SIGINT, signal.default_int_handler)"""
 
 
 @pytest.fixture
@@ -32,9 +37,7 @@ def batch(work, total=20, **options):
 def script(tmp_path, text, **options):
     """With no main guard."""
     path = tmp_path / "script.py"
-    path.write_text(
-        f"import functools, operator, os, time\nfrom subface.parallel import ordered_map\n{text}"
-    )
+    path.write_text(f"{PREAMBLE}\n{text}")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen([sys.executable, path], **pipes, **options)
 
@@ -66,6 +69,34 @@ def test_warnings_and_errors_come_back(forking):
         assert [next(results), next(results)] == [None, None]
     with pytest.raises(MissingDecoderError, match=r"^a\.nef: reading a raw file needs the 'for"):
         next(results)
+
+
+def test_an_error_that_cannot_be_pickled_keeps_its_words(forking):
+    def work(_):
+        raise ValueError("the cause", lambda: None)
+
+    with pytest.raises(RuntimeError, match="the cause"):
+        list(batch(work))
+
+
+def test_a_fork_keeps_none_of_the_callers_pipes_open(forking):
+    reader = subprocess.Popen(["cat"], stdin=subprocess.PIPE)
+    with closing(batch(abs, 1000)) as results:
+        assert [next(results) for _ in range(20)] == list(range(20))
+        reader.stdin.close()
+        assert reader.wait(timeout=20) == 0
+
+
+def test_an_interrupted_batch_ends_while_its_traceback_lives(forking):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    before = threading.active_count()
+    with pytest.raises(KeyboardInterrupt) as caught:
+        list(batch(abs, progress=interrupt))
+    time.sleep(0.1)
+    assert caught.tb
+    assert threading.active_count() <= before
 
 
 def test_an_error_survives_pickling():

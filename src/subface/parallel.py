@@ -11,7 +11,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeAlias, TypeVar
@@ -70,11 +70,12 @@ def ordered_map(
     jobs = min(job_count(jobs), max(total, 1))
     size = (math.inf if waiting else total) if portable else 0
     is_brief = total == 0 or (total == 1 and waiting is None)
-    results = map(work, items) if is_brief else _batch(work, items, jobs, size, waiting)
-    for done, result in enumerate(results, 1):
-        if progress is not None:
-            progress(done, total)
-        yield result
+    results = (work(one) for one in items) if is_brief else _batch(work, items, jobs, size, waiting)
+    with closing(results):  # at once, even if a traceback keeps this frame
+        for done, result in enumerate(results, 1):
+            if progress is not None:
+                progress(done, total)
+            yield result
 
 
 def stop_if_given_up() -> None:
@@ -137,7 +138,7 @@ def _batch(
     jobs: int,
     portable_items: float,
     waiting: Callable[[], None] | None,
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     pending: deque[Future[Result]] = deque()
     ended = threading.Event()
 

@@ -33,6 +33,7 @@ _THREAD_VARIABLES = (
     "VECLIB_MAXIMUM_THREADS",
     "OPENCV_FOR_THREADS_NUM",
 )
+_READY = b"subface worker ready\n"
 _LOST = (OSError, EOFError, pickle.UnpicklingError)
 
 # Tells the work in hand whether its batch has been given up.
@@ -75,7 +76,8 @@ class Worker:
 
 def may_fork() -> bool:
     """A lock that another thread holds would stay shut in the copy. macOS's libraries forbid it."""
-    return sys.platform == "linux" and len(sys._current_frames()) == 1
+    is_linux = sys.platform == "linux" and Path("/proc/self/fd").is_dir()
+    return is_linux and len(sys._current_frames()) == 1
 
 
 @contextmanager
@@ -132,13 +134,20 @@ def _forks(work: Work, jobs: int, ending: ExitStack) -> list[Worker]:
                     gc.freeze()  # or it could finalise the parent's connection to a gallery
                     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent winds the batch up
                     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-                    for worker in started:
-                        worker.close()
+                    _let_go_of_pipes(orders.fileno(), answers.fileno())
                     _serve(work, orders, answers)
                 finally:
                     os._exit(0)
         ending.callback(_kill, child)
     return started
+
+
+def _let_go_of_pipes(*own: int) -> None:
+    """Whoever reads the parent's pipes and sockets sees their end only when no copy is open."""
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for entry in list(Path("/proc/self/fd").iterdir()):
+        if int(entry.name) not in (1, 2, *own) and (entry.is_fifo() or entry.is_socket()):
+            os.dup2(nothing, int(entry.name))
 
 
 def _pipe() -> tuple[IO[bytes], IO[bytes]]:
@@ -177,7 +186,9 @@ def _interpreters(work: Work, jobs: int, ending: ExitStack) -> list[Worker]:
     for worker in started:
         _send(briefing, worker.orders)
     for worker in started:
-        pickle.load(worker.answers)
+        # A site's own start-up code may have printed something first.
+        if not any(line.endswith(_READY) for line in worker.answers):
+            raise EOFError
     return started
 
 
@@ -185,7 +196,7 @@ def _serve_parent() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever the work prints must stay out of the answers
     work, warnings.filters = pickle.load(sys.stdin.buffer)
-    _send(pickle.dumps("ready"), answers)
+    _send(_READY, answers)
     _serve(work, sys.stdin.buffer, answers)
 
 
@@ -201,7 +212,16 @@ def _serve(work: Work, orders: IO[bytes], answers: IO[bytes]) -> None:
             except Exception as raised:  # noqa: BLE001 - the parent raises it
                 if not isinstance(error := raised, SubfaceError):
                     error.add_note(f"In a worker process:\n{traceback.format_exc()}")
-        _send(pickle.dumps((value, error, [one.message for one in said])), answers)
+        warned = [_sendable(one.message, UserWarning) for one in said]
+        _send(pickle.dumps((value, error and _sendable(error, RuntimeError), warned)), answers)
+
+
+def _sendable(problem: Any, plain: type[Exception]) -> Any:
+    """An error or a warning, or a `plain` one with its words if it would not arrive whole."""
+    try:
+        return pickle.loads(pickle.dumps(problem))
+    except Exception:  # noqa: BLE001 - unpickling runs the class's own code
+        return plain("".join(traceback.format_exception_only(problem)))
 
 
 def _send(message: bytes, pipe: IO[bytes]) -> None:

@@ -132,6 +132,9 @@ def app() -> None:
 
 def run() -> None:
     """Run the program on the process's arguments and streams."""
+    for stream in ("stdout", "stderr"):
+        if getattr(sys, stream) is None:  # closed by whoever started the program
+            setattr(sys, stream, open(os.devnull, "w"))  # noqa: PTH123, SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A terminal that cannot show a name should still show the rest.
         sys.stdout.reconfigure(errors="backslashreplace")

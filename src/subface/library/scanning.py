@@ -162,10 +162,11 @@ class ScanRun:
 
         each = partial(ordered_map, jobs=options.jobs, portable=True)
         for batch in _likely_copies_last(photos):
-            self._store_all(counted(each(examiner.photo, _emptied(batch), total=len(batch))))
+            with closing(each(examiner.photo, _emptied(batch), total=len(batch))) as examined:
+                self._store_all(counted(examined))
         for batch in _likely_copies_last(videos):
             films = each(examiner.video, _emptied(batch), total=len(batch), waiting=report)
-            with closing(films):  # at once, even if a traceback keeps this frame
+            with closing(films):
                 for video in counted(films):
                     self._commit([video])
 

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -102,11 +103,12 @@ class Batch:
         photos = [(self._names[position], order.photos[position]) for position in positions]
         are_files = all(source_path(photo) for _, photo in photos)
         results = ordered_map(work, photos, total=len(photos), jobs=order.jobs, portable=are_files)
-        for result, position in zip(results, positions, strict=True):
-            self._done.add(position)
-            if order.progress is not None:
-                order.progress(len(self._done), len(self._names))
-            yield result
+        with closing(results):
+            for result, position in zip(results, positions, strict=True):
+                self._done.add(position)
+                if order.progress is not None:
+                    order.progress(len(self._done), len(self._names))
+                yield result
 
     def _check_names(self) -> dict[int, Examined]:
         """Refuse the batch if a name would join two people. Returns photos that it has examined."""
