@@ -73,7 +73,7 @@ def test_jpeg_xl_keeps_its_date_and_is_turned_once(compressed, tmp_path):
     exif, file = Image.Exif(), io.BytesIO()
     exif[0x0112], exif.get_ifd(0x8769)[0x9003] = 6, "2015:06:30 12:34:56"
     Image.fromarray(PICTURE).save(file, "JPEG", quality=95, exif=exif)
-    data = imagecodecs.jpegxl_encode_jpeg(file.getvalue(), usecontainer=True)
+    data = imagecodecs.jpegxl_encode_jpeg(file.getvalue())
     if not compressed:
         signature = data[:32]
         data = signature + box(b"Exif", bytes(4) + exif.tobytes()[6:]) + data[32:]
