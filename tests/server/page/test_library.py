@@ -180,6 +180,8 @@ def test_photos_are_in_colour_open_at_full_size_and_outlast_their_drive(page, ph
     page.keyboard.press("ArrowRight")
     expect(viewer.locator("output")).to_contain_text("2 of")
     page.keyboard.press("Escape")
+    # Closing the viewer goes back a step, which would cancel a reload.
+    page.wait_for_function("() => history.state !== 'viewer'")
 
     shutil.rmtree(photos)
     page.reload()
