@@ -139,7 +139,7 @@ def stored_orientation(image: Any) -> int:
     """The EXIF orientation, from 1 to 8, that turns an opened photo's stored pixels upright."""
     if image.format == "HEIF":
         return heif.orientation(image)
-    return _orientation(image) or 1
+    return _orientation(_exif(image)) or 1
 
 
 def time_taken(path: str) -> datetime | None:
@@ -198,7 +198,8 @@ def decode(data: bytes, label: str, shrink: Callable[[int], float]) -> Decoded:
     file = getattr(image, "fp", None)  # of a raw file, this is the preview's
     compressed = partial(_jpeg_scans, file) if image.format in _SCALABLE else None
     image, size, factor, damage = _loaded(image, data, label, shrink)
-    turn, sensed = _orientation(image) or 1, partial(_is_sensed, _exif(image))
+    exif = _exif(image)
+    turn, sensed = _orientation(exif) or 1, partial(_is_sensed, exif)
     pixels = as_array(flattened(image))
     return Decoded(pixels, turn, size, factor, sensed, damage, compressed)
 
@@ -214,7 +215,7 @@ def upright(
 ) -> Image.Image:
     """The image, converted and turned as its orientation says."""
     image.load()  # TIFF and HEIF are turned while loading, and drop their tag
-    turn, image = _orientation(image), convert(image)
+    turn, image = _orientation(_exif(image)), convert(image)
     return image.transpose(_TO_UPRIGHT[turn]) if turn in _TO_UPRIGHT else image
 
 
@@ -245,7 +246,7 @@ def _loaded(
             raise OSError("most of the picture is missing") from None
         damage = "the end of the file is missing, so it was read as far as it goes. Copy it again."
     size = size if factor > 1 else image.size
-    return image, size[::-1] if _orientation(image) > 4 else size, factor, damage
+    return image, size[::-1] if _orientation(_exif(image)) > 4 else size, factor, damage
 
 
 def _jpeg_scans(file: Any) -> bytes:
@@ -262,15 +263,14 @@ def _is_sensed(exif: Image.Exif) -> bool:
     with suppress(*_DAMAGE):
         shot = exif.get_ifd(ExifTags.IFD.Exif)
         is_recent = str(shot.get(ExifTags.Base.DateTimeOriginal, "")) > _ORIENTATION_SENSORS_SINCE
-        has_orientation = exif.get(_EXIF_ORIENTATION) in range(1, 9)
-        return is_recent and has_orientation and ExifTags.Base.ExposureTime in shot
+        return is_recent and ExifTags.Base.ExposureTime in shot and bool(_orientation(exif))
     return False
 
 
-def _orientation(image: Image.Image) -> int:
+def _orientation(exif: Image.Exif) -> int:
     """From 1 to 8, or else 0. Viewers show a photo with broken metadata as it is stored."""
     with suppress(*_DAMAGE):
-        if (tag := image.getexif().get(_EXIF_ORIENTATION, 0)) in range(1, 9):
+        if (tag := exif.get(_EXIF_ORIENTATION, 0)) in range(1, 9):
             return int(tag)
     return 0
 

@@ -147,10 +147,8 @@ class _FilePhoto(Photo):
             # Up to half size a JPEG takes hardly longer, and that spares a second decoding.
             return max(zoom(side) / 2, min(zoom(side), 2))
 
-        self._data, self._decoded = (
-            data,
-            decoded or decode(data, source or "the photo", with_detail),
-        )
+        self._data = data
+        self._decoded = decoded or decode(data, source or "the photo", with_detail)
         stored, orientation, size, factor, _, damage, _ = self._decoded
         further = max(1, reduction(size, zoom(max(size))) // factor)
         super().__init__(oriented(reduced(stored, further), orientation))

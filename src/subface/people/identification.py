@@ -94,7 +94,7 @@ class _Seen(NamedTuple):
 
 def _look_at(recognizer: Recognizer, search: FaceSearch, source: PhotoLike) -> _Seen:
     if is_video(source_path(source) or ""):
-        return _Seen(source)  # a worker that held one would keep Ctrl-C waiting
+        return _Seen(source)  # naming its tracks needs the gallery, so the caller reads it
     try:
         source = rereadable(source)
         faces = recognizer.find(search.read(source), search)
